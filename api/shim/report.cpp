@@ -40,9 +40,12 @@ void print_report() {
     const std::lock_guard lock(sources().mutex);
     for (const auto& worker : sources().workers) sources().add_counts(*worker);
     std::uint64_t direct = 0;
+    std::uint64_t direct_launches = 0;
     std::vector<Drains> calls;
     for (const Site& site : sources().sites) {
         direct += site.direct_calls;
+        if (site.name.starts_with("cuLaunch") && site.name != "cuLaunchHostFunc")
+            direct_launches += site.direct_calls;
         if (site.drains == 0) continue;
         auto found = std::find_if(calls.begin(), calls.end(),
                                   [&](const Drains& call) { return call.name == site.name; });
@@ -54,8 +57,9 @@ void print_report() {
               [](const auto& a, const auto& b) { return a.nanoseconds > b.nanoseconds; });
 
     std::fprintf(stderr,
-                 "sluice: queued %" PRIu64 " commands, batched %" PRIu64 ", sent %" PRIu64 " direct\n",
-                 sources().queued, sources().batched, direct);
+                 "sluice: queued %" PRIu64 " commands, batched %" PRIu64 ", sent %" PRIu64 " direct, %" PRIu64
+                 " of them launches\n",
+                 sources().queued, sources().batched, direct, direct_launches);
     for (const Drains& call : calls) {
         std::fprintf(stderr, "sluice: %s forced %" PRIu64 " drains, of %.3f ms in all\n", call.name.c_str(),
                      call.count, static_cast<double>(call.nanoseconds) / 1e6);

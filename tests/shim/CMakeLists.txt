@@ -45,7 +45,7 @@ set_target_properties(shim_plugin PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 add_executable(shim-plugin-host plugin_host.cpp)
 target_link_libraries(shim-plugin-host PRIVATE ${CMAKE_DL_LIBS})
 
-set(gpu_parts plugin driver any_thread direct finding static shared per_thread python)
+set(gpu_parts plugin driver any_thread direct finding static shared per_thread python unseen)
 configure_file(shim-python.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/shim-python.py" COPYONLY)
 if(TARGET CUDA::cublas AND TARGET CUDA::cufft)
     add_executable(shim-libraries library_scenarios.cu)

@@ -5,7 +5,7 @@
 #   compare-shim.sh host|cuda [PART...]
 #
 # The parts are driver, any_thread, direct, finding, plugin and, on the host, each, tapped and off; on a GPU also
-# static, shared, per_thread, libraries and python. The status is 77 if cuda is asked for and there is no GPU.
+# static, shared, per_thread, libraries, python and unseen. The status is 77 if cuda is asked for and there is no GPU.
 set -uo pipefail
 
 bin=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
@@ -30,7 +30,7 @@ host)
     shim+=(SLUICE_DRIVER=host)
     parts=(driver each tapped any_thread direct finding off plugin)
     ;;
-cuda) parts=(driver any_thread direct finding plugin static shared per_thread libraries python) ;;
+cuda) parts=(driver any_thread direct finding plugin static shared per_thread libraries python unseen) ;;
 *)
     echo "usage: $0 host|cuda [PART...]" >&2
     exit 2
@@ -142,6 +142,22 @@ finding() {
     [[ ! -e $lib/libcuda.so.1 ]] || fail searched "the stand-in should not lie beside the other libraries"
 }
 
+# A kernel that CUPTI sees and the shim does not has come through the driver's private tables, past the queue.
+unseen() {
+    local kernels
+    title=unseen
+    run_plain "$bin/shim-driver" lookup
+    run blocking "${shim[@]}" CUDA_LAUNCH_BLOCKING=1 "$bin/shim-python.py" kernels
+    ((status != 77)) || exit $((failed > 0 ? 1 : 77))
+    compared=$((compared + 1))
+    kernels=$(head -n 1 "$scratch/blocking.out")
+    if ((status == 0 && kernels > 1000)) && grep -q ", $kernels of them launches" "$scratch/blocking.err"; then
+        echo "ok    unseen: all $kernels kernels came through the shim"
+    else
+        fail blocking "the shim should have seen a launch for each of CUPTI's kernels"
+    fi
+}
+
 # says NAME LINE
 says() {
     compared=$((compared + 1))
@@ -191,7 +207,7 @@ for part in "${parts[@]}"; do
             compare 50 0 shim-driver "$scenario"
         done
         ;;
-    any_thread | direct | finding | off | plugin | tapped) "$part" ;;
+    any_thread | direct | finding | off | plugin | tapped | unseen) "$part" ;;
     static) compare 5000 1000 shim-static all fault ;;
     shared) compare 5000 1000 shim-shared all exit ;;
     per_thread) compare 5000 1000 shim-per-thread all fault ;;

@@ -45,7 +45,8 @@ void cooperative_launches_keep_their_place() {
     Word* state = busy.tally.word();
     void* value = &state;
     for (int round = 0; round != 4; ++round) {
-        SLUICE_MUST(cudaLaunchCooperativeKernel(step_block_by_block, blocks, 32, &value, 0, busy.stream));
+        SLUICE_MUST(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(step_block_by_block), blocks,
+                                                32, &value, 0, busy.stream));
         for (Word block = 0; block != blocks; ++block) busy.tally.note_step(block);
         busy.tally.advance(busy.stream, 20);
     }

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""PyTorch, CuPy and Triton programs that know nothing of Sluice, and print digests of their results."""
+"""PyTorch, CuPy and Triton programs that know nothing of Sluice, and print digests of their results.
+
+With the argument "kernels", it prints how many kernels CUPTI saw NVIDIA's libraries run.
+"""
 
 import hashlib
 import os
@@ -85,8 +88,30 @@ def with_triton():
     return values
 
 
+def use_every_library():
+    for size in (8, 251, 1024):
+        matrix = torch.randn(size, size, device="cuda")
+        torch.nn.functional.linear(matrix.half(), matrix.half(), matrix[0].half())
+        torch.fft.ifft2(torch.fft.rfft2(matrix @ matrix))
+        torch.linalg.cholesky(matrix @ matrix.T + size * torch.eye(size, device="cuda"))
+        torch.linalg.qr(matrix)
+        matrix.relu().to_sparse_csr() @ matrix
+    training()
+
+
+def count_kernels():
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        use_every_library()
+        torch.cuda.synchronize()
+    on_device = [event.name for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA]
+    return sum(not name.startswith(("Memcpy", "Memset")) for name in on_device)
+
+
 if not torch.cuda.is_available():
     sys.exit(SKIPPED)
+if sys.argv[1:] == ["kernels"]:
+    print(count_kernels())
+    sys.exit()
 torch.manual_seed(0)
 torch.use_deterministic_algorithms(True)
 for scenario in (inference, training, two_streams, graph, with_cupy, with_triton):
