@@ -22,7 +22,7 @@ if(SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS)
     find_package(nlohmann_json REQUIRED)
 endif()
 
-# For programs that launch their own __global__ functions. The library itself has no CUDA source.
+# For programs that launch their own __global__ functions. The library needs nvcc only for a fatbin.
 if(SLUICE_BUILD_EXAMPLES OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUILD_TESTS)
     if(NOT CMAKE_CUDA_COMPILER)
         set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")

@@ -48,3 +48,22 @@ function(sluice_add_kernels name)
     add_custom_target(${name} ALL DEPENDS ${images})
     add_dependencies(${name} ${name}_host)
 endfunction()
+
+# sluice_embed_kernels(<target> <name>)
+#
+# Compiles the fatbin and the native module that sluice_add_kernels(<name>) makes into <target>, as the functions
+# sluice::<name>_fatbin() and sluice::<name>_host().
+function(sluice_embed_kernels target name)
+    set(script "${Sluice_SOURCE_DIR}/cmake/embed.cmake")
+    foreach(format IN ITEMS fatbin host)
+        set(image "${PROJECT_BINARY_DIR}/lib/kernels/${name}.${format}")
+        set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}_${format}.cpp")
+        add_custom_command(OUTPUT "${source}"
+            COMMAND "${CMAKE_COMMAND}" "-DINPUT=${image}" -DFUNCTION=${name}_${format} "-DOUTPUT=${source}" -P "${script}"
+            DEPENDS "${script}" "$<IF:$<STREQUAL:${format},host>,${name}_host,${image}>"
+            VERBATIM)
+        target_sources(${target} PRIVATE "${source}")
+        set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endforeach()
+    add_dependencies(${target} ${name})
+endfunction()

@@ -56,6 +56,8 @@ struct Copy {
     /// For a peer copy.
     void* destination_context = nullptr;
     void* source_context = nullptr;
+    /// Set if a kernel could do it: neither side is a module's variable, or memory of an unknown kind.
+    bool suits_kernel = false;
 
     [[nodiscard]] std::string describe() const;
 };

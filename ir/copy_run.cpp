@@ -8,8 +8,12 @@ constexpr std::uint64_t least_bytes = 9;
 /// From here on the transfer takes about as long as the call.
 constexpr std::uint64_t most_bytes = std::uint64_t{64} << 10U;
 
+/// A few blocks read this much of the host's memory in two round trips of the bus.
+constexpr std::uint64_t most_bytes_by_kernel = std::uint64_t{16} << 10U;
+
 bool meet(Address left, std::uint64_t left_size, Address right, std::uint64_t right_size) {
-    return left < right + right_size && right < left + left_size;
+    // One comparison, which is seldom true: both sizes are above 0, and a range that lies before wraps round.
+    return right + right_size - left - 1 < left_size + right_size - 1;
 }
 
 }  // namespace
@@ -19,15 +23,21 @@ bool CopyRun::takes(const Copy& copy) {
            copy.to.is_plain() && copy.size >= least_bytes && copy.size <= most_bytes;
 }
 
+bool CopyRun::suits_kernel(const Copy& copy) {
+    return copy.suits_kernel && copy.to.is_plain() && copy.size >= least_bytes &&
+           copy.size <= most_bytes_by_kernel;
+}
+
 bool CopyRun::conflicts_with(const Copy& copy) const {
-    for (std::size_t index = 0; index < transfers_; ++index) {
-        if (meet(copy.destination, copy.size, destinations_[index], sizes_[index]) ||
-            meet(copy.destination, copy.size, sources_[index], sizes_[index]) ||
-            meet(copy.source, copy.size, destinations_[index], sizes_[index])) {
-            return true;
+    const auto meets_any = [&](Address start, const auto& others) {
+        for (std::size_t index = 0; index < transfers_; ++index) {
+            if (meet(start, copy.size, others[index], sizes_[index])) return true;
         }
-    }
-    return false;
+        return false;
+    };
+    return meets_any(copy.destination, destinations_) ||
+           (copy.direction == Direction::device_to_device &&
+            (meets_any(copy.destination, sources_) || meets_any(copy.source, destinations_)));
 }
 
 bool CopyRun::add(const Copy& copy) {
@@ -43,6 +53,7 @@ bool CopyRun::add(const Copy& copy) {
     } else {
         return false;
     }
+    suits_kernel_ &= copy.suits_kernel && sizes_[transfers_ - 1] <= most_bytes_by_kernel;
     direction_ = copy.direction;
     ++copies_;
     return true;

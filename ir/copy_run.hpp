@@ -11,16 +11,20 @@ namespace sluice::ir {
 /// Neighbours that continue each other on both sides become one transfer.
 class CopyRun {
 public:
-    /// Each may take an entry of the hardware queue.
-    static constexpr std::size_t most_transfers = 64;
+    /// Their table fits a launch's usual 4 KB of arguments.
+    static constexpr std::size_t most_transfers = 128;
 
     /// Whether a copy is of the kind at all.
     static bool takes(const Copy& copy);
+    /// The same question as suits_kernel(), for a lone copy in any direction.
+    static bool suits_kernel(const Copy& copy);
 
     /// False, and nothing changes, if the copy has to come after the run.
     bool add(const Copy& copy);
 
     [[nodiscard]] std::size_t copies() const { return copies_; }
+    /// Whether a kernel could do every transfer, and as fast as a copy engine.
+    [[nodiscard]] bool suits_kernel() const { return suits_kernel_; }
     std::span<Address> destinations() { return std::span(destinations_).first(transfers_); }
     std::span<Address> sources() { return std::span(sources_).first(transfers_); }
     std::span<std::size_t> sizes() { return std::span(sizes_).first(transfers_); }
@@ -29,6 +33,7 @@ private:
     [[nodiscard]] bool conflicts_with(const Copy& copy) const;
 
     Direction direction_ = Direction::host_to_device;
+    bool suits_kernel_ = true;
     std::size_t copies_ = 0;
     std::size_t transfers_ = 0;
     std::array<Address, most_transfers> destinations_;

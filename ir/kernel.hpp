@@ -23,6 +23,8 @@ struct Kernel {
     std::uint32_t argument_bytes = 0;
     /// Turned off, by any thread, once the driver is known not to take the kernel as a chain's node.
     mutable std::atomic<bool> chainable = true;
+    /// Set for Sluice's own kernel, whose launches stand for copies.
+    bool is_copy = false;
     std::vector<Parameter> parameters;
     std::string name;
 };
@@ -31,19 +33,24 @@ struct Shape {
     std::uint32_t grid_x = 1, grid_y = 1, grid_z = 1;
     std::uint32_t shared_bytes = 0;
     std::uint16_t block_x = 1, block_y = 1, block_z = 1;
-    /// Zero for an ordinary launch. Otherwise four bits for each of the cluster's sizes, then a bit that
-    /// makes the launch cooperative.
+    /// Zero for an ordinary launch. Otherwise four bits for each of the cluster's sizes, then those below.
     std::uint16_t mode = 0;
+
+    static constexpr std::uint16_t cooperative = 1U << 12U;
+    /// The launch may begin before the one before it has ended, as that one allows.
+    static constexpr std::uint16_t overlapping = 1U << 13U;
+    /// Two bits for CUDA's cluster scheduling policy.
+    static constexpr unsigned policy_shift = 14;
 
     static constexpr std::uint16_t mode_of(const std::array<std::uint32_t, 3>& cluster, bool is_cooperative) {
         return static_cast<std::uint16_t>(cluster[0] | cluster[1] << 4U | cluster[2] << 8U |
-                                          (is_cooperative ? 1U << 12U : 0U));
+                                          (is_cooperative ? cooperative : 0U));
     }
     /// Zero if the launch names no cluster.
     [[nodiscard]] std::uint32_t cluster(unsigned axis) const {
         return std::uint32_t{mode} >> (4 * axis) & 15U;
     }
-    [[nodiscard]] bool is_cooperative() const { return mode >> 12U != 0; }
+    [[nodiscard]] bool is_cooperative() const { return (mode & cooperative) != 0; }
 
     bool operator==(const Shape&) const = default;
 };

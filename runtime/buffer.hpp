@@ -42,6 +42,8 @@ struct Buffer : Object {
         return client == stream.client && (device == stream.device.index || host != nullptr) &&
                !is_unregistering;
     }
+    /// Whether kernels can certainly read and write it: not a module's variable, nor adopted.
+    [[nodiscard]] bool is_ordinary() const { return pool != nullptr || host != nullptr; }
     Status check_usable_on(const Stream& stream) const;
     Status out_of_bounds(std::uint64_t offset, std::uint64_t length) const {
         return failure(Code::out_of_bounds, length, " bytes at offset ", offset,

@@ -46,7 +46,7 @@ Expected<std::shared_ptr<Kernel>> import_kernel(const Stream& stream, const void
     CUfunction loaded = nullptr;
     SLUICE_TRY(context.driver->check(context.driver->kernel_function(&loaded, static_cast<CUkernel>(found)),
                                      "loading a __global__ function"));
-    return load_kernel(stream.client, stream.device.index, context, loaded);
+    return load_kernel(stream.client, stream.device, loaded);
 }
 
 }  // namespace
@@ -96,10 +96,13 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
     return kernel;
 }
 
-Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, int device,
-                                              const Context& context, CUfunction function) {
-    SLUICE_LET(kernel, describe_kernel(client, device, context, function));
+Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, const Device& device,
+                                              CUfunction function) {
+    const Context& context = device.worker->context();
+    SLUICE_LET(kernel, describe_kernel(client, device.index, context, function));
     SLUICE_TRY(grow_stack(*context.driver, kernel->stack_bytes, kernel->layout.name));
+    // Now, when the caller expects to wait for the GPU.
+    device.worker->mover().load(context);
     return kernel;
 }
 

@@ -8,6 +8,8 @@
 
 namespace sluice::runtime {
 
+struct Device;
+
 /// A loaded function, with the limits that its launches are checked against. Constant once entered, except
 /// for what its first launches of a kind find out.
 struct Kernel : Object {
@@ -41,8 +43,8 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
 
 /// The same, and does now all that would make the function's first launch wait for the GPU. Needs the context
 /// current.
-Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, int device,
-                                              const Context& context, CUfunction function);
+Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, const Device& device,
+                                              CUfunction function);
 
 /// The kernels of the __global__ functions that one client has launched on one device, by host address.
 using FunctionCache = Published<std::map<const void*, Handle>>;

@@ -72,7 +72,7 @@ Status load_kernels(const Context& context, Module& module) {
     SLUICE_TRY(driver.check(driver.module_functions(functions.data(), count, module.loaded),
                             "listing the module's kernels"));
     for (CUfunction function : functions) {
-        SLUICE_LET(kernel, load_kernel(module.client, module.device.index, context, function));
+        SLUICE_LET(kernel, load_kernel(module.client, module.device, function));
         module.kernels[kernel->layout.name] = kernel;
     }
     return {};

@@ -66,7 +66,8 @@ Expected<Transfer> draft_upload(Attempt& attempt, const Place& destination, cons
                         .direction = ir::Direction::host_to_device,
                         .starts_inside = range.offset > 0 && piece && piece.data != piece.chunk->data(),
                         .to = destination.strides,
-                        .from = destination.strides.packed()};
+                        .from = destination.strides.packed(),
+                        .suits_kernel = range.buffer->is_ordinary()};
     return Transfer{{copy, piece.chunk}};
 }
 
@@ -112,8 +113,14 @@ ir::Copy copy_between(const Range& destination, const Range& source, std::uint64
         destination.buffer->device == source.buffer->device ? device_to_device : peer;
     const ir::Direction from_host = destination.is_pinned() ? host_to_host : host_to_device;
     const ir::Direction from_device = destination.is_pinned() ? device_to_host : among_devices;
-    return {address(destination), address(source), size, source.is_pinned() ? from_host : from_device,
-            destination.offset > 0 && source.offset > 0};
+    const ir::Direction direction = source.is_pinned() ? from_host : from_device;
+    return {.destination = address(destination),
+            .source = address(source),
+            .size = size,
+            .direction = direction,
+            .starts_inside = destination.offset > 0 && source.offset > 0,
+            .suits_kernel = direction != host_to_host && direction != peer &&
+                            destination.buffer->is_ordinary() && source.buffer->is_ordinary()};
 }
 
 Expected<Transfer> draft_copy(Attempt& attempt, const Place& destination, const Place& source,

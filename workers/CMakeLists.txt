@@ -10,6 +10,7 @@ sluice_layer(workers
         driver/transfer.cpp
         executor.cpp
         log.cpp
+        mover/mover.cpp
         platform/bulk_copy.cpp
         platform/library.cpp
         platform/pages.cpp
@@ -45,3 +46,6 @@ sluice_layer(workers
         worker_set.cpp
     PUBLIC sluice::ir sluice::cuda_headers Threads::Threads
     PRIVATE concurrentqueue::concurrentqueue spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
+
+sluice_add_kernels(mover SOURCE mover/kernels.cu)
+sluice_embed_kernels(sluice_workers mover)

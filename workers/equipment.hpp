@@ -2,17 +2,23 @@
 
 #include "workers/budget.hpp"
 #include "workers/chains/chain_store.hpp"
+#include "workers/mover/mover.hpp"
 #include "workers/timeline/timeline.hpp"
 
 namespace sluice {
 
 /// The parts of a worker that issuing and retiring share. Worker only.
 struct Equipment {
-    Equipment(const Context& context, Doorbell& bell)
-        : driver(*context.driver), doorbell(bell), completion(driver), chains(context, bell) {}
+    Equipment(const Context& context, Doorbell& bell, const Mover& copy_kernels)
+        : driver(*context.driver),
+          doorbell(bell),
+          mover(copy_kernels),
+          completion(driver),
+          chains(context, bell) {}
 
     const Driver& driver;
     Doorbell& doorbell;
+    const Mover& mover;
     Budget budget;
     Completion completion;
     /// The first result that showed the context to be dead.
@@ -22,6 +28,8 @@ struct Equipment {
     /// How many streams other code has now. It may have put work on them that the budget knows nothing of.
     std::size_t loans = 0;
     ChainStore chains;
+    /// Launches that stand for copies, while a run is planned and issued.
+    std::vector<ir::Launch> riders{ir::max_run_length};
     JobThread copier{"sluice-copier", true};
 
     void note(CUresult result) {

@@ -21,7 +21,7 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     auto worker = std::make_shared<Worker>(options);
     SLUICE_TRY(worker->prepare(driver, ordinal, options));
     worker->releaser_ = releaser ? releaser : std::make_shared<Releaser>(worker->context_);
-    worker->equipment_ = std::make_unique<Equipment>(worker->context_, worker->doorbell_);
+    worker->equipment_ = std::make_unique<Equipment>(worker->context_, worker->doorbell_, worker->mover_);
     worker->thread_ = platform::start_thread("sluice-worker", [self = worker.get()] { self->run(); });
     releaser = worker->releaser_;
     log::write(log::Level::info, "started a worker on CUDA device ", ordinal, " (", driver.name_of(ordinal),
@@ -167,6 +167,7 @@ Status Worker::stop(Time deadline) {
             timeline->track.owned_stream = {};
         }
         equipment_.reset();
+        mover_.unload();
         timestamps_.drop();
         spare_events_.drop(*context_.driver);
         probe_ = {};

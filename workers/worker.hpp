@@ -76,6 +76,7 @@ public:
     Doorbell& doorbell() { return doorbell_; }
     CounterSet& counters() { return counters_; }
     Timestamps& timestamps() { return timestamps_; }
+    Mover& mover() { return mover_; }
     SpareEvents& spare_events() { return spare_events_; }
 
     // ---- For timelines ----
@@ -120,6 +121,7 @@ private:
     WordPool words_;
     Timestamps timestamps_;
     SpareEvents spare_events_;
+    Mover mover_;
     bool uses_words_ = false;
     int most_urgent_priority_ = 0;
     /// Always idle: querying it shows only whether the context is alive.

@@ -47,15 +47,19 @@ private:
     std::uint64_t ended_before_;
 };
 
+/// More than any device allows a block.
+constexpr std::uint32_t most_keyed_shared_bytes = (1U << 18U) - 1;
+
 /// Never zero, and different for all shapes that can be accepted.
 std::uint64_t block_key(const ir::Shape& shape) {
-    return std::uint64_t{shape.shared_bytes} << 32U | std::uint64_t{shape.block_z} << 22U |
-           std::uint64_t{shape.block_y} << 11U | shape.block_x | 1U << 31U;
+    return std::uint64_t{shape.mode} << 48U | std::uint64_t{shape.shared_bytes} << 30U | 1U << 29U |
+           std::uint64_t{shape.block_z} << 22U | std::uint64_t{shape.block_y} << 11U | shape.block_x;
 }
 
 bool has_accepted(const Function& function, const ir::Shape& shape) {
-    return std::find(function.accepted.begin(), function.accepted.end(), block_key(shape)) !=
-           function.accepted.end();
+    return shape.shared_bytes <= most_keyed_shared_bytes &&
+           std::find(function.accepted.begin(), function.accepted.end(), block_key(shape)) !=
+               function.accepted.end();
 }
 
 std::shared_ptr<Function> describe_function(const Context& context, CUfunction handle) {
@@ -127,8 +131,9 @@ const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUf
         return nullptr;
     const runtime::Kernel& kernel = *found->second->kernel;
     const std::array grid{shape.grid_x, shape.grid_y, shape.grid_z};
-    for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+    for (unsigned axis = 0; axis < grid.size(); ++axis) {
         if (grid[axis] == 0 || grid[axis] > kernel.most_grid[axis]) return nullptr;
+        if (shape.cluster(axis) != 0 && grid[axis] % shape.cluster(axis) != 0) return nullptr;
     }
     return &kernel.layout;
 }
@@ -152,7 +157,7 @@ void learn_launch(CUcontext context, CUfunction function, const ir::Shape& shape
             functions.emplace(FunctionKey{function, context}, learnt);
         });
     }
-    if (!has_accepted(*learnt, shape))
+    if (shape.shared_bytes <= most_keyed_shared_bytes && !has_accepted(*learnt, shape))
         learnt->accepted[learnt->accepted_count++ % learnt->accepted.size()] = block_key(shape);
 }
 

@@ -9,7 +9,7 @@ namespace sluice::shim {
 struct Function {
     /// Null for one that always goes direct.
     std::shared_ptr<const runtime::Kernel> kernel;
-    /// The latest blocks and shared sizes that have been launched directly.
+    /// The latest blocks, shared sizes and attributes that have been launched directly.
     std::array<std::atomic<std::uint64_t>, 16> accepted{};
     std::atomic<std::size_t> accepted_count = 0;
 };

@@ -1,5 +1,6 @@
 #include "kernels.hpp"
 #include "treatments.hpp"
+#include "workers/log.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -15,7 +16,52 @@ struct Request {
     CUstream stream = nullptr;
     void** parameters = nullptr;
     void** extra = nullptr;
+    std::uint16_t mode = 0;
 };
+
+/// The attribute's bits of a shape's mode. Nothing for one that the shim cannot carry or vouch for.
+std::optional<unsigned> mode_of(const CUlaunchAttribute& attribute) {
+    const CUlaunchAttributeValue& value = attribute.value;
+    switch (attribute.id) {
+        case CU_LAUNCH_ATTRIBUTE_IGNORE:
+            return 0;
+        case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+            return value.cooperative == 0 ? std::optional(0U) : std::nullopt;
+        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: {
+            const std::array sizes{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+            if (std::ranges::min(sizes) == 0 || std::ranges::max(sizes) > 15) return std::nullopt;
+            return ir::Shape::mode_of(sizes, false);
+        }
+        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+            if (value.programmaticStreamSerializationAllowed == 0) return 0;
+            if (value.programmaticStreamSerializationAllowed == 1) return ir::Shape::overlapping;
+            return std::nullopt;
+        case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: {
+            const auto policy = static_cast<unsigned>(value.clusterSchedulingPolicyPreference);
+            return policy < 4 ? std::optional(policy << ir::Shape::policy_shift) : std::nullopt;
+        }
+        default:
+            return std::nullopt;
+    }
+}
+
+std::optional<std::uint16_t> mode_of(const CUlaunchConfig& config) {
+    if (config.attrs == nullptr && config.numAttrs != 0) return std::nullopt;
+    unsigned mode = 0;
+    unsigned seen = 0;
+    for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+        const std::optional<unsigned> bits = mode_of(attribute);
+        // What a repeated attribute means is for the driver to say.
+        if (!bits || (attribute.id != CU_LAUNCH_ATTRIBUTE_IGNORE && (seen >> attribute.id & 1U) != 0)) {
+            log::write(log::Level::debug, "a launch goes direct for its attribute ",
+                       static_cast<int>(attribute.id));
+            return std::nullopt;
+        }
+        seen |= 1U << attribute.id;
+        mode |= *bits;
+    }
+    return static_cast<std::uint16_t>(mode);
+}
 
 /// The packed arguments that `extra` names, if it names nothing else and they have the kernel's size.
 const void* packed_arguments(void* const* extra, std::size_t size) {
@@ -53,10 +99,10 @@ template <std::size_t ArgumentCount>
 CUresult queue_launch(Call& call, const Request& request) {
     // No device takes more, and the sizes that are left have a key each.
     const auto block = [&](std::size_t axis) {
-        return static_cast<std::uint16_t>(std::min(request.block[axis], axis < 2 ? 2047U : 511U));
+        return static_cast<std::uint16_t>(std::min(request.block[axis], axis < 2 ? 2047U : 127U));
     };
     const ir::Shape shape{request.grid[0], request.grid[1], request.grid[2], request.shared_bytes,
-                          block(0),        block(1),        block(2)};
+                          block(0),        block(1),        block(2),        request.mode};
     const auto submit = [&](const Section& section, CUcontext context, Room& room) {
         const ir::Kernel* kernel = find_launchable(section, context, request.function, shape);
         if (kernel == nullptr) return false;
@@ -93,14 +139,16 @@ Answer launch(Call& call) {
 
 Answer launch_configured(Call& call) {
     const auto* config = call.argument<const CUlaunchConfig*>(0);
-    if (config == nullptr || config->numAttrs != 0) return go_direct(call);
+    const std::optional<std::uint16_t> mode = config != nullptr ? mode_of(*config) : std::nullopt;
+    if (!mode) return go_direct(call);
     return queue_launch<4>(call, {call.argument<CUfunction>(1),
                                   {config->gridDimX, config->gridDimY, config->gridDimZ},
                                   {config->blockDimX, config->blockDimY, config->blockDimZ},
                                   config->sharedMemBytes,
                                   config->hStream,
                                   call.argument<void**>(2),
-                                  call.argument<void**>(3)});
+                                  call.argument<void**>(3),
+                                  *mode});
 }
 
 }  // namespace sluice::shim

@@ -72,7 +72,7 @@ constexpr Row rows[] = {
 
     // Pure queries, whose answers no queued command can change.
     {"cuDeviceGetGraphMemAttribute", {go_direct}},
-    {"cuCtxGetLimit", {go_direct}},
+    // Only a launch that goes direct, a function's first, can raise the stack limit.
     {"cuCtxGet*", {pass_through}},
     {"cuDeviceGet*", {pass_through}},
     {"cuDevicePrimaryCtxGetState", {pass_through}},

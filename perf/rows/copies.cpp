@@ -74,14 +74,15 @@ Result measure_pinned_copies(Gpu& gpu) {
     const auto memory = stream.allocate<std::uint32_t>(words);
     const auto sent = gpu.device().allocate_pinned<std::uint32_t>(words);
     const auto received = gpu.device().allocate_pinned<std::uint32_t>(words);
-    const PinnedWords plain_sent = make_pinned_words(words);
-    const PinnedWords plain_received = make_pinned_words(words);
+    // Both sides use this host memory, because where it happens to lie changes the rate by up to a fifth.
+    // Their generations differ, so that neither can pass on the other's data.
+    constexpr std::uint32_t plain_generation = 1U << 31U;
     return measure_route(gpu,
                          {{sent.host(), received.host()},
                           [&] { stream.copy(memory, sent); },
                           [&] { stream.copy(received, memory); },
                           [&] { stream.synchronize(); }},
-                         {{plain_sent.get(), words}, {plain_received.get(), words}}, pinned_copies_per_block);
+                         {sent.host(), received.host(), plain_generation}, pinned_copies_per_block);
 }
 
 Result measure_pageable_copies(Gpu& gpu) {

@@ -1,4 +1,7 @@
+#include <sluice/cuda.hpp>
+
 #include "harness/statistics.hpp"
+#include "lanes/kernels.hpp"
 #include "lanes/patience.hpp"
 #include "lanes/plain_calls.hpp"
 #include "rows/expect.hpp"
@@ -86,6 +89,8 @@ Result measure_small_copies(Gpu& gpu) {
             }};
 
     const Stream stream = gpu.device().stream();
+    // Sluice loads its kernels for small copies along with a program's first, and this row may run alone.
+    std::ignore = stream.kernel(kernel_function(tiny_kernel));
     const auto memory = stream.allocate<std::uint32_t>(device_words);
     const auto received = gpu.device().allocate_pinned<std::uint32_t>(device_words);
     const UploadRoute queued{

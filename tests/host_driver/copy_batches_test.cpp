@@ -81,9 +81,19 @@ TEST_CASE_METHOD(Batch,
     CHECK(failed == SIZE_MAX);
 }
 
-TEST_CASE_METHOD(Batch, "each copy of a batch takes an entry of the hardware queue") {
+TEST_CASE_METHOD(Batch, "each copy of a batch within the device takes an entry of the hardware queue") {
     const CUdeviceptr words = allocate(1018 * 4);
     for (std::size_t i = 0; i != 1018; ++i) add(words + i * 4, buffer);
+    CUfunction nothing = kernel("nothing");
+    hold(stream);
+    REQUIRE_CUDA(issue(stream));
+    require_blocks([&] { return launch(nothing, stream); });
+}
+
+TEST_CASE_METHOD(Batch, "sixteen uploads of a batch share an entry of the hardware queue") {
+    constexpr std::size_t count = std::size_t{1018} * 16;
+    const CUdeviceptr words = allocate(count * 4);
+    for (std::size_t i = 0; i != count; ++i) add(words + i * 4, address_of(number));
     CUfunction nothing = kernel("nothing");
     hold(stream);
     REQUIRE_CUDA(issue(stream));

@@ -141,10 +141,12 @@ TEST_CASE("what cannot be a node is issued directly, in its place", "[batching][
     const Batcher batcher;
     const Rig& rig = batcher.rig;
     const Stream& stream = batcher.stream;
-    const auto words = rig.words(8);
-    const auto copy = rig.words(8);
-    const Words data = noise_words(8);
-    Words early(8);
+    // Smaller copies can be nodes.
+    constexpr std::size_t count = 5000;
+    const auto words = rig.words(count);
+    const auto copy = rig.words(count);
+    const Words data = noise_words(count);
+    Words early(count);
     const auto stir_twice = [&] {
         rig.stir(stream, words, 1);
         rig.stir(stream, words, 2);
@@ -163,7 +165,7 @@ TEST_CASE("what cannot be a node is issued directly, in its place", "[batching][
     const auto twice = [](const Words& before) { return stirred(stirred(before, 1), 2); };
     CHECK(added.batched == 8);
     CHECK(added.direct == 4);
-    CHECK(early == twice(Words(8, 5)));
+    CHECK(early == twice(Words(count, 5)));
     CHECK(rig.read(copy) == twice(data));
     CHECK(rig.read(words) == twice(twice(data)));
 }

@@ -1,5 +1,6 @@
 // Runs of small copies, which are issued together.
 
+#include <algorithm>
 #include <random>
 
 #include "catch.hpp"
@@ -60,6 +61,123 @@ TEST_CASE("copies that depend on one another give the serial result", "[copies][
     finish(stream);
     CHECK(differences(rig.read(words), expected) == 0);
     if (can_batch()) CHECK(stream.counters().batched_copies > 1000);
+}
+
+TEST_CASE("small copies around launches ride in their chain", "[copies][brief]") {
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    const std::size_t size = GENERATE(9U, 12U, 1000U, 16 * kilobyte);
+    const std::size_t offset = GENERATE(0U, 1U, 4U);
+    CAPTURE(size, offset);
+    const auto first = stream.allocate<Byte>(size + 16);
+    const auto second = stream.allocate<Byte>(size + 16);
+    const auto received = rig.device.allocate_pinned<Byte>(size + 16);
+    std::ranges::fill(received.host(), 0);
+    const Bytes data = noise(size);
+    Sequence sequence(rig);
+
+    submit_together([&] {
+        stream.upload(first.subview(offset, size), data);
+        stream.copy(second.subview(8, size), first.subview(offset, size));
+        sequence.step(stream);
+        stream.copy(received.subview(offset, size), second.subview(8, size));
+    });
+    finish(stream);
+
+    Bytes expected(received.size());
+    std::ranges::copy(data, &expected[offset]);
+    CHECK(differences(received.host(), expected) == 0);
+    CHECK(sequence.is_as_expected());
+    CHECK(stream.counters().batched_copies == 3);
+    CHECK(stream.counters().batched == 1);
+    CHECK(stream.counters().direct == 0);
+}
+
+TEST_CASE("a download that rides in a chain still has an exact ticket", "[copies][brief]") {
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    const auto words = rig.words(piece, 3);
+    const auto received = rig.device.allocate_pinned<Word>(piece);
+    Gate gate(rig);
+    Ticket downloaded;
+    submit_together([&] {
+        rig.stir(stream, words, 5);
+        downloaded = stream.copy(received, words);
+        gate.add_to(stream);
+    });
+    finish(downloaded);
+    CHECK(differences(received.host(), stirred(Words(piece, 3), 5)) == 0);
+    CHECK(stream.counters().batched_copies == 1);
+}
+
+TEST_CASE("a pinned source that rides in a chain is read when the stream gets there", "[copies][brief]") {
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    const auto sent = rig.device.allocate_pinned<Word>(piece);
+    const auto early = rig.words(piece);
+    const auto late = rig.words(piece);
+    std::ranges::fill(sent.host(), 1);
+    Gate gate(rig);
+    submit_together([&] {
+        stream.copy(early, sent);
+        gate.add_to(stream);
+        stream.copy(late, sent);
+        rig.stir(stream, late, 5);
+    });
+    REQUIRE(eventually([&] { return gate.is_holding(); }));
+    std::ranges::fill(sent.host(), 2);
+    gate.open();
+    finish(stream);
+    CHECK(rig.read(early) == Words(piece, 1));
+    CHECK(rig.read(late) == stirred(Words(piece, 2), 5));
+    CHECK(stream.counters().batched_copies == 2);
+}
+
+TEST_CASE("a copy to a module's variable is never done by a kernel", "[copies][brief]") {
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    Sequence sequence(rig);
+    submit_together([&] {
+        stream.upload(rig.module.variable<Word>("weights"), Words(4, 1));
+        sequence.steps(stream, 2);
+    });
+    finish(stream);
+    CHECK(stream.counters().batched == 2);
+    CHECK(stream.counters().batched_copies == 0);
+}
+
+TEST_CASE("scattered uploads become one launch, unless another stream's kernel could keep it out",
+          "[copies]") {
+    const bool is_alone = GENERATE(true, false);
+    const bool launch_follows = GENERATE(true, false);
+    CAPTURE(is_alone, launch_follows);
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::on});
+    const auto words = rig.words(40 * piece);
+    Words expected(words.size());
+    Sequence sequence(rig);
+    const Stream other = rig.device.stream();
+    Gate gate(rig);
+    settle(rig);
+    if (!is_alone) gate.add_to(other);
+    REQUIRE(eventually([&] { return is_alone || gate.is_holding(); }));
+
+    // Unlike a pause of the worker, this leaves nothing of another stream in flight.
+    const tap::Count launches("cuLaunchKernel");
+    tap::Hold hold("cuMemsetD32Async");
+    stream.fill(words, 0);
+    REQUIRE(hold.wait_until_held());
+    for (std::size_t index = 0; index != 20; ++index) {
+        const Words data = noise_words(piece - index, index + 1);
+        stream.upload(words.subview(2 * index * piece + index, data.size()), data);
+        std::ranges::copy(data, &expected[2 * index * piece + index]);
+    }
+    if (launch_follows) sequence.step(stream);
+    hold.release();
+    finish(stream);
+
+    CHECK(launches.total() == (launch_follows ? 2U : is_alone ? 1U : 0U));
+    CHECK(differences(rig.read(words), expected) == 0);
 }
 
 TEST_CASE("a copy in a run can be cancelled alone, and gets its own verdict", "[copies]") {

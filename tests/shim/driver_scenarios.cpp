@@ -75,6 +75,34 @@ void configured_launches_keep_their_shape() {
     busy.tally.check(busy.stream);
 }
 
+void launches_in_clusters_keep_their_order_and_their_errors() {
+    CUfunction step_by_shape = test_kernel("step_by_shape");
+    Busy busy;
+    Word* state = busy.tally.word();
+    void* value = &state;
+    std::array<CUlaunchAttribute, 2> attributes{};
+    attributes[0].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[1].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+    attributes[1].value.clusterSchedulingPolicyPreference = CU_CLUSTER_SCHEDULING_POLICY_SPREAD;
+    const auto launch_in_clusters = [&](unsigned blocks, unsigned cluster) {
+        attributes[0].value.clusterDim = {cluster, 1, 1};
+        const CUlaunchConfig config{blocks, 1, 1, 32, 1, 1, 0, busy.stream, attributes.data(), 2};
+        const Code code = cuLaunchKernelEx(&config, step_by_shape, &value, nullptr);
+        for (const Word extent : {blocks, 1U, 1U, 32U, 1U, 1U}) {
+            if (code == 0) busy.tally.note_step(extent);
+        }
+        return code;
+    };
+    for (unsigned made = 0; made != usual_run; ++made) {
+        const Code code = launch_in_clusters(2 + made % 3 * 2, 2);
+        if (made % 50 != 49) continue;
+        show("whole clusters", code);
+        show("half a cluster", launch_in_clusters(3, 2));
+        show("too large a cluster", launch_in_clusters(15, 15));
+    }
+    busy.tally.check(busy.stream);
+}
+
 void unified_copies_find_their_direction() {
     const DeviceWords device(allocate_device(1));
     const PinnedWords pinned(allocate_pinned(1));
@@ -341,6 +369,7 @@ std::vector<Scenario> own_scenarios() {
     return {{"extra_arguments", extra_arguments_are_copied_at_the_call},
             {"argument_sizes", arguments_of_every_size_arrive_whole},
             {"configured_launches", configured_launches_keep_their_shape},
+            {"clusters", launches_in_clusters_keep_their_order_and_their_errors},
             {"unified_copies", unified_copies_find_their_direction},
             {"bad_copies", bad_copies_and_fills_fail_at_the_call},
             {"reload", a_reloaded_module_is_not_mistaken_for_the_last},

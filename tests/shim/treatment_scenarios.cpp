@@ -94,7 +94,7 @@ void a_launch_that_a_setter_overtakes_validates_nothing() {
     busy.tally.check(busy.stream);
 }
 
-void launches_with_attributes_go_direct() {
+void launches_that_record_an_event_go_direct() {
     CUfunction step = test_kernel("step");
     const OwnedEvent event(make_event());
     const DeviceWords word(allocate_device(1));
@@ -116,6 +116,27 @@ void launches_with_attributes_go_direct() {
     expect(launches.total() == 0, "the worker does not make the launch");
     expect_to_wait_for_the_worker(
         busy, [&] { cuLaunchKernelEx(&config, step, values.data(), nullptr); }, "the launch waits");
+}
+
+void launches_in_clusters_are_queued() {
+    CUfunction step = test_kernel("step");
+    Busy busy;
+    Word* state = busy.tally.word();
+    Word value = 0;
+    std::array<void*, 2> values{&state, &value};
+    std::array<CUlaunchAttribute, 2> attributes{};
+    attributes[0].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[0].value.clusterDim = {1, 1, 1};
+    attributes[1].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attributes[1].value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, busy.stream, attributes.data(), 2};
+    const tap::Count launches("cuLaunchKernelEx");
+    for (int made = 0; made != usual_run; ++made) {
+        value = busy.tally.next_value();
+        SLUICE_MUST(cuLaunchKernelEx(&config, step, values.data(), nullptr));
+    }
+    busy.tally.check(busy.stream);
+    expect(launches.total() - launches.by_this_thread() > usual_run / 2, "the worker makes the launches");
 }
 
 /// Queues a launch that the driver refuses when the worker makes it.
@@ -245,7 +266,8 @@ std::vector<Scenario> treatment_scenarios() {
     return {{"pure_queries", pure_queries_do_not_wait_for_the_worker},
             {"setters", setters_wait_only_if_they_change_something},
             {"overtaking_setter", a_launch_that_a_setter_overtakes_validates_nothing},
-            {"launch_attributes", launches_with_attributes_go_direct},
+            {"launch_attributes", launches_that_record_an_event_go_direct},
+            {"clusters", launches_in_clusters_are_queued},
             {"late_failure", a_late_failure_stays_with_its_stream},
             {"late_failure_events", a_late_failure_reaches_later_events},
             {"late_failure_destroyed", a_late_failure_outlives_its_stream},

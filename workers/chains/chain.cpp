@@ -14,7 +14,8 @@ constexpr std::size_t bytes_per_new_kernel = 512;
 
 /// Kernels that launch from the device are refused this way, and there is no asking beforehand.
 void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kernel) {
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) kernel.chainable = false;
+    const bool is_lasting = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED;
+    if (is_lasting && !kernel.is_copy) kernel.chainable = false;
     log::write(log::Level::warning, driver.check(result, text("chaining ", kernel.name)).message());
 }
 
@@ -52,6 +53,7 @@ Chain::Issued Chain::issue(const Driver& driver, ir::Run run, CUstream stream) {
     std::size_t bytes = nodes_.size() * bytes_per_node;
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
         const ir::Launch& launch = *run[index];
+        if (launch.kernel->is_copy) ++issued.copies;
         const ir::Change change = nodes_[index].change_to(launch);
         if (change == ir::Change::none) continue;
         issued.result =
@@ -61,7 +63,7 @@ Chain::Issued Chain::issue(const Driver& driver, ir::Run run, CUstream stream) {
             return issued;
         }
         nodes_[index].assign(launch);
-        ++issued.patched;
+        if (!launch.kernel->is_copy) ++issued.patched;
         bytes += launch.kernel->argument_bytes + (change == ir::Change::arguments ? 0 : bytes_per_new_kernel);
     }
     issued.result = driver.graph_launch(executable_.get(), stream);

@@ -15,6 +15,8 @@ class Chain {
 public:
     struct Issued {
         CUresult result = CUDA_SUCCESS;
+        /// Nodes that stand for copies, and how many of the others had to change.
+        std::uint32_t copies = 0;
         std::uint32_t patched = 0;
         /// Entries taken in the hardware queue.
         std::uint32_t cost = 0;

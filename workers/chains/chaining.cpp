@@ -12,6 +12,9 @@ constexpr std::uint32_t most_launches_per_batch = 512;
 constexpr std::size_t opening_length = 10;
 constexpr std::uint32_t cost_of_lone_launch = 2;
 
+/// More copies in a row are cheaper as blocks of one launch than as nodes.
+constexpr std::size_t most_riders_in_a_row = 4;
+
 bool is_forced(const Turn& turn) { return turn.timeline.options.batching == BatchingMode::force; }
 
 std::size_t look_ahead(const Turn& turn) {
@@ -28,17 +31,29 @@ std::size_t look_ahead(const Turn& turn) {
     return track.chains->look_ahead;
 }
 
+/// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
+/// anyway: before one or, for a copy to the host, just after one.
 ir::Run gather(const Turn& turn, std::span<const ir::Launch*> launches) {
     const std::size_t most = std::min<std::uint64_t>(look_ahead(turn), turn.skip_from - turn.track.next);
-    std::size_t count = 0;
-    for (; count < most; ++count) {
+    const Mover& mover = turn.equipment.mover;
+    std::size_t certain = 0;
+    for (std::size_t count = 0; count < most && count - certain <= most_riders_in_a_row; ++count) {
         const Entry* entry = turn.track.backlog.find(turn.track.next + count);
-        const ir::Launch* launch = entry != nullptr ? std::get_if<ir::Launch>(&entry->command) : nullptr;
-        if (launch == nullptr || !ir::is_chainable(*launch)) break;
-        prefetch_entry<platform::prefetch_for_read>(*entry, 12);
-        launches[count] = launch;
+        if (entry == nullptr) break;
+        if (const auto* launch = std::get_if<ir::Launch>(&entry->command)) {
+            if (!ir::is_chainable(*launch)) break;
+            prefetch_entry<platform::prefetch_for_read>(*entry, 12);
+            launches[count] = launch;
+            certain = count + 1;
+            continue;
+        }
+        const auto* copy = std::get_if<ir::Copy>(&entry->command);
+        if (copy == nullptr || !mover.takes(*copy)) break;
+        launches[count] = &(turn.equipment.riders[count] = mover.launch_for(*copy));
+        if (ir::has_exact_ticket(entry->command))
+            return launches.first(count > 0 && certain == count ? count + 1 : certain);
     }
-    return launches.first(count);
+    return launches.first(certain);
 }
 
 std::optional<Then> launch_chain(Turn& turn, ChainCache& cache, std::size_t index, ir::Run run) {
@@ -54,13 +69,17 @@ std::optional<Then> launch_chain(Turn& turn, ChainCache& cache, std::size_t inde
     }
     chain.last_used = Clock::now();
     cache.evidence.age(length);
-    cache.patches_much = 2 * issued.patched > length;
+    cache.patches_much = 2 * issued.patched > length - issued.copies;
     turn.timeline.count(&CounterSet::chains);
-    turn.timeline.count(&CounterSet::batched, length);
+    turn.timeline.count(&CounterSet::batched, length - issued.copies);
+    if (issued.copies > 0) turn.timeline.count(&CounterSet::batched_copies, issued.copies);
     turn.timeline.count(&CounterSet::patched, issued.patched);
     turn.batch.cost += issued.cost;
     const std::uint32_t most = std::min(most_launches_per_batch, turn.timeline.options.capacity / 8);
-    return turn.advance(turn.track.next - turn.first + length >= most ? Then::stop : Then::go_on, length);
+    const bool ends_batch =
+        turn.track.next - turn.first + length >= most ||
+        ir::has_exact_ticket(turn.track.backlog.find(turn.track.next + length - 1)->command);
+    return turn.advance(ends_batch ? Then::stop : Then::go_on, length);
 }
 
 }  // namespace

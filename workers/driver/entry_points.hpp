@@ -57,6 +57,7 @@
     X(module_unload, cuModuleUnload, 2000)                                          \
     X(module_function_count, cuModuleGetFunctionCount, 12040)                       \
     X(module_functions, cuModuleEnumerateFunctions, 12040)                          \
+    X(module_function, cuModuleGetFunction, 2000)                                   \
     X(module_global, cuModuleGetGlobal, 3020)                                       \
     X(function_load, cuFuncLoad, 12040)                                             \
     X(function_name, cuFuncGetName, 12030)                                          \

@@ -5,7 +5,7 @@
 namespace sluice {
 
 CUresult LaunchParameters::launch_with_attributes(const Driver& driver, CUstream stream) const {
-    std::array<CUlaunchAttribute, 2> attributes{};
+    std::array<CUlaunchAttribute, 4> attributes{};
     CUlaunchConfig config{
         node_.gridDimX,  node_.gridDimY,       node_.gridDimZ, node_.blockDimX,   node_.blockDimY,
         node_.blockDimZ, node_.sharedMemBytes, stream,         attributes.data(), 0};
@@ -20,6 +20,19 @@ CUresult LaunchParameters::launch_with_attributes(const Driver& driver, CUstream
         cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         cooperative.value.cooperative = 1;
     }
+    if ((launch_.shape.mode & ir::Shape::overlapping) != 0) {
+        CUlaunchAttribute& overlapping = attributes[config.numAttrs++];
+        overlapping.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        overlapping.value.programmaticStreamSerializationAllowed = 1;
+    }
+    if (const int preference = launch_.shape.mode >> ir::Shape::policy_shift; preference != 0) {
+        CUlaunchAttribute& policy = attributes[config.numAttrs++];
+        policy.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+        policy.value.clusterSchedulingPolicyPreference = static_cast<CUclusterSchedulingPolicy>(preference);
+    }
+    if (!launch_.shape.is_cooperative())
+        return driver.launch_extended(&config, node_.func, nullptr, node_.extra);
+
     // CUDA documents cooperative launches only with a pointer to each argument.
     std::vector<void*> arguments;
     arguments.reserve(launch_.kernel->parameters.size());

@@ -1,5 +1,6 @@
 // Copies that need no copy-out, uploads and fills.
 #include "ir/copy_run.hpp"
+#include "workers/chains/chaining.hpp"
 #include "workers/driver/transfer.hpp"
 #include "workers/staging/feed.hpp"
 #include "workers/staging/host_copy.hpp"
@@ -12,6 +13,13 @@ namespace {
 constexpr std::uint64_t host_copy_piece_bytes = std::uint64_t{4} << 20U;
 /// Bounds the turn of a stream whose copies all merge into one transfer.
 constexpr std::uint64_t most_copies_per_run = 512;
+
+/// A launch costs as much as the driver's batch of this many.
+constexpr std::size_t least_transfers_by_kernel = 6;
+
+/// The driver's batch of 16 uploads takes one entry of the hardware queue, and one of 64 takes 2.5. Copies
+/// within a device take one each.
+constexpr std::uint32_t uploads_per_entry = 16;
 
 /// The driver would make the worker wait for the stream, so the copier does it while the stream is
 /// parked.
@@ -32,6 +40,17 @@ void gather_run(const Turn& turn, ir::CopyRun& run) {
         const ir::Copy* copy = entry != nullptr ? std::get_if<ir::Copy>(&entry->command) : nullptr;
         if (copy == nullptr || !run.add(*copy)) break;
     }
+}
+
+/// A kernel needs room on the GPU, where a copy engine needs none. That delays nothing if no other stream has
+/// work there, or if this one has a launch next.
+bool goes_by_kernel(const Turn& turn, ir::CopyRun& run) {
+    const Equipment& equipment = turn.equipment;
+    if (!run.suits_kernel() || run.sizes().size() < least_transfers_by_kernel || !equipment.mover.is_ready())
+        return false;
+    const Entry* next = turn.track.backlog.find(turn.track.next + run.copies());
+    return (equipment.budget.in_flight() == turn.track.cost && equipment.loans == 0) ||
+           (next != nullptr && std::holds_alternative<ir::Launch>(next->command));
 }
 
 CUresult issue_run(const Turn& turn, ir::CopyRun& run, ir::Direction direction) {
@@ -60,14 +79,18 @@ std::optional<Then> step_by_run(Turn& turn, const ir::Copy& first) {
     gather_run(turn, run);
     if (run.copies() < 2) return std::nullopt;
     if (!turn.claim(run.copies())) return Then::go_on;
-    const CUresult result = issue_run(turn, run, first.direction);
+    const bool by_kernel = goes_by_kernel(turn, run);
+    const CUresult result = by_kernel ? turn.equipment.mover.issue(turn.driver, run, turn.timeline.stream)
+                                      : issue_run(turn, run, first.direction);
     if (result != CUDA_SUCCESS) {
         // One by one, each gets its own verdict. Repeating any that did get through changes no byte.
         turn.equipment.note(result);
         turn.track.unbatched_through = turn.track.next + run.copies() - 1;
         return std::nullopt;
     }
-    turn.batch.cost += static_cast<std::uint32_t>(run.sizes().size());
+    const auto count = static_cast<std::uint32_t>(run.sizes().size());
+    const bool is_upload = first.direction == ir::Direction::host_to_device;
+    turn.batch.cost += by_kernel ? 2 : is_upload ? 1 + count / uploads_per_entry : count;
     turn.timeline.count(&CounterSet::batched_copies, run.copies());
     return turn.advance(Then::go_on, run.copies());
 }
@@ -78,6 +101,9 @@ Then step(Turn& turn, const ir::Copy& copy) {
     if (copy.size == 0) return step(turn, ir::Mark{});
     if (copy.direction == ir::Direction::host_to_host) return step_on_host(turn, copy);
     if (!turn.may_call()) return Then::stop;
+    if (turn.equipment.mover.takes(copy)) {
+        if (const std::optional<Then> then = step_by_chain(turn)) return *then;
+    }
     if (const std::optional<Then> then = step_by_run(turn, copy)) return *then;
     if (!turn.claim()) return Then::go_on;
     return turn.finish(transfer(turn.driver, turn.timeline.stream, copy, 0, copy.size).result,

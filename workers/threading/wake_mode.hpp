@@ -28,8 +28,8 @@ inline SpinTimes spin_times() {
         case WakeMode::throughput:
             return {5us, 0us};
         default:
-            // After 5 ms, the 120 microseconds that a sleeping waiter is late by are about 2% of its wait.
-            return {100us, 5ms};
+            // After 15 ms, the 150 microseconds that a sleeping waiter is late by are 1% of its wait.
+            return {100us, 15ms};
     }
 }
 

@@ -558,7 +558,7 @@ typedef struct sluice_counters {
     uint64_t direct;         /* launches, copies and fills issued one by one */
     uint64_t batched;        /* launches issued as nodes of a chain graph */
     uint64_t patched;        /* those of them whose node had to change */
-    uint64_t batched_copies; /* small copies issued several to a call */
+    uint64_t batched_copies; /* small copies issued several to a call, or as nodes */
     uint64_t chains;         /* chain graphs launched */
     uint64_t chains_built;   /* chain graphs built */
     uint64_t stalls;         /* submits that waited for room */

@@ -40,6 +40,8 @@ public:
     // Whether CUDA returns only once the copy is done.
     [[nodiscard]] bool holds_caller() const;
 
+    [[nodiscard]] bool is_upload() const { return from_.on_host() && !to_.on_host(); }
+
     // Runs without the lock, as an operation's action.
     bool operator()() const;
 

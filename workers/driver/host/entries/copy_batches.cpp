@@ -54,7 +54,12 @@ CUresult sluice::host::copy_batch(CUdeviceptr* destinations, CUdeviceptr* source
         culprit = SIZE_MAX;
 
         // Last first, so that a copy which depends on another of its batch gives a wrong result.
-        for (; !transfers.empty(); transfers.pop_back()) submit(lock, stream, {std::move(transfers.back())});
+        // Sixteen uploads share an entry of the hardware queue.
+        for (; !transfers.empty(); transfers.pop_back()) {
+            const bool shares = transfers.back().is_upload() && (count - transfers.size()) % 16 != 0;
+            const std::size_t cost = shares ? 0 : limits::entry_cost;
+            submit(lock, stream, {.action = std::move(transfers.back()), .cost = cost});
+        }
         if (waits) synchronize(lock, context, {{stream, stream->submitted}});
     });
     if (failed) *failed = culprit;

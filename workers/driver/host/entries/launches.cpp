@@ -19,6 +19,9 @@ Grouping grouping_of(const CUlaunchConfig& config) {
             case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
                 grouping.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
                 break;
+            // These only allow what one runner for each stream never does.
+            case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+            case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
             case CU_LAUNCH_ATTRIBUTE_IGNORE:
                 break;
             default:

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "ir/copy_run.hpp"
+#include "workers/driver/context.hpp"
+
+namespace sluice {
+
+/// Sluice's own kernels, which do small copies. As a chain's node a copy costs the worker 0.25 microseconds
+/// rather than 2.5, and as a block of one launch next to nothing. Any thread may use it.
+class Mover {
+public:
+    /// Both need the context current, and can wait for the GPU. If loading fails, the driver does all copies.
+    void load(const Context& context);
+    void unload();
+
+    [[nodiscard]] bool is_ready() const { return is_ready_; }
+    [[nodiscard]] bool takes(const ir::Copy& copy) const {
+        return ir::CopyRun::suits_kernel(copy) && is_ready();
+    }
+
+    /// For a copy that it takes.
+    [[nodiscard]] ir::Launch launch_for(const ir::Copy& copy) const;
+    /// For a run that suits a kernel, once ready.
+    CUresult issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const;
+
+private:
+    Status load_kernels(const Driver& driver);
+
+    std::mutex mutex_;
+    bool has_tried_ = false;
+    std::atomic<bool> is_ready_ = false;
+    Owned<CUmodule, &Driver::module_unload> module_;
+    ir::Kernel one_;
+    ir::Kernel many_;
+};
+
+}  // namespace sluice
