@@ -76,6 +76,22 @@ Wish wish_for(std::size_t length, std::uint64_t key, const Choice& instead, std:
     return {length, key, projected(instead, nodes) - cost::chain_launch - nodes * patching};
 }
 
+/// After how few launches a loop is in line with one of the chains of that length; 0 if not within a period.
+std::size_t launches_until_in_line(Run run, std::span<const ChainNodes> chains, std::size_t length,
+                                   std::size_t step) {
+    for (std::size_t offset = 1; offset < step; ++offset) {
+        for (const ChainNodes nodes : chains) {
+            std::size_t fitting = 0;
+            while (fitting < nodes.size() &&
+                   nodes[fitting].change_to(*run[(offset + fitting) % step]) != Change::kernel_or_shape) {
+                ++fitting;
+            }
+            if (nodes.size() == length && fitting == length) return offset;
+        }
+    }
+    return 0;
+}
+
 /// Long runs end anywhere, so their ends share a few lengths. A short run is usually a whole burst.
 std::size_t shared_length(std::size_t length) {
     return length > usual_chain_length / 2 ? std::bit_floor(length) : length;
@@ -117,7 +133,12 @@ Plan plan(Run run, std::span<const ChainNodes> chains) {
         // A chain of whole periods still lines up the next time, so it is worth patching into line once.
         if (const Choice whole = cheapest(run, chains, floods ? usual_chain_length : step); whole.chain) {
             choice = whole;
-            if (static_cast<std::size_t>(whole.length) >= whole_periods) return {whole.chain, {}};
+            const auto length = static_cast<std::size_t>(whole.length);
+            // A node that has been given another kernel runs 0.17 microseconds slower for good, so a loop
+            // goes direct until it is in line. If it often starts here, it gets a chain that does too.
+            if (loops && whole.reshapes && launches_until_in_line(run, chains, length, step) > 0)
+                return {std::nullopt, {Wish{length, signature(run.first(length)), cost::direct_launch}}};
+            if (length >= whole_periods) return {whole.chain, {}};
         }
     }
 

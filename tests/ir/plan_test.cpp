@@ -143,7 +143,7 @@ TEST_CASE("a loop settles on a chain of whole periods, and lines up again after 
     CHECK(stream.chains[0].size() == 46);
     CHECK(stream.issue(5000) == 0);
     stream.position += 5;
-    CHECK(stream.issue(5000) == 46);
+    CHECK(stream.issue(5000) == 23 - 5);
 }
 
 TEST_CASE("a loop longer than the usual chain gets a chain of one period") {

@@ -51,6 +51,13 @@ std::unique_ptr<Chain> Chain::build(const Driver& driver, std::vector<ir::Node> 
 Chain::Issued Chain::issue(const Driver& driver, ir::Run run, CUstream stream) {
     Issued issued;
     std::size_t bytes = nodes_.size() * bytes_per_node;
+    // On an H100, a node that is patched before its graph's first upload runs 0.17 microseconds slower for
+    // good.
+    if (!std::exchange(is_uploaded_, true)) {
+        issued.result = driver.graph_upload(executable_.get(), stream);
+        if (issued.result != CUDA_SUCCESS) return issued;
+        bytes += bytes_per_entry;
+    }
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
         const ir::Launch& launch = *run[index];
         if (launch.kernel->is_copy) ++issued.copies;

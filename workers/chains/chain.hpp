@@ -36,6 +36,7 @@ public:
 private:
     std::vector<ir::Node> nodes_;
     std::vector<CUgraphNode> handles_;
+    bool is_uploaded_ = false;
     /// Patching names its nodes, so it must stay.
     OwnedGraph graph_;
     OwnedGraphExec executable_;

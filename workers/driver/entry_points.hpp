@@ -72,6 +72,7 @@
     X(graph_destroy, cuGraphDestroy, 10000)                                         \
     X(graph_add_kernel, cuGraphAddKernelNode, 12000)                                \
     X(graph_instantiate, cuGraphInstantiateWithFlags, 11040)                        \
+    X(graph_upload, cuGraphUpload, 11010)                                           \
     X(graph_patch, cuGraphExecKernelNodeSetParams, 12000)                           \
     X(graph_launch, cuGraphLaunch, 10000)                                           \
     X(graph_exec_destroy, cuGraphExecDestroy, 10000)

@@ -92,6 +92,17 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node_han
     });
 }
 
+CUresult cuGraphUpload(CUgraphExec handle, CUstream stream_handle) {
+    return entry([&](Lock& lock) {
+        Context& context = current_context_for_work(lock);
+        const auto stream = stream_in(context, stream_handle);
+        const auto executable = find_part<Executable>(handle);
+        require(executable->context == &context);
+        require_not_capturing(*stream);
+        executable->last_launch = {submit(lock, stream, {[] { return true; }, executable->last_launch})};
+    });
+}
+
 CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     return entry([&](Lock& lock) {
         Context& context = current_context_for_work(lock);

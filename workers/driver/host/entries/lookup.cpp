@@ -68,6 +68,7 @@ std::span<const Export> exports() {
         SLUICE_EXPORT(cuGraphGetNodes, 10000),
         SLUICE_EXPORT(cuGraphInstantiateWithFlags, 11040),
         SLUICE_EXPORT(cuGraphLaunch, 10000),
+        SLUICE_EXPORT(cuGraphUpload, 11010),
         SLUICE_EXPORT(cuInit, 2000),
         SLUICE_EXPORT(cuKernelGetFunction, 12000),
         SLUICE_EXPORT(cuLaunchHostFunc, 10000),
