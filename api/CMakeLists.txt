@@ -1,10 +1,11 @@
-add_library(sluice SHARED
-    c/commands.cpp c/groups.cpp c/guard.cpp c/memory.cpp c/modules.cpp c/other_code.cpp c/process.cpp c/streams.cpp
-    c/tickets.cpp)
+add_library(sluice SHARED)
 add_library(sluice::sluice ALIAS sluice)
 target_include_directories(sluice PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::runtime)
+
+add_subdirectory(c)
+add_subdirectory(labview)
 
 # Only the C interface is exported. The library stays mapped when its host unloads it, because its threads live on.
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map")

@@ -30,3 +30,4 @@ sluice_layer(runtime
         tickets.cpp
         transfers.cpp
     PUBLIC sluice::workers)
+add_subdirectory(libraries)

@@ -9,6 +9,24 @@
 
 namespace sluice::runtime {
 
+namespace {
+
+/// Lets a namesake's work leave the GPU, so that its successor finds its memory and registrations free.
+constexpr std::chrono::seconds namesake_patience{2};
+
+/// Gives the name to the client, and returns the handle that had it, or 0.
+Handle take_name(const std::string& name, Handle client) {
+    static auto* const mutex = new std::mutex;
+    static auto* const holders = new std::map<std::string, Handle>;
+    const std::lock_guard lock(*mutex);
+    const Section section;
+    std::erase_if(*holders,
+                  [&](const auto& entry) { return section.try_find<Client>(entry.second) == nullptr; });
+    return std::exchange((*holders)[name], client);
+}
+
+}  // namespace
+
 Expected<Device*> Client::device(int index) {
     {
         const std::lock_guard lock(mutex_);
@@ -116,10 +134,13 @@ Expected<ClientDevice> hold_device(Handle client, int index) {
     return ClientDevice{std::move(held), device};
 }
 
-Expected<Handle> open_client(const ClientOptions& options) {
+Expected<Handle> open_client(const ClientOptions& options, const std::string& name) {
     SLUICE_TRY(process().status());
     has_had_clients = true;
-    return enter_handle(std::make_shared<Client>(options));
+    SLUICE_LET(handle, enter_handle(std::make_shared<Client>(options)));
+    if (const Handle namesake = name.empty() ? 0 : take_name(name, handle))
+        std::ignore = close_client(namesake, Clock::now() + namesake_patience);
+    return handle;
 }
 
 Status close_client(Handle handle, Time deadline) {

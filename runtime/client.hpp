@@ -80,7 +80,8 @@ struct ClientDevice {
 
 Expected<ClientDevice> hold_device(Handle client, int index);
 
-Expected<Handle> open_client(const ClientOptions& options);
+/// Unless the name is empty, the open client that has it is closed.
+Expected<Handle> open_client(const ClientOptions& options, const std::string& name);
 Status close_client(Handle handle, Time deadline);
 
 }  // namespace sluice::runtime

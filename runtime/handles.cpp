@@ -8,8 +8,8 @@ namespace sluice::runtime {
 namespace {
 
 const char* name_of(Kind kind) {
-    constexpr std::array names{"client", "stream", "buffer", "module",
-                               "kernel", "result", "group",  "notifier"};
+    constexpr std::array names{"client", "stream",   "buffer", "module", "kernel", "result",
+                               "group",  "notifier", "fft",    "ring",   "frame"};
     return names.at(static_cast<std::size_t>(kind) - 1);
 }
 

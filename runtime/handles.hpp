@@ -21,7 +21,19 @@ class Client;
 /// Its kind in the top 4 bits, then 36 of generation and 24 of slot.
 using Handle = std::uint64_t;
 
-enum class Kind : std::uint8_t { client = 1, stream, buffer, module, kernel, result, group, notifier };
+enum class Kind : std::uint8_t {
+    client = 1,
+    stream,
+    buffer,
+    module,
+    kernel,
+    result,
+    group,
+    notifier,
+    fft,
+    ring,
+    frame
+};
 
 struct Object : std::enable_shared_from_this<Object> {
     explicit Object(std::shared_ptr<Client> owner) : client(std::move(owner)) {}

@@ -77,3 +77,8 @@ foreach(backend IN ITEMS host cuda)
     set_tests_properties(${backend}.stress PROPERTIES LABELS stress TIMEOUT 1800)
 endforeach()
 sluice_add_pass(cuda gpu_only "[gpu]")
+
+add_subdirectory(guest)
+add_subdirectory(install)
+add_subdirectory(labview)
+add_subdirectory(libraries)

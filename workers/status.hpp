@@ -37,6 +37,8 @@ enum class Code : std::int32_t {
     forked,
     internal_error,
     function_failed,
+    no_library,
+    aborted,
 };
 
 /// The outcome of a call. A success is two words with nothing to free: a submit passes a dozen of them

@@ -41,10 +41,12 @@ constexpr std::array statuses{
     SLUICE_NAMED(forked, SLUICE_FORKED),
     SLUICE_NAMED(internal_error, SLUICE_INTERNAL_ERROR),
     SLUICE_NAMED(function_failed, SLUICE_FUNCTION_FAILED),
+    SLUICE_NAMED(no_library, SLUICE_NO_LIBRARY),
+    SLUICE_NAMED(aborted, SLUICE_ABORTED),
 };
 #undef SLUICE_NAMED
 
-static_assert(statuses.size() == static_cast<std::size_t>(Code::function_failed) + 1);
+static_assert(statuses.size() == static_cast<std::size_t>(Code::aborted) + 1);
 static_assert(std::all_of(statuses.begin(), statuses.end(), [](const Named& named) {
     return static_cast<sluice_status>(named.code) == named.status;
 }));

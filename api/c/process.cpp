@@ -46,7 +46,8 @@ sluice_status sluice_client_open(const sluice_client_options* options, sluice_cl
                                  sluice_error* error) {
     return guard_handle(client, error, [&]() -> Expected<runtime::Handle> {
         SLUICE_LET(given, read_options(options));
-        return runtime::open_client({given.device_memory_cap, given.pinned_memory_cap});
+        return runtime::open_client({given.device_memory_cap, given.pinned_memory_cap},
+                                    given.name != nullptr ? given.name : "");
     });
 }
 

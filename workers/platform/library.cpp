@@ -46,6 +46,12 @@ Expected<Library> Library::open(const std::string& name) {
 
 void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
 
+void* host_symbol(const char* name) {
+    if (void* found = dlsym(RTLD_DEFAULT, name)) return found;
+    void* engine = dlopen("liblvrt.so", RTLD_LAZY | RTLD_NOLOAD);
+    return engine != nullptr ? dlsym(engine, name) : nullptr;
+}
+
 bool is_driver_a_stand_in() { return is_stand_in(dlopen(driver_name, RTLD_LAZY | RTLD_NOLOAD)); }
 
 std::string cuda_driver_name() {

@@ -18,6 +18,9 @@ private:
     void* handle_ = nullptr;
 };
 
+/// A function that the program, or LabVIEW's run-time engine in it, exports. Null if there is none.
+void* host_symbol(const char* name);
+
 /// Whether the shim has been loaded under the driver's name.
 bool is_driver_a_stand_in();
 

@@ -74,8 +74,10 @@ enum {
     SLUICE_STREAM_FAILED = 21,   /* an earlier command failed, and the stream has not been cleared */
     SLUICE_DEVICE_LOST = 22,     /* a fault killed the context; only a new process can use the device */
     SLUICE_FORKED = 23,          /* this process was forked after Sluice had started */
-    SLUICE_INTERNAL_ERROR = 24,
-    SLUICE_FUNCTION_FAILED = 25 /* a queued function, or a borrower, failed */
+    SLUICE_INTERNAL_ERROR = 24,  /* a fault in Sluice itself */
+    SLUICE_FUNCTION_FAILED = 25, /* a queued function, or a borrower, failed */
+    SLUICE_NO_LIBRARY = 26,      /* NVRTC, cuFFT or cuBLAS is needed, and cannot be loaded */
+    SLUICE_ABORTED = 27          /* the host aborted the call while it waited */
 };
 
 typedef struct sluice_error {
@@ -98,6 +100,7 @@ typedef uint64_t sluice_kernel;
 typedef uint64_t sluice_result;
 typedef uint64_t sluice_group;
 typedef uint64_t sluice_notifier;
+typedef uint64_t sluice_fft;
 
 /* Names one command. A plain value: copy it freely, and never free it. */
 typedef struct sluice_ticket {
@@ -163,6 +166,7 @@ typedef struct sluice_client_options {
     uint32_t reserved;
     uint64_t device_memory_cap; /* per device, pooled memory included; default: none */
     uint64_t pinned_memory_cap; /* likewise */
+    const char* name;           /* an open client of this name is closed first, for hosts that rerun */
 } sluice_client_options;
 
 SLUICE_API sluice_status sluice_client_open(const sluice_client_options* options, sluice_client* client,
@@ -419,6 +423,18 @@ SLUICE_API sluice_status sluice_module_load(sluice_client client, int32_t device
 SLUICE_API sluice_status sluice_module_load_file(sluice_client client, int32_t device, const char* path,
                                                  sluice_module* module, sluice_error* error);
 
+/* Compiles CUDA C source text with NVRTC, for the device, and loads it. `options` is null, or NVRTC's
+ * options, one to a line. Source that does not compile gives SLUICE_INVALID_MODULE. `log`, which may be null,
+ * receives as much as fits of the compiler's log, warnings included. A file's own folder is searched for its
+ * includes. */
+SLUICE_API sluice_status sluice_module_compile(sluice_client client, int32_t device, const char* source,
+                                               uint64_t size, const char* options, char* log,
+                                               uint64_t log_capacity, sluice_module* module,
+                                               sluice_error* error);
+SLUICE_API sluice_status sluice_module_compile_file(sluice_client client, int32_t device, const char* path,
+                                                    const char* options, char* log, uint64_t log_capacity,
+                                                    sluice_module* module, sluice_error* error);
+
 /* Invalidates the module, its kernels and its variables. Launches that were accepted still run. */
 SLUICE_API sluice_status sluice_module_unload(sluice_module module, sluice_error* error);
 
@@ -433,11 +449,16 @@ SLUICE_API sluice_status sluice_module_variable(sluice_module module, const char
 typedef int32_t (*sluice_resolver)(void** kernel, const void* function);
 
 /* The kernel of a __global__ function on the stream's device. `resolve` is called the first time only, with
- * the device's context current. <sluice/cuda.hpp> does all this by itself. The client remembers the function
- * by its address, so close the client before unloading the library that holds the function. */
+ * the device's context current. The client remembers the function by its address, so forget it before
+ * the library that holds it is unloaded. <sluice/cuda.hpp> does all this by itself. */
 SLUICE_API sluice_status sluice_kernel_resolve(sluice_stream stream, const void* function,
                                                sluice_resolver resolve, sluice_kernel* kernel,
                                                sluice_error* error);
+
+/* Invalidates these functions' kernels in every client. Their launches that cannot be issued within the
+ * timeout fail. On return the driver is not given the functions again. */
+SLUICE_API sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count, int64_t timeout,
+                                              sluice_error* error);
 
 enum { SLUICE_LAUNCH_COOPERATIVE = 1 };
 
@@ -463,6 +484,62 @@ SLUICE_API sluice_status sluice_launch_many(sluice_stream stream, sluice_kernel 
                                             const sluice_argument* arguments, const uint64_t* strides,
                                             uint32_t argument_count, sluice_ticket* ticket,
                                             sluice_error* error);
+
+/* ---- FFT and GEMM, in stream order. cuFFT and cuBLAS are loaded on first use. ---- */
+
+enum { SLUICE_FLOAT32 = 0, SLUICE_FLOAT64 = 1 };
+enum {
+    SLUICE_FFT_FORWARD = 0,
+    SLUICE_FFT_INVERSE = 1,
+    SLUICE_FFT_REAL_FORWARD = 2,
+    SLUICE_FFT_REAL_INVERSE = 3
+};
+
+/* `batch` transforms, one after another, of `height` rows of `width` points. A complex number is its real
+ * part, then its imaginary one. The complex side of a real transform has width / 2 + 1 points in a row. No
+ * transform is scaled. */
+typedef struct sluice_fft_options {
+    uint32_t struct_size;
+    int32_t kind;
+    int32_t precision;
+    uint32_t width;
+    uint32_t height; /* default: 1, for one dimension */
+    uint32_t batch;  /* default: 1 */
+} sluice_fft_options;
+
+/* Planning can wait for the GPU. A plan serves any streams of its device. */
+SLUICE_API sluice_status sluice_fft_open(sluice_client client, int32_t device,
+                                         const sluice_fft_options* options, sluice_fft* fft,
+                                         sluice_error* error);
+
+/* Transforms that were accepted still run. */
+SLUICE_API sluice_status sluice_fft_close(sluice_fft fft, sluice_error* error);
+
+/* Both operands are places in buffers, whose sizes are ignored. A complex transform may be in place;
+ * otherwise they may not overlap. A real inverse transform may overwrite its source. */
+SLUICE_API sluice_status sluice_fft_run(sluice_stream stream, sluice_fft fft,
+                                        const sluice_argument* destination, const sluice_argument* source,
+                                        sluice_ticket* ticket, sluice_error* error);
+
+/* c = alpha * a * b + beta * c, for matrices stored row by row with no gaps. After any transposing, a has
+ * `rows` rows of `depth`, and b has `depth` rows of `columns`. Every field counts as it is given. */
+typedef struct sluice_product {
+    uint32_t struct_size;
+    int32_t precision;
+    uint32_t rows;
+    uint32_t columns;
+    uint32_t depth;
+    uint32_t transposes; /* SLUICE_TRANSPOSE_ flags */
+    double alpha;
+    double beta;
+} sluice_product;
+
+enum { SLUICE_TRANSPOSE_A = 1, SLUICE_TRANSPOSE_B = 2 };
+
+/* The operands are places in buffers, whose sizes are ignored, and c overlaps neither of the others. */
+SLUICE_API sluice_status sluice_gemm(sluice_stream stream, const sluice_product* product,
+                                     const sluice_argument* c, const sluice_argument* a,
+                                     const sluice_argument* b, sluice_ticket* ticket, sluice_error* error);
 
 /* ---- Groups ----
  *
@@ -498,6 +575,13 @@ SLUICE_API sluice_status sluice_group_download_counted(sluice_group group, const
 
 SLUICE_API sluice_status sluice_group_fill(sluice_group group, const sluice_argument* destination,
                                            const sluice_argument* pattern, sluice_error* error);
+
+SLUICE_API sluice_status sluice_group_fft(sluice_group group, sluice_fft fft,
+                                          const sluice_argument* destination, const sluice_argument* source,
+                                          sluice_error* error);
+SLUICE_API sluice_status sluice_group_gemm(sluice_group group, const sluice_product* product,
+                                           const sluice_argument* c, const sluice_argument* a,
+                                           const sluice_argument* b, sluice_error* error);
 
 /* `awaited` is the value of a sluice_ticket. */
 SLUICE_API sluice_status sluice_group_wait_for(sluice_group group, const sluice_argument* awaited,
@@ -548,6 +632,20 @@ SLUICE_API sluice_status sluice_stream_borrow(sluice_stream stream, int64_t time
  * The ticket ends with the work that was put on the stream. */
 SLUICE_API sluice_status sluice_stream_return(sluice_stream stream, sluice_ticket* ticket,
                                               sluice_error* error);
+
+/* A scope for code that knows only the default stream: borrows the stream, and orders all default-stream work
+ * from here to sluice_stream_leave after the stream's earlier commands and before its later ones. Scopes
+ * nest. */
+SLUICE_API sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error);
+
+/* As sluice_stream_return. */
+SLUICE_API sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket,
+                                             sluice_error* error);
+
+/* Call it before other code resets the primary context of the GPU that CUDA numbers `ordinal`. Sluice lets
+ * what is queued there finish, within the timeout, and drops all that it holds of the context. To existing
+ * clients the device is then lost; new ones start it afresh. */
+SLUICE_API sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error);
 
 /* ---- Counters ---- */
 

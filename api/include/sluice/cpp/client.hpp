@@ -97,6 +97,7 @@ private:
 struct ClientOptions {
     std::uint64_t device_memory_cap = 0;
     std::uint64_t pinned_memory_cap = 0;
+    std::string name = {};
 };
 
 namespace detail {
@@ -114,8 +115,8 @@ inline void close_patiently(sluice_client client, sluice_error* error) {
 class Client {
 public:
     explicit Client(const ClientOptions& options = {}) {
-        const sluice_client_options flat{sizeof flat, 0, options.device_memory_cap,
-                                         options.pinned_memory_cap};
+        const sluice_client_options flat{sizeof flat, 0, options.device_memory_cap, options.pinned_memory_cap,
+                                         options.name.c_str()};
         owner_ = Owner(detail::get<sluice_client>(sluice_client_open, &flat));
     }
 

@@ -1,0 +1,10 @@
+target_sources(sluice PRIVATE
+    commands.cpp
+    groups.cpp
+    guard.cpp
+    memory.cpp
+    modules.cpp
+    other_code.cpp
+    process.cpp
+    streams.cpp
+    tickets.cpp)
