@@ -25,6 +25,8 @@ struct Device {
     FunctionCache functions;
     /// The contexts of the devices to which peer access has been enabled, or found impossible.
     Published<std::map<int, CUcontext>> peers;
+    /// What holds its cuBLAS handle, from the first GEMM on.
+    std::atomic<Handle> multiplier = 0;
 };
 
 /// Owns whatever is made from it. Any thread may use it.

@@ -1,5 +1,8 @@
 #include "runtime/group.hpp"
 
+#include "runtime/libraries/fft.hpp"
+#include "runtime/libraries/gemm.hpp"
+
 namespace sluice::runtime {
 namespace {
 
@@ -75,6 +78,8 @@ Status close_group(Handle handle) { return withdraw<Group>(handle).status(); }
 
 Status add_to_group(Handle handle, Member member) {
     SLUICE_LET(group, hold<Group>(handle));
+    if (member.verb == Member::Verb::fft) SLUICE_TRY(check_fft(member.fft));
+    if (member.verb == Member::Verb::gemm) SLUICE_TRY(prepare_gemm(member.product));
     SLUICE_LET(bytes, argument_bytes_of(member));
     const auto kept = std::make_shared<Member>(std::move(member));
     SLUICE_TRY(capture_values(*kept));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/launch.hpp"
+#include "runtime/libraries/product.hpp"
 #include "runtime/operands.hpp"
 
 namespace sluice::runtime {
@@ -13,7 +14,7 @@ inline bool is_parameter(const Argument& operand) { return operand.buffer >= fir
 
 /// One command of a group. Constant once added.
 struct Member {
-    enum class Verb { launch, copy, counted_download, fill, wait };
+    enum class Verb { launch, copy, counted_download, fill, wait, fft, gemm };
 
     Verb verb = Verb::launch;
     /// In the order of the public function's.
@@ -22,6 +23,8 @@ struct Member {
     Extents extents{};
     std::optional<Rows> rows{};
     std::uint64_t item_size = 0;
+    Handle fft = 0;
+    Product product{};
     /// The operands that are values point here.
     std::vector<std::byte> values{};
 };

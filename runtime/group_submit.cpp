@@ -1,5 +1,7 @@
 // Drafts every command of a group, and only then takes their numbers, all at once.
 #include "runtime/group.hpp"
+#include "runtime/libraries/fft.hpp"
+#include "runtime/libraries/gemm.hpp"
 #include "workers/platform/per_thread.hpp"
 #include "workers/staging/feed.hpp"
 
@@ -141,6 +143,10 @@ Expected<Transfer> Drafts::draft(const Member& member, std::span<const Argument>
         case Member::Verb::fill:
             return draft_fill(attempt_, {operands[0].buffer, operands[0].offset}, operands[0].size,
                               operands[1].value, operands[1].size);
+        case Member::Verb::fft:
+            return draft_fft(attempt_, member.fft, operands[0], operands[1]);
+        case Member::Verb::gemm:
+            return draft_gemm(attempt_, member.product, operands[0], operands[1], operands[2]);
         default: {
             SLUICE_LET(awaited, ticket_in(operands[0]));
             return as_transfer(draft_wait(attempt_.section, attempt_.stream, awaited));

@@ -9,7 +9,7 @@ namespace {
 
 const char* name_of(Kind kind) {
     constexpr std::array names{"client", "stream",   "buffer", "module", "kernel", "result",
-                               "group",  "notifier", "fft",    "ring",   "frame"};
+                               "group",  "notifier", "fft",    "ring",   "frame",  "multiplier"};
     return names.at(static_cast<std::size_t>(kind) - 1);
 }
 

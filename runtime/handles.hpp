@@ -32,7 +32,8 @@ enum class Kind : std::uint8_t {
     notifier,
     fft,
     ring,
-    frame
+    frame,
+    multiplier
 };
 
 struct Object : std::enable_shared_from_this<Object> {

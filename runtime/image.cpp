@@ -92,8 +92,16 @@ Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image)
     return copy;
 }
 
+Expected<std::filesystem::path> native_path(const std::string& path) {
+    try {
+        return std::filesystem::path(std::u8string(path.begin(), path.end()));
+    } catch (const std::system_error&) {
+        return failure(Code::invalid_argument, "the path ", path, " is not UTF-8: convert it");
+    }
+}
+
 Expected<std::vector<std::byte>> read_file(const std::string& path) {
-    const std::filesystem::path native(std::u8string(path.begin(), path.end()));
+    SLUICE_LET(native, native_path(path));
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(native, error);
     if (error) return failure(Code::not_found, "cannot read ", path, ": ", error.message());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@ namespace sluice::runtime {
 /// The driver is told no size, and believes what an image's headers say. This checks that they stay inside
 /// it, and returns a copy that is aligned and, in case it is PTX, terminated.
 Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image);
+
+/// Paths are UTF-8 on every system.
+Expected<std::filesystem::path> native_path(const std::string& path);
 
 Expected<std::vector<std::byte>> read_file(const std::string& path);
 

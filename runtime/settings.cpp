@@ -74,14 +74,23 @@ Status parse_switch(Text value, Settings& /*settings*/) {
     return choose<bool>(value, Target, {{"0", false}, {"1", true}});
 }
 
+template <std::string Settings::*Path>
+Status parse_library(Text value, Settings& settings) {
+    settings.*Path = value;
+    return {};
+}
+
 struct Setting {
     Text name;
     Status (*parse)(Text value, Settings& settings);
 };
 
-constexpr std::array<Setting, 14> known_settings{{
+constexpr std::array<Setting, 17> known_settings{{
     {"driver", parse_driver},
     {"devices", parse_devices},
+    {"nvrtc", parse_library<&Settings::nvrtc>},
+    {"cufft", parse_library<&Settings::cufft>},
+    {"cublas", parse_library<&Settings::cublas>},
     {"staging",
      [](Text value, Settings& settings) {
          return parse_size(value, settings.worker.staging_bytes, Staging::least_bytes,

@@ -16,6 +16,10 @@ struct Settings {
     std::string driver = "cuda";
     /// CUDA's index of each device; empty for all.
     std::vector<int> devices;
+    /// The paths of libraries; empty to search.
+    std::string nvrtc;
+    std::string cufft;
+    std::string cublas;
     WorkerOptions worker;
     TimelineOptions timeline;
 };

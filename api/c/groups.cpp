@@ -70,6 +70,23 @@ sluice_status sluice_group_fill(sluice_group group, const sluice_argument* desti
     return add(group, {.verb = Verb::fill}, {{destination, "destination"}, {pattern, "pattern"}}, error);
 }
 
+sluice_status sluice_group_fft(sluice_group group, sluice_fft fft, const sluice_argument* destination,
+                               const sluice_argument* source, sluice_error* error) {
+    return add(group, {.verb = Verb::fft, .fft = fft}, {{destination, "destination"}, {source, "source"}},
+               error);
+}
+
+sluice_status sluice_group_gemm(sluice_group group, const sluice_product* product, const sluice_argument* c,
+                                const sluice_argument* a, const sluice_argument* b, sluice_error* error) {
+    runtime::Member member{.verb = Verb::gemm};
+    const sluice_status read = guard(error, [&] {
+        SLUICE_LET(given, product_of(product));
+        member.product = given;
+        return Status{};
+    });
+    return read != SLUICE_OK ? read : add(group, std::move(member), {{c, "c"}, {a, "a"}, {b, "b"}}, error);
+}
+
 sluice_status sluice_group_wait_for(sluice_group group, const sluice_argument* awaited, sluice_error* error) {
     return add(group, {.verb = Verb::wait}, {{awaited, "awaited"}}, error);
 }

@@ -27,6 +27,16 @@ inline Expected<runtime::Argument> operand_of(const sluice_argument* operand, co
     return runtime::Arguments{operand, 1}[0];
 }
 
+inline Expected<runtime::Product> product_of(const sluice_product* product) {
+    SLUICE_TRY(require(product, "product"));
+    SLUICE_LET(given, read_options(product));
+    if (given.struct_size < sizeof given)
+        return failure(Code::invalid_argument, "struct_size is ", given.struct_size,
+                       ": set it to the size of the struct");
+    return runtime::Product{given.precision,  given.rows,  given.columns, given.depth,
+                            given.transposes, given.alpha, given.beta};
+}
+
 inline runtime::Rows rows_of(const sluice_box& box) {
     return {box.width,
             box.height,

@@ -3,13 +3,6 @@
 #include "workers/steps/steps.hpp"
 
 namespace sluice {
-namespace {
-
-/// What other code put on the stream cannot be counted. At this price a stream has four loans on the GPU at
-/// most, so that they fill no hardware queue unless each issues over a hundred commands.
-constexpr std::uint32_t presumed_cost = 23;
-
-}  // namespace
 
 Then step(Turn& turn, const ir::Lend& /*lend*/) {
     Loan& loan = *static_cast<Loan*>(turn.entry->attachment);
@@ -30,7 +23,7 @@ Then step(Turn& turn, const ir::Lend& /*lend*/) {
     --turn.equipment.loans;
     // Even after a failure, the ticket ends only when the work that was put on the stream has.
     ++turn.batch.cost;
-    turn.unseen_cost = presumed_cost;
+    turn.unseen_cost = loan.presumed_cost;
     return outcome->ok() ? turn.advance(Then::go_on) : turn.fail(outcome->code(), outcome->message());
 }
 

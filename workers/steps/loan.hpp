@@ -11,6 +11,12 @@ namespace sluice {
 /// The attachment of an ir::Lend. It can be released before it is returned, if the device is lost.
 class Loan : public Attachment {
 public:
+    /// What other code puts on the stream cannot be counted. At this price a stream has four loans on the GPU
+    /// at most, so that they fill no hardware queue unless each issues over a hundred commands.
+    static constexpr std::uint32_t unknown_cost = 23;
+
+    explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}
+
     /// Worker: all before the command has been issued, and the stream is now the other code's. It must be
     /// brief.
     virtual void begin() = 0;
@@ -24,6 +30,9 @@ public:
 
     /// Null until it has been returned.
     [[nodiscard]] const Status* outcome() const { return is_returned_ ? &outcome_ : nullptr; }
+
+    /// In entries of a hardware queue.
+    const std::uint32_t presumed_cost;
 
 protected:
     ~Loan() = default;

@@ -120,6 +120,7 @@ typedef struct sluice_ticket {
  *   completion  word (default) or events                           for devices started later
  *   batching    on (default), off or force                         for streams opened later
  *   capacity    unfinished commands per stream (4096)              for streams opened later
+ *   nvrtc, cufft, cublas  the library's path (default: search)     for later compiles, plans and clients
  *   wake        balanced (default), latency or throughput
  *   sync        1 completes each command before its submit returns
  *   log         off (default), error, warning, info, debug or trace

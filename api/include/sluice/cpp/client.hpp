@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace sluice {
 
@@ -70,6 +71,31 @@ public:
             get<sluice_module>(sluice_module_load_file, reinterpret_cast<const char*>(text.c_str())));
     }
 
+    /// Compiles CUDA C source text. `options` has one to a line, and `log`, if given, receives the
+    /// compiler's, also when this throws. See sluice_module_compile.
+    [[nodiscard]] Module compile(std::string_view source, const std::string& options = {},
+                                 std::string* log = nullptr) const {
+        return compile_with(sluice_module_compile, log, source.data(), source.size(), options.c_str());
+    }
+
+    [[nodiscard]] Module compile_file(const std::filesystem::path& path, const std::string& options = {},
+                                      std::string* log = nullptr) const {
+        const std::u8string text = path.u8string();
+        return compile_with(sluice_module_compile_file, log, reinterpret_cast<const char*>(text.c_str()),
+                            options.c_str());
+    }
+
+    /// Plans a transform, which can wait for the GPU.
+    [[nodiscard]] Fft fft(const FftOptions& options) const {
+        const sluice_fft_options flat{sizeof flat,
+                                      static_cast<std::int32_t>(options.kind),
+                                      static_cast<std::int32_t>(options.precision),
+                                      options.width,
+                                      options.height,
+                                      options.batch};
+        return {get<sluice_fft>(sluice_fft_open, &flat), options};
+    }
+
     /// Throws SLUICE_DEVICE_LOST, naming the suspect commands, once a fault has killed the context.
     void check_health() const { detail::call(sluice_device_health, client_, index_); }
 
@@ -87,6 +113,20 @@ private:
     template <class Output, class Function, class... Arguments>
     [[nodiscard]] Output get(Function function, Arguments... arguments) const {
         return detail::get<Output>(function, client_, index_, arguments...);
+    }
+
+    template <class Function, class... Arguments>
+    [[nodiscard]] Module compile_with(Function function, std::string* log, Arguments... arguments) const {
+        constexpr std::size_t log_capacity = std::size_t{1} << 20U;
+        std::string written(log != nullptr ? log_capacity : 0, '\0');
+        sluice_module handle = 0;
+        sluice_error error;
+        const sluice_status status =
+            function(client_, index_, arguments..., written.data(), written.size(), &handle, &error);
+        Module module(handle);
+        if (log != nullptr) log->assign(written, 0, written.find('\0'));
+        if (status != SLUICE_OK) throw Error(status, error.message);
+        return module;
     }
 
     sluice_client client_;

@@ -2,6 +2,7 @@
 
 #include <sluice/cpp/box.hpp>
 #include <sluice/cpp/launch.hpp>
+#include <sluice/cpp/libraries.hpp>
 #include <sluice/cpp/module.hpp>
 #include <sluice/cpp/ticket.hpp>
 
@@ -60,6 +61,20 @@ public:
     requires std::same_as<Destination, Parameter> || std::same_as<Value, Parameter> Group& fill(
         const Destination& destination, const Value& value) {
         return add_fill(detail::argument(destination), detail::argument(value));
+    }
+
+    /// See Stream::fft. Each submit needs the plan to be open.
+    template <detail::Place Destination, detail::Place Source>
+    Group& fft(const Fft& plan, const Destination& destination, const Source& source) {
+        const detail::FlatFft flat(plan, destination, source);
+        return add(sluice_group_fft, plan.handle(), &flat.destination, &flat.source);
+    }
+
+    /// See Stream::gemm. The matrices are of type T.
+    template <detail::Real T, detail::Place C, detail::Place A, detail::Place B>
+    Group& gemm(const Product& product, const C& c, const A& a, const B& b) {
+        const detail::FlatGemm<T> flat(product, c, a, b);
+        return add(sluice_group_gemm, &flat.product, &flat.c, &flat.a, &flat.b);
     }
 
     template <class Awaited>

@@ -159,6 +159,21 @@ public:
         return send_many(kernel, flat.size(), flat, arguments...);
     }
 
+    /// A complex number is a std::complex, or a pair of reals. See sluice_fft_run.
+    template <class To, class From>
+    Ticket fft(const Fft& plan, const BufferView<To>& destination, const BufferView<From>& source) const {
+        const detail::FlatFft flat(plan, destination, source);
+        return send(sluice_fft_run, plan.handle(), &flat.destination, &flat.source);
+    }
+
+    /// c = alpha * a * b + beta * c, for matrices stored row by row. See sluice_gemm.
+    template <detail::Real T>
+    Ticket gemm(const Product& product, const BufferView<T>& c, const BufferView<T>& a,
+                const BufferView<T>& b) const {
+        const detail::FlatGemm<T> flat(product, c, a, b);
+        return send(sluice_gemm, &flat.product, &flat.c, &flat.a, &flat.b);
+    }
+
     /// Submits the whole group. An argument is a buffer, a value, a ticket or, for a copy, a span of host
     /// memory.
     template <class... Arguments>

@@ -1,0 +1,210 @@
+#include "runtime/libraries/gemm.hpp"
+
+#include "runtime/libraries/abi.hpp"
+#include "runtime/libraries/library_call.hpp"
+#include "runtime/libraries/loader.hpp"
+#include "runtime/libraries/work_areas.hpp"
+
+namespace sluice::runtime {
+namespace {
+
+/// An estimate: a product that is split along its depth also clears and sums.
+constexpr std::uint32_t gemm_launches = 3;
+
+struct Cublas {
+    static constexpr LibraryKind kind{"cuBLAS",
+                                      "cublas",
+                                      &Settings::cublas,
+                                      {"libcublas.so.12", "libcublas.so.13"},
+                                      {"cublas64_12.dll", "cublas64_13.dll"},
+                                      true};
+
+    void fill(OpenedLibrary& library) {
+        library.find(destroy, "cublasDestroy_v2");
+        library.find(set_stream, "cublasSetStream_v2");
+        library.find(set_workspace, "cublasSetWorkspace_v2");
+        library.find(set_math, "cublasSetMathMode");
+        library.find(gemm_32, "cublasSgemm_v2");
+        library.find(gemm_64, "cublasDgemm_v2");
+        library.find(create, "cublasCreate_v2");
+    }
+
+    static Status check(cublas::Result result, const char* what) {
+        if (result == cublas::Result::success) return {};
+        if (result == cublas::Result::no_memory)
+            return failure(Code::no_memory, "cuBLAS ran out of memory while ", what);
+        return failure(Code::driver_error, "cuBLAS failed while ", what, ", with cublasStatus_t ",
+                       static_cast<int>(result));
+    }
+
+    cublas::Create* create;
+    cublas::Destroy* destroy;
+    cublas::SetStream* set_stream;
+    cublas::SetWorkspace* set_workspace;
+    cublas::SetMath* set_math;
+    cublas::Gemm<float>* gemm_32;
+    cublas::Gemm<double>* gemm_64;
+};
+
+struct Matrices {
+    void* c;
+    const void* a;
+    const void* b;
+};
+
+/// Hopper's kernels can use more than older ones.
+std::uint64_t workspace_bytes_of(const Context& context) {
+    const int major =
+        context.driver->attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    return std::uint64_t{major >= 9 && !context.driver->is_host ? 32U : 4U} << 20U;
+}
+
+/// One client's cuBLAS handle on one device. Its own handle is never given out: it has one so that closing
+/// the client reclaims it. Any thread may use it.
+class Multiplier : public Object {
+public:
+    static constexpr Kind kind = Kind::multiplier;
+
+    Multiplier(const ClientDevice& owner, const Cublas& library)
+        : Object(owner.client),
+          worker_(*owner.device->worker),
+          library_(library),
+          areas_(owner, workspace_bytes_of(worker_.context())) {}
+
+    ~Multiplier() override {
+        if (state_ == nullptr) return;
+        worker_.releaser().add([destroy = library_.destroy, state = state_](const Driver& /*driver*/) {
+            if (const LibraryUse use; use.status().ok()) destroy(state);
+        });
+    }
+
+    Status run(const LastUse& turn, const Product& product, const Matrices& matrices) {
+        const std::lock_guard lock(mutex_);
+        if (state_ == nullptr) {
+            cublas::State* created = nullptr;
+            SLUICE_TRY(Cublas::check(library_.create(&created), "starting"));
+            state_ = created;
+        }
+        SLUICE_LET(area, areas_.take(turn));
+        // In this order, because choosing a stream resets the workspace.
+        SLUICE_TRY(Cublas::check(library_.set_stream(state_, turn.timeline->stream), "choosing the stream"));
+        SLUICE_TRY(
+            Cublas::check(library_.set_workspace(state_, area, areas_.bytes()), "taking its workspace"));
+        // Pedantic arithmetic keeps out TF32, whatever the environment asks for.
+        const bool is_single = product.precision == 0;
+        SLUICE_TRY(
+            Cublas::check(library_.set_math(state_, is_single ? cublas::Math::pedantic : cublas::Math::usual),
+                          "choosing its arithmetic"));
+        const cublas::Result result = is_single ? multiply<float>(library_.gemm_32, product, matrices)
+                                                : multiply<double>(library_.gemm_64, product, matrices);
+        static std::once_flag once;
+        std::call_once(once, LibraryUse::precede_exit_handlers);
+        return Cublas::check(result, "multiplying");
+    }
+
+private:
+    /// Read by columns, each matrix is its transpose, and the transpose of a * b is b' * a'.
+    template <class Real>
+    cublas::Result multiply(cublas::Gemm<Real>* gemm, const Product& product,
+                            const Matrices& matrices) const {
+        using enum cublas::Operation;
+        const bool turns_a = (product.transposes & Product::transpose_a) != 0;
+        const bool turns_b = (product.transposes & Product::transpose_b) != 0;
+        const auto rows = static_cast<int>(product.rows);
+        const auto columns = static_cast<int>(product.columns);
+        const auto depth = static_cast<int>(product.depth);
+        const auto alpha = static_cast<Real>(product.alpha);
+        const auto beta = static_cast<Real>(product.beta);
+        return gemm(state_, turns_b ? transpose : none, turns_a ? transpose : none, columns, rows, depth,
+                    &alpha, static_cast<const Real*>(matrices.b), std::max(turns_b ? depth : columns, 1),
+                    static_cast<const Real*>(matrices.a), std::max(turns_a ? rows : depth, 1), &beta,
+                    static_cast<Real*>(matrices.c), std::max(columns, 1));
+    }
+
+    Worker& worker_;
+    const Cublas& library_;
+    /// The stream and the workspace are state of the handle, from when they are set until it has launched.
+    std::mutex mutex_;
+    cublas::State* state_ = nullptr;
+    WorkAreas areas_;
+};
+
+class GemmCall final : public LibraryCall {
+public:
+    GemmCall(const Stream& stream, Multiplier& multiplier, const Product& product, const Matrices& matrices)
+        : LibraryCall(stream, gemm_launches),
+          multiplier_(share(multiplier)),
+          product_(product),
+          matrices_(matrices) {}
+
+private:
+    Status run(const LastUse& turn) override { return multiplier_->run(turn, product_, matrices_); }
+
+    std::shared_ptr<Multiplier> multiplier_;
+    Product product_;
+    Matrices matrices_;
+};
+
+Status open_multiplier(const ClientDevice& owner) {
+    if (owner.client->is_closed()) return client_closed();
+    SLUICE_LET(library, load_library<Cublas>());
+    SLUICE_LET(handle, enter_handle(std::make_shared<Multiplier>(owner, *library)));
+    if (Handle none = 0; !owner.device->multiplier.compare_exchange_strong(none, handle))
+        withdraw_handle(handle);
+    return {};
+}
+
+/// Gives the bytes of an element.
+Expected<std::uint64_t> check_product(const Product& product) {
+    SLUICE_LET(real, real_bytes_of(product.precision));
+    if (product.transposes > (Product::transpose_a | Product::transpose_b)) {
+        return failure(Code::invalid_argument, "transposes is ", product.transposes,
+                       ": give only SLUICE_TRANSPOSE_ flags");
+    }
+    const std::uint64_t rows = product.rows;
+    const std::uint64_t columns = product.columns;
+    const std::uint64_t depth = product.depth;
+    if (std::max({rows, columns, depth}) > INT32_MAX ||
+        std::max({rows * columns, rows * depth, depth * columns}) > UINT64_MAX / real) {
+        return failure(Code::invalid_argument, "a product of ", rows, " rows, ", columns,
+                       " columns and depth ", depth, " is too large: each may be at most ", INT32_MAX,
+                       ", and a matrix's bytes must fit 64 bits");
+    }
+    return real;
+}
+
+}  // namespace
+
+Status prepare_gemm(const Product& product) {
+    SLUICE_TRY(check_product(product).status());
+    return load_library<Cublas>().status();
+}
+
+Expected<Transfer> draft_gemm(Attempt& attempt, const Product& product, const Argument& c, const Argument& a,
+                              const Argument& b) {
+    SLUICE_LET(real, check_product(product));
+    SLUICE_LET(result, find_operand(attempt, "matrix c", c, real * product.rows * product.columns, real));
+    SLUICE_LET(left, find_operand(attempt, "matrix a", a, real * product.rows * product.depth, real));
+    SLUICE_LET(right, find_operand(attempt, "matrix b", b, real * product.depth * product.columns, real));
+    if (result.overlaps(left) || result.overlaps(right)) {
+        return failure(Code::overlap, "matrix c overlaps matrix ", result.overlaps(left) ? "a" : "b",
+                       ": give the result a place of its own");
+    }
+    const Stream& stream = attempt.stream;
+    auto* const multiplier = attempt.section.try_find<Multiplier>(stream.device.multiplier);
+    if (multiplier == nullptr)
+        return attempt.prepare(
+            [owner = ClientDevice{stream.client, &stream.device}] { return open_multiplier(owner); });
+    const Matrices matrices{result.pointer(), left.pointer(), right.pointer()};
+    return Transfer{{ir::Lend{true}, new GemmCall(stream, *multiplier, product, matrices)},
+                    {result.on_host()}};
+}
+
+Expected<Ticket> run_gemm(Handle stream, const Product& product, const Argument& c, const Argument& a,
+                          const Argument& b) {
+    return submit(stream, "gemm", [&](Attempt& attempt) {
+        return try_submit_call(attempt, draft_gemm(attempt, product, c, a, b));
+    });
+}
+
+}  // namespace sluice::runtime
