@@ -1,0 +1,157 @@
+#include <fstream>
+
+#include "catch.hpp"
+#include "support/rig.hpp"
+
+namespace sluice::test {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using namespace std::string_literals;
+
+// The assertion checks the value even where the kernel cannot run.
+const std::string answer_kernel =
+    "static_assert(ANSWER == 42, \"wrong answer\");\n"
+    "extern \"C\" __global__ void answer(unsigned* out) { *out = ANSWER; }\n";
+
+// On a GPU the kernel must run. The host device must get as far as saying that it cannot.
+void check_answers(const Rig& rig, const std::function<Module()>& compile) {
+    Module module;
+    const Outcome compiled = attempt([&] { module = compile(); });
+    if (!on_gpu()) {
+        CHECK(compiled == named(SLUICE_WRONG_DEVICE, "source compiles", "only native modules"));
+        return;
+    }
+    REQUIRE(compiled == ok);
+    const auto word = rig.words(1);
+    rig.stream.launch(module.kernel("answer"), one_thread, word);
+    CHECK(rig.read(word) == Words{42});
+}
+
+std::string as_utf16(std::u16string_view text, bool is_big_endian) {
+    std::string bytes;
+    for (const char16_t unit : u"\ufeff"s + std::u16string(text)) {
+        bytes += static_cast<char>(is_big_endian ? unit >> 8U : unit);
+        bytes += static_cast<char>(is_big_endian ? unit : unit >> 8U);
+    }
+    return bytes;
+}
+
+class SourceFolder {
+public:
+    SourceFolder() = default;
+    SourceFolder(const SourceFolder&) = delete;
+    SourceFolder& operator=(const SourceFolder&) = delete;
+    ~SourceFolder() { std::filesystem::remove_all(root); }
+
+    void write(const std::string& name, const std::string& contents) const {
+        std::filesystem::create_directories((root / name).parent_path());
+        std::ofstream(root / name, std::ios::binary) << contents;
+    }
+
+    const TemporaryFile unique;
+    const std::filesystem::path root = unique.path() + " Mes données, 100%";
+};
+
+TEST_CASE("source compiles with options that come one to a line") {
+    const Rig rig;
+    check_answers(rig, [&] {
+        return rig.device.compile(answer_kernel, "-DHALF=21\r\n\r\n  -DANSWER=(HALF + HALF) \r\n");
+    });
+    check_answers(rig, [&] { return rig.device.compile(answer_kernel, "-DANSWER=42\n-arch=compute_75"); });
+    CHECK(attempt([&] { std::ignore = rig.device.compile(answer_kernel, "--no-such-thing"); }) ==
+          named(SLUICE_INVALID_ARGUMENT, "--no-such-thing"));
+}
+
+TEST_CASE("source is compiled for the device's own architecture") {
+    const Rig rig;
+    const DeviceInfo info = rig.device.info();
+    const std::string wanted = std::to_string(100 * info.compute_major + 10 * info.compute_minor);
+    check_answers(rig, [&] {
+        return rig.device.compile(answer_kernel, "-DANSWER=(42 + __CUDA_ARCH__ - " + wanted + ")");
+    });
+}
+
+TEST_CASE("source compiles as Windows editors save it") {
+    const Rig rig;
+    const std::u16string wide = u"// µs, é, 😀\r\n#define ANSWER \\\r\n (sizeof(\"é😀\") + 35)\r\n" +
+                                std::u16string(answer_kernel.begin(), answer_kernel.end()) + u'\0';
+    for (const std::string& source :
+         {"\xef\xbb\xbf#define ANSWER \\\r\n 42 // é\r\n" + answer_kernel + '\0',
+          "// 5 \xb5s \x80 \x93x\x94 caf\xe9\r\n#define ANSWER 42 /* \xe9*/\r" + answer_kernel,
+          as_utf16(wide, false), as_utf16(wide, true)}) {
+        std::string log = "stale";
+        check_answers(rig, [&] { return rig.device.compile(source, {}, &log); });
+        CHECK(log == "");  // NOLINT(readability-container-size-empty): a failure should print it
+    }
+}
+
+TEST_CASE("a file and its includes compile from folders with spaces and accents") {
+    const Rig rig;
+    const SourceFolder folder;
+    folder.write("noyau é.cu",
+                 "\xef\xbb\xbf#include \"en-têtes\\a.h\"\r\n #  include \"en-têtes/a.h\" // again\r\n"
+                 "#include \"far.h\"\r\n#include <angled.h>\r\n#include \"same.h\"\r\n"
+                 "#define ANSWER (a + inner + far + angled + outer)\r\n" +
+                     answer_kernel);
+    folder.write("en-têtes/a.h",
+                 as_utf16(u"#pragma once\r\n#include \"same.h\"\r\nconstexpr int a = 20;\r\n", false));
+    folder.write("en-têtes/same.h", "#pragma once\n#include \"a.h\"\nconstexpr int inner = 10; // \xe9");
+    folder.write("same.h", "constexpr int outer = 1;");
+    folder.write("là bas/far.h", "\xef\xbb\xbf constexpr int far = 6;");
+    folder.write("là bas/angled.h", "constexpr int angled = 5;\r\n");
+    const std::string options = "-I \"" + (folder.root / "là bas").string() + "\"";
+    check_answers(rig, [&] { return rig.device.compile_file(folder.root / "noyau é.cu", options); });
+    CHECK(attempt([&] { std::ignore = rig.device.compile_file(folder.root / "noyau é.cu"); }) ==
+          named(SLUICE_INVALID_MODULE, "noyau é.cu(3)", "far.h"));
+    CHECK(attempt([&] { std::ignore = rig.device.compile_file(folder.root / "absent.cu"); }) ==
+          named(SLUICE_NOT_FOUND, "absent.cu", "100%"));
+}
+
+TEST_CASE("a failure gives the compiler's log, and its first error in the message") {
+    const Rig rig;
+    std::string source;
+    for (int count = 0; count < 10; ++count) source += "#warning this comes before the error\r\n";
+    source += "__global__ void broken() { misspelt = 1; }\r\n";
+    std::string log;
+    CHECK(attempt([&] { std::ignore = rig.device.compile(source, {}, &log); }) ==
+          named(SLUICE_INVALID_MODULE, "(11)", "misspelt"));
+    CHECK_THAT(log, ContainsSubstring("comes before") && ContainsSubstring("misspelt"));
+
+    std::string small(16, '#');
+    sluice_module module = 1;
+    CHECK(call(sluice_module_compile, rig.client.handle(), 0, source.data(), source.size(), nullptr,
+               small.data(), 8U, &module) == named(SLUICE_INVALID_MODULE));
+    CHECK(small == log.substr(0, 7) + "\0########"s);
+    CHECK(module == 0);
+
+    check_answers(
+        rig, [&] { return rig.device.compile("#warning mind this\n" + answer_kernel, "-DANSWER=42", &log); });
+    CHECK_THAT(log, ContainsSubstring("mind this"));
+}
+
+TEST_CASE("what is no source text is named") {
+    const Rig rig;
+    const auto compile = [&](const char* source, std::uint64_t size) {
+        sluice_module module = 0;
+        return call(sluice_module_compile, rig.client.handle(), 0, source, size, nullptr, nullptr, 0U,
+                    &module);
+    };
+    CHECK(compile(nullptr, 0) == named(SLUICE_INVALID_MODULE, "empty"));
+    CHECK(compile(nullptr, 4) == named(SLUICE_INVALID_ARGUMENT, "source", "null"));
+    CHECK(compile("", UINT64_MAX) == named(SLUICE_INVALID_ARGUMENT, "size"));
+    CHECK(compile("i\0n\0t\0", 6) == named(SLUICE_INVALID_MODULE, "NUL", "BOM"));
+}
+
+TEST_CASE("a missing NVRTC is named, and looked for again") {
+    const Rig rig;
+    const auto compile = [&] { return rig.device.compile(answer_kernel, "-DANSWER=42"); };
+    {
+        const Setting missing("nvrtc", library_directory() / "absent.so", "");
+        CHECK(attempt(compile) == named(SLUICE_NO_LIBRARY, "NVRTC", "absent.so"));
+    }
+    check_answers(rig, compile);
+}
+
+}  // namespace
+}  // namespace sluice::test
