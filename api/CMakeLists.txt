@@ -7,10 +7,20 @@ target_link_libraries(sluice PRIVATE sluice::runtime)
 add_subdirectory(c)
 add_subdirectory(labview)
 
-# Only the C interface is exported. The library stays mapped when its host unloads it, because its threads live on.
-set(exports "${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map")
-target_link_options(sluice PRIVATE "LINKER:--version-script=${exports}" LINKER:-z,nodelete)
-set_target_properties(sluice PROPERTIES LINK_DEPENDS "${exports}")
+sluice_shared_library(sluice c/exports.map)
+
+if(WIN32)
+    # GNU ld's import library is in a format of its own. This one is in Microsoft's, which both linkers read.
+    set(definitions "${CMAKE_CURRENT_BINARY_DIR}/sluice.def")
+    set(import_library "${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/sluice.lib")
+    target_link_options(sluice PRIVATE "LINKER:--output-def,${definitions}")
+    set_target_properties(sluice PROPERTIES IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
+    add_custom_command(TARGET sluice POST_BUILD
+        # With no ordinals, programs import by name, and so survive a version that has more names.
+        COMMAND sed -i "s/ @[0-9]*//" "${definitions}"
+        COMMAND "${SLUICE_DLLTOOL}" -m i386:x86-64 -D sluice.dll -d "${definitions}" -l "${import_library}"
+        VERBATIM)
+endif()
 
 # Its thunks are written for this processor, and the way in for this loader.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

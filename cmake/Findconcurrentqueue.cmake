@@ -1,7 +1,7 @@
 # Finds moodycamel's ConcurrentQueue, which distributions install in different folders and often with no CMake package.
 # Defines concurrentqueue::concurrentqueue, for `#include <concurrentqueue.h>`.
 
-find_path(concurrentqueue_INCLUDE_DIR concurrentqueue.h
+find_path(concurrentqueue_INCLUDE_DIR concurrentqueue.h PATHS /usr/local/include /usr/include
     PATH_SUFFIXES concurrentqueue/moodycamel concurrentqueue moodycamel)
 mark_as_advanced(concurrentqueue_INCLUDE_DIR)
 

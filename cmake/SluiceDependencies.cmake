@@ -1,21 +1,25 @@
 find_package(Threads REQUIRED)
 find_package(concurrentqueue MODULE REQUIRED)
-find_package(CUDAToolkit 12.4 REQUIRED)
+
+if(WIN32)
+    include(SluiceWindows)
+else()
+    find_package(CUDAToolkit 12.4 REQUIRED)
+    # Distributions make even header-only spdlog link libfmt.so, which libsluice's users should not need.
+    find_package(spdlog REQUIRED)
+    block()
+        get_target_property(imported spdlog::spdlog_header_only IMPORTED)
+        get_target_property(libraries spdlog::spdlog_header_only INTERFACE_LINK_LIBRARIES)
+        if(imported AND libraries AND TARGET fmt::fmt-header-only)
+            list(TRANSFORM libraries REPLACE "^fmt::fmt$" "fmt::fmt-header-only")
+            set_target_properties(spdlog::spdlog_header_only PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
+        endif()
+    endblock()
+endif()
 
 # The driver is loaded at run time, so only the toolkit's headers are wanted.
 add_library(sluice::cuda_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(sluice::cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
-
-# Distributions make even header-only spdlog link libfmt.so, which libsluice's users should not need.
-find_package(spdlog REQUIRED)
-block()
-    get_target_property(imported spdlog::spdlog_header_only IMPORTED)
-    get_target_property(libraries spdlog::spdlog_header_only INTERFACE_LINK_LIBRARIES)
-    if(imported AND libraries AND TARGET fmt::fmt-header-only)
-        list(TRANSFORM libraries REPLACE "^fmt::fmt$" "fmt::fmt-header-only")
-        set_target_properties(spdlog::spdlog_header_only PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
-    endif()
-endblock()
 
 if(SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS)
     find_package(CLI11 REQUIRED)
@@ -23,7 +27,7 @@ if(SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS)
 endif()
 
 # For programs that launch their own __global__ functions. The library needs nvcc only for a fatbin.
-if(SLUICE_BUILD_EXAMPLES OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUILD_TESTS)
+if(NOT WIN32 AND (SLUICE_BUILD_EXAMPLES OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUILD_TESTS))
     if(NOT CMAKE_CUDA_COMPILER)
         set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
     endif()

@@ -44,6 +44,11 @@ function(sluice_add_kernels name)
     target_include_directories(${name}_host PRIVATE "${headers}")
     target_compile_options(${name}_host PRIVATE -Wno-unknown-pragmas)
     target_link_libraries(${name}_host PRIVATE sluice::cuda_headers)
+    if(WIN32)
+        # Keeps libstdc++ and winpthreads out of the module: each copy would leak when it was unloaded.
+        target_compile_options(${name}_host PRIVATE -fno-exceptions -fno-threadsafe-statics)
+        target_link_options(${name}_host PRIVATE -s)
+    endif()
 
     add_custom_target(${name} ALL DEPENDS ${images})
     add_dependencies(${name} ${name}_host)

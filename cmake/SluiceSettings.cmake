@@ -47,4 +47,8 @@ block()
         list(APPEND options -Wno-tsan)
     endif()
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
+    # GCC takes the sources of a unity build for headers.
+    if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+        add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+    endif()
 endblock()

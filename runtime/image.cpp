@@ -11,6 +11,7 @@ using Bytes = std::span<const std::byte>;
 
 constexpr std::uint32_t elf_magic = 0x464c457f;
 constexpr std::uint32_t fatbin_magic = 0xba55ed50;
+constexpr std::uint16_t dll_magic = 0x5a4d;
 
 bool holds(Bytes image, std::uint64_t offset, std::uint64_t size) {
     return offset <= image.size() && size <= image.size() - offset;
@@ -54,6 +55,21 @@ bool is_whole_elf(Bytes image) {
     return holds(image, 0, 64) && is_whole(image, elf_segments) && is_whole(image, elf_sections);
 }
 
+/// The host device's modules are DLLs on Windows. A stub points to the headers, which end in the sections'
+/// table.
+bool is_whole_dll(Bytes image) {
+    constexpr std::uint64_t entry_size = 40;
+    const std::uint64_t headers = field<std::uint32_t>(image, 60);
+    const std::uint64_t start = headers + 24 + field<std::uint16_t>(image, headers + 20);
+    const std::uint64_t size = field<std::uint16_t>(image, headers + 6) * entry_size;
+    if (field<std::uint32_t>(image, headers) != 0x4550 || !holds(image, start, size)) return false;
+    for (std::uint64_t entry = start; entry < start + size; entry += entry_size) {
+        if (!holds(image, field<std::uint32_t>(image, entry + 20), field<std::uint32_t>(image, entry + 16)))
+            return false;
+    }
+    return true;
+}
+
 /// A header, then entries that each give the size of their own header and of their payload.
 bool is_whole_fatbin(Bytes image) {
     const std::uint64_t start = field<std::uint16_t>(image, 6);
@@ -73,8 +89,9 @@ bool is_whole_fatbin(Bytes image) {
 Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image) {
     if (image.empty()) return failure(Code::invalid_module, "the module image is empty");
     const std::uint64_t magic = field<std::uint32_t>(image, 0);
-    if (magic == elf_magic || magic == fatbin_magic) {
-        if (!(magic == elf_magic ? is_whole_elf(image) : is_whole_fatbin(image))) {
+    const bool is_dll = field<std::uint16_t>(image, 0) == dll_magic;
+    if (magic == elf_magic || magic == fatbin_magic || is_dll) {
+        if (!(is_dll ? is_whole_dll : magic == elf_magic ? is_whole_elf : is_whole_fatbin)(image)) {
             return failure(Code::invalid_module,
                            "the module image is truncated or corrupt: its headers do not fit its ",
                            image.size(), " bytes");

@@ -163,7 +163,7 @@ bool Pool::reclaim(bool from_other_clients, Time deadline) {
     }
     if (!worker_->releaser().flush(deadline) || !is_worth_waiting || has_passed(deadline)) return false;
     // What is still left awaits submitted work.
-    std::this_thread::sleep_for(reclaim_interval);
+    platform::sleep_for(reclaim_interval);
     return true;
 }
 

@@ -11,13 +11,6 @@ sluice_layer(workers
         executor.cpp
         log.cpp
         mover/mover.cpp
-        platform/bulk_copy.cpp
-        platform/library.cpp
-        platform/pages.cpp
-        platform/per_thread.cpp
-        platform/pollable.cpp
-        platform/process.cpp
-        platform/thread.cpp
         queue/command_queue.cpp
         releaser.cpp
         rest.cpp
@@ -46,6 +39,7 @@ sluice_layer(workers
         worker_set.cpp
     PUBLIC sluice::ir sluice::cuda_headers Threads::Threads
     PRIVATE concurrentqueue::concurrentqueue spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
+add_subdirectory(platform)
 
 sluice_add_kernels(mover SOURCE mover/kernels.cu)
 sluice_embed_kernels(sluice_workers mover)

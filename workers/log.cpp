@@ -5,6 +5,7 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <filesystem>
 #include <memory>
 #include <mutex>
 
@@ -30,7 +31,8 @@ std::unique_ptr<spdlog::logger> make_logger(const std::string& path) {
     if (path.empty()) {
         sink = std::make_shared<spdlog::sinks::stderr_sink_st>();
     } else {
-        sink = std::make_shared<spdlog::sinks::basic_file_sink_st>(path);
+        sink = std::make_shared<spdlog::sinks::basic_file_sink_st>(
+            std::filesystem::path(std::u8string(path.begin(), path.end())).native());
     }
     auto logger = std::make_unique<spdlog::logger>("sluice", std::move(sink));
     logger->set_level(spdlog::level::trace);

@@ -23,7 +23,7 @@ void Worker::run() {
             if (doorbell_.answer()) read_mail();
             if (take_in()) {
                 rest_.interrupt();
-                std::this_thread::sleep_for(delay_);
+                if (delay_ > Duration::zero()) platform::sleep_for(delay_);
             }
             if (serve()) {
                 rest_.interrupt();

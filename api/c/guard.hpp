@@ -8,6 +8,7 @@
 
 #include "runtime/lifecycle.hpp"
 #include "runtime/tickets.hpp"
+#include "workers/platform/process.hpp"
 
 namespace sluice::api {
 
@@ -25,6 +26,8 @@ sluice_status guard(sluice_error* error, Work work) noexcept {
                       "this process was forked after Sluice had started: fork before first use, or exec",
                       error);
     }
+    if (platform::has_lost_threads()) [[unlikely]]
+        return report(Code::closed, "the process is exiting", error);
     try {
         const Status status = work();
         return status.ok() ? sluice_status{SLUICE_OK} : report(status.code(), status.c_str(), error);

@@ -4,8 +4,8 @@
 
 namespace sluice::platform {
 
-/// A pointer of each thread's own, which is destroyed after all the thread's thread_local objects. It is not
-/// at the process's exit.
+/// A pointer of each thread's own, which is destroyed after all the thread's thread_local objects (on
+/// Windows, before them). It is not at the process's exit.
 class ThreadSlot {
 public:
     /// Both throw std::bad_alloc.
@@ -16,6 +16,9 @@ public:
 
 private:
     unsigned long key_;
+#ifdef _WIN32
+    void (*destroy_)(void*);
+#endif
 };
 
 /// This thread's T. Unlike a thread_local, it can still be used by a destructor of the user's.

@@ -7,6 +7,7 @@
 namespace sluice::platform {
 
 /// Owns a descriptor that event loops see as readable while it is raised. It starts out lowered.
+/// On Windows it is the handle of an event.
 class Pollable {
 public:
     Pollable() = default;

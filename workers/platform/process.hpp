@@ -13,4 +13,12 @@ std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::stri
 /// Runs `handler` in the child of every later fork.
 void on_fork_in_child(void (*handler)());
 
+/// Whether the process is ending and has killed every other thread, as Windows does before a DLL's
+/// destructors run. Their locks may be held for good.
+#ifdef _WIN32
+bool has_lost_threads();
+#else
+constexpr bool has_lost_threads() { return false; }
+#endif
+
 }  // namespace sluice::platform

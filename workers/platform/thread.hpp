@@ -19,6 +19,9 @@ bool has_several_cores();
 void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected, Time deadline);
 void wake_all_on(std::atomic<std::uint32_t>& word);
 
+/// For less than a millisecond too, which std::this_thread::sleep_for cannot do on Windows.
+void sleep_for(Duration length);
+
 /// One step of a spin loop.
 inline void relax() {
 #if defined(__x86_64__)

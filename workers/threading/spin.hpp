@@ -22,7 +22,7 @@ public:
         } else if (count_ < 128) {
             std::this_thread::yield();
         } else {
-            std::this_thread::sleep_for(std::chrono::microseconds(20));
+            platform::sleep_for(std::chrono::microseconds(20));
         }
     }
 

@@ -28,12 +28,14 @@ add_library(sluice_host_driver SHARED
     entries/streams.cpp)
 target_include_directories(sluice_host_driver PRIVATE .)
 target_link_libraries(sluice_host_driver PRIVATE sluice::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+sluice_shared_library(sluice_host_driver exports.map)
 
-# The few thread-local bytes fit the loader's static reserve, so no thread allocates on its first call.
-target_compile_options(sluice_host_driver PRIVATE -ftls-model=initial-exec)
-
-# -Bsymbolic: its names must mean its own functions even when the real driver is in the process.
-# nodelete: its threads are never joined, so their code has to outlive a dlclose.
-target_link_options(sluice_host_driver PRIVATE
-    LINKER:-Bsymbolic LINKER:-z,nodelete "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-set_target_properties(sluice_host_driver PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+if(WIN32)
+    target_sources(sluice_host_driver PRIVATE windows/native_library.cpp)
+else()
+    target_sources(sluice_host_driver PRIVATE linux/native_library.cpp)
+    # The few thread-local bytes fit the loader's static reserve, so no thread allocates on its first call.
+    target_compile_options(sluice_host_driver PRIVATE -ftls-model=initial-exec)
+    # Its names must mean its own functions even when the real driver is in the process.
+    target_link_options(sluice_host_driver PRIVATE LINKER:-Bsymbolic)
+endif()

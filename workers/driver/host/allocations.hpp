@@ -15,7 +15,11 @@ struct Allocation {
     enum class Kind { device, variable, pinned, registered };
 
     struct Free {
+#ifdef _WIN32
+        void operator()(std::byte* bytes) const { _aligned_free(bytes); }
+#else
         void operator()(std::byte* bytes) const { std::free(bytes); }
+#endif
     };
     using Storage = std::unique_ptr<std::byte, Free>;
 

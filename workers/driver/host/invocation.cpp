@@ -1,15 +1,36 @@
 #include "invocation.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <thread>
 #include <utility>
 
 namespace sluice::host {
 namespace {
 
 thread_local const native::Launch* running = nullptr;
+
+// Thrown through a kernel, to abandon its launch.
+struct Fault {};
+
+[[noreturn]] void abandon_launch() { throw Fault{}; }
+
+// Long enough that a spinning kernel takes about a hundredth of a core. Windows rounds down to milliseconds.
+void nap_in_kernel() {
+#ifdef _WIN32
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+#else
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+#endif
+}
+
+std::uint64_t kernel_clock_ns() {
+    const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+    return static_cast<std::uint64_t>(now.count());
+}
 
 bool within(dim3 extent, const std::array<int, 3>& limit) {
     const auto fits = [](unsigned value, int most) { return value > 0 && std::cmp_less_equal(value, most); };
@@ -99,9 +120,19 @@ void Invocation::require_runnable_in(const Context& context) const {
 
 bool Invocation::run() const {
     if (context_->faulted) return false;
-    native::Launch launch{.grid = grid_, .block = block_, .context_lost = &context_->faulted};
+    native::Launch launch{.grid = grid_,
+                          .block = block_,
+                          .context_lost = &context_->faulted,
+                          .fault = abandon_launch,
+                          .nap = nap_in_kernel,
+                          .clock_ns = kernel_clock_ns};
     running = &launch;
-    const bool finished = kernel_->run(launch, arguments_.data());
+    bool finished = true;
+    try {
+        kernel_->run(launch, arguments_.data());
+    } catch (const Fault&) {
+        finished = false;
+    }
     running = nullptr;
     return finished;
 }

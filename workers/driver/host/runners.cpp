@@ -53,7 +53,9 @@ bool wait_for_stream(Lock& lock, Runners& runners) {
 }
 
 void run_streams() {
+#ifndef _WIN32  // where this raises an exception for a debugger to see
     pthread_setname_np(pthread_self(), "host-device");
+#endif
     forbid_entries_on_this_thread();
     Lock lock;
     auto& runners = immortal<Runners>();

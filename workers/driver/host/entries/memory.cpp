@@ -21,8 +21,13 @@ constexpr std::size_t poisoned_bytes = std::size_t{2} << 20;
 
 Allocation allocate(Lock& lock, Allocation::Kind kind, std::size_t size, std::size_t alignment) {
     Allocation::Storage storage = lock.outside([&] {
+#ifdef _WIN32
+        void* bytes = _aligned_malloc(size, alignment);
+        require(bytes != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
+#else
         void* bytes = nullptr;
         require(posix_memalign(&bytes, alignment, size) == 0, CUDA_ERROR_OUT_OF_MEMORY);
+#endif
         std::memset(bytes, poison, std::min(size, poisoned_bytes));
         return Allocation::Storage(static_cast<std::byte*>(bytes));
     });

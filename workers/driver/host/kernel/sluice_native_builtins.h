@@ -8,9 +8,7 @@
 #include <math.h>  // NOLINT(modernize-deprecated-headers): kernels call sqrtf and its kin unqualified
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdint>
-#include <thread>
 #include <type_traits>
 
 #include "sluice_native_module.h"
@@ -18,9 +16,6 @@
 namespace sluice::native {
 
 inline constinit Module this_module;
-
-// Thrown to abandon a launch, and caught before it leaves the module.
-struct Fault {};
 
 // The answer is the same throughout a launch, and saying so lets the compiler ask once per thread.
 [[gnu::const, gnu::noinline]] inline const Launch& current_launch() { return *this_module.current_launch(); }
@@ -39,18 +34,18 @@ Value update(Value* address, Change change) {
 
 }  // namespace sluice::native
 
-inline std::uint64_t sluice_clock_ns() {
-    const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-    return static_cast<std::uint64_t>(now.count());
+inline std::uint64_t sluice_clock_ns() { return sluice::native::current_launch().clock_ns(); }
+
+[[noreturn]] inline void sluice_fault() {
+    sluice::native::current_launch().fault();
+    __builtin_unreachable();
 }
 
-[[noreturn]] inline void sluice_fault() { throw sluice::native::Fault{}; }
-
-// A fault on any stream ends every kernel of its context, as on a GPU. The sleep is long enough that a
-// spinning kernel takes about a hundredth of a core.
+// A fault on any stream ends every kernel of its context, as on a GPU.
 inline void sluice_pause() {
-    if (sluice::native::current_launch().context_lost->load()) sluice_fault();
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
+    const sluice::native::Launch& launch = sluice::native::current_launch();
+    if (launch.context_lost->load()) sluice_fault();
+    launch.nap();
 }
 
 // Pairs with sluice_store_release, or with the host's release store.

@@ -10,7 +10,13 @@
 #include "sluice_native_builtins.h"
 #include "sluice_native_module.h"
 
-extern "C" [[gnu::visibility("default"), gnu::used]] inline sluice::native::Module* sluice_native_module_1() {
+#ifdef _WIN32
+#define SLUICE_NATIVE_EXPORT gnu::dllexport
+#else
+#define SLUICE_NATIVE_EXPORT gnu::visibility("default")
+#endif
+
+extern "C" [[SLUICE_NATIVE_EXPORT, gnu::used]] inline sluice::native::Module* sluice_native_module_2() {
     return &sluice::native::this_module;
 }
 
@@ -64,16 +70,11 @@ private:
         });
     }
 
-    static bool run(Launch& launch, const std::byte* packed) {
-        try {
-            [&]<std::size_t... i>(std::index_sequence<i...>) {
-                run_threads(launch, unpack<Arguments>(packed + layout[i].offset)...);
-            }
-            (std::index_sequence_for<Arguments...>{});
-            return true;
-        } catch (const Fault&) {
-            return false;
+    static void run(Launch& launch, const std::byte* packed) {
+        [&]<std::size_t... i>(std::index_sequence<i...>) {
+            run_threads(launch, unpack<Arguments>(packed + layout[i].offset)...);
         }
+        (std::index_sequence_for<Arguments...>{});
     }
 
     Kernel kernel_;

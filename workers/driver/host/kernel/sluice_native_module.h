@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace sluice::native {
 
@@ -17,6 +18,11 @@ struct Launch {
     uint3 block_index{};
     uint3 thread_index{};
     const std::atomic<bool>* context_lost = nullptr;
+    // The driver does these, so that a module needs no C++ run-time library. On Windows each would carry its
+    // own, which cannot be unloaded cleanly.
+    void (*fault)() = nullptr;  // unwinds out of the launch
+    void (*nap)() = nullptr;
+    std::uint64_t (*clock_ns)() = nullptr;
 };
 
 struct Parameter {
@@ -28,8 +34,8 @@ struct Kernel {
     const char* name;
     const Parameter* parameters;
     std::size_t parameter_count;
-    // Runs every thread of the launch on packed arguments. Returns false if one of them faulted.
-    bool (*run)(Launch& launch, const std::byte* arguments);
+    // Runs every thread of the launch on packed arguments.
+    void (*run)(Launch& launch, const std::byte* arguments);
     const Kernel* next;
 };
 
@@ -48,6 +54,6 @@ struct Module {
 };
 
 // The one symbol that a module exports, a `Module* ()`. Its number changes with the structs above.
-inline constexpr const char* module_symbol = "sluice_native_module_1";
+inline constexpr const char* module_symbol = "sluice_native_module_2";
 
 }  // namespace sluice::native

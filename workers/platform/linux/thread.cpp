@@ -64,4 +64,6 @@ void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected, Time dea
 
 void wake_all_on(std::atomic<std::uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX); }
 
+void sleep_for(Duration length) { std::this_thread::sleep_for(length); }
+
 }  // namespace sluice::platform

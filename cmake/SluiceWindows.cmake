@@ -1,0 +1,44 @@
+# Settings and dependencies of the Windows build, which is made on Linux with mingw-w64.
+
+if(NOT MINGW OR NOT CMAKE_CROSSCOMPILING)
+    message(FATAL_ERROR "Sluice is built for Windows on Linux, by `./dev package`. On Windows, unpack its zip and use "
+                        "find_package(sluice).")
+endif()
+
+# A DLL is found beside the program, and needs nothing but Windows 10 or later.
+set(CMAKE_SHARED_LIBRARY_PREFIX "")
+set(CMAKE_SHARED_MODULE_PREFIX "")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_link_options(-static)
+add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
+add_compile_options(-Wa,-mbig-obj
+    "$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/workers/platform/windows/prelude.hpp>")
+
+# Every dependency is headers only, so Linux's copies will do. Each is reached through a link, because the directory
+# that holds them also holds the headers of Linux's C library.
+block()
+    set(root "${PROJECT_BINARY_DIR}/third_party")
+    file(MAKE_DIRECTORY "${root}")
+    foreach(header IN ITEMS spdlog/spdlog.h fmt/format.h)
+        cmake_path(GET header PARENT_PATH name)
+        find_path(SLUICE_${name}_INCLUDE_DIR ${header} PATHS /usr/local/include /usr/include REQUIRED)
+        file(CREATE_LINK "${SLUICE_${name}_INCLUDE_DIR}/${name}" "${root}/${name}" SYMBOLIC)
+    endforeach()
+    add_library(spdlog::spdlog_header_only INTERFACE IMPORTED)
+    target_include_directories(spdlog::spdlog_header_only SYSTEM INTERFACE "${root}")
+    target_compile_definitions(spdlog::spdlog_header_only INTERFACE FMT_HEADER_ONLY SPDLOG_WCHAR_FILENAMES)
+endblock()
+
+# FindCUDAToolkit would look for Windows' libraries, and none is needed.
+find_program(CUDAToolkit_NVCC_EXECUTABLE nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
+block()
+    file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
+    cmake_path(GET nvcc PARENT_PATH bin)
+    find_path(CUDAToolkit_INCLUDE_DIRS cuda.h HINTS "${bin}/../include" NO_DEFAULT_PATH REQUIRED)
+    if(EXISTS "${CUDAToolkit_INCLUDE_DIRS}/stdio.h")
+        message(FATAL_ERROR "The CUDA headers in ${CUDAToolkit_INCLUDE_DIRS} are mixed with Linux's own, which a Windows "
+                            "build must not see. Put a toolkit from NVIDIA first on PATH.")
+    endif()
+endblock()
+
+find_program(SLUICE_DLLTOOL llvm-dlltool REQUIRED)

@@ -1,0 +1,29 @@
+# What only Windows does differently. These link the import library that is shipped.
+sluice_add_kernels(windows_kernels SOURCE kernels.cu)
+
+add_library(sluice-windows-plugin MODULE plugin.cpp)
+add_executable(sluice-windows-checks checks.cpp)
+foreach(target IN ITEMS sluice-windows-plugin sluice-windows-checks)
+    target_link_libraries(${target} PRIVATE sluice::sluice)
+    target_compile_options(${target} PRIVATE -O0)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+endforeach()
+add_dependencies(sluice-windows-checks sluice-windows-plugin windows_kernels sluice_host_driver)
+
+foreach(behaviour IN ITEMS
+        threads_share_a_stream
+        a_wait_times_out_and_a_notifier_is_an_event
+        a_fault_loses_the_device
+        paths_may_have_any_letters
+        a_truncated_module_is_refused
+        an_unloaded_module_leaves_nothing
+        a_thread_that_ends_gives_up_its_loan
+        the_driver_comes_only_from_system32
+        a_plugin_may_hold_static_handles_at_exit)
+    add_test(NAME windows.${behaviour} COMMAND sluice-windows-checks ${behaviour})
+    set_tests_properties(windows.${behaviour} PROPERTIES ENVIRONMENT SLUICE_DRIVER=host TIMEOUT 120)
+endforeach()
+
+add_test(NAME windows.the_dlls_export_the_interface_and_import_only_windows
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-dlls" "${CMAKE_OBJDUMP}" "${PROJECT_BINARY_DIR}"
+            "${PROJECT_SOURCE_DIR}/api/include")

@@ -1,0 +1,20 @@
+#include "workers/platform/pages.hpp"
+
+#include <windows.h>
+
+#include <new>
+
+namespace sluice::platform {
+
+void* allocate_pages(std::size_t size) {
+    void* memory = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    if (memory == nullptr) throw std::bad_alloc();
+    return memory;
+}
+
+void free_pages(void* memory, std::size_t /*size*/) { VirtualFree(memory, 0, MEM_RELEASE); }
+
+// Large pages need a privilege that accounts do not have by default.
+void Pages::prefer_huge() const {}
+
+}  // namespace sluice::platform

@@ -1,0 +1,32 @@
+#include "workers/platform/thread.hpp"
+
+#include <bit>
+
+#include "workers/platform/windows/system.hpp"
+
+namespace sluice::platform {
+
+std::thread start_thread(const char* name, std::function<void()> body) {
+    // Windows 10 gained this in 2016.
+    static const auto describe = reinterpret_cast<HRESULT(WINAPI*)(HANDLE, const wchar_t*)>(
+        export_of(GetModuleHandleW(L"kernelbase.dll"), "SetThreadDescription"));
+    return std::thread([name = widen(name), body = std::move(body)] {
+        if (describe != nullptr) describe(GetCurrentThread(), name.c_str());
+        // winpthreads passes on the priority of the thread that happened to start this one.
+        SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_NORMAL);
+        body();
+    });
+}
+
+bool has_several_cores() {
+    static const bool several = [] {
+        DWORD_PTR allowed = 0;
+        DWORD_PTR present = 0;
+        // The mask is empty for a process that spans processor groups.
+        return GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present) == 0 ||
+               !std::has_single_bit(allowed);
+    }();
+    return several;
+}
+
+}  // namespace sluice::platform
