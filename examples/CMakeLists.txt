@@ -25,6 +25,27 @@ sluice_example(peer-copy peer_copy.cpp Threads::Threads)
 sluice_example(composite composite.cpp Threads::Threads)
 sluice_example(outside-work outside_work.cpp ${driver_api})
 
+sluice_add_kernels(analyser_kernels SOURCE analyser/kernels.cu)
+configure_file(analyser/kernels.cu "${PROJECT_BINARY_DIR}/lib/kernels/analyser_kernels.cu" COPYONLY)
+sluice_example(analyser analyser/analyser.cpp Threads::Threads)
+add_dependencies(example-analyser analyser_kernels)
+
+configure_file(threads.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py" COPYONLY)
+# Python cannot load a sanitized library.
+if(SLUICE_BUILD_TESTS AND NOT SLUICE_SANITIZE)
+    function(sluice_has_numpy result python)
+        execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+        if(NOT status EQUAL 0)
+            set(${result} FALSE PARENT_SCOPE)
+        endif()
+    endfunction()
+    find_program(SLUICE_PYTHON python3 VALIDATOR sluice_has_numpy)
+    if(SLUICE_PYTHON)
+        add_test(NAME example-threads COMMAND "${SLUICE_PYTHON}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py")
+        set_tests_properties(example-threads PROPERTIES ENVIRONMENT SLUICE_DRIVER=host TIMEOUT 120)
+    endif()
+endif()
+
 sluice_example(channels channels/channels.cpp ${driver_api})
 add_dependencies(example-channels channels_kernels)
 

@@ -26,10 +26,13 @@ inline void require_two_devices() {
 
 inline bool is_on_host() { return sluice::driver_info().is_host != 0; }
 
+inline std::filesystem::path kernel_directory() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/kernels";
+}
+
 /// Loads a module that was built beside this program, in the form that the device runs.
 inline sluice::Module load_kernels(sluice::Device device, const std::string& name = "example_kernels") {
-    const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/kernels";
-    return device.load_module_file(directory / (name + (is_on_host() ? ".host" : ".fatbin")));
+    return device.load_module_file(kernel_directory() / (name + (is_on_host() ? ".host" : ".fatbin")));
 }
 
 /// Gives the program's exit status. Test runners take 77 to mean "skipped".
