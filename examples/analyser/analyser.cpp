@@ -48,11 +48,11 @@ public:
         check(session_, sluice_lv_frame_open(session_, &frame_));
         check(frame_, sluice_lv_frame_add_input(frame_, raw, 0, samples * sizeof(std::int16_t)));
         Arguments arguments = between(windowed, raw, points);
-        check(0, sluice_lv_put_f32(arguments.data(), arguments.size(), 3, analyser::volts_per_count));
+        check(0, sluice_lv_put_f32(arguments.data(), argument_length, 3, analyser::volts_per_count));
         add_launch("window", samples, arguments);
         check(frame_, sluice_lv_frame_add_fft(frame_, fft, spectra, windowed));
         arguments = between(power, spectra, bins);
-        check(0, sluice_lv_put_u32(arguments.data(), arguments.size(), 3, records));
+        check(0, sluice_lv_put_u32(arguments.data(), argument_length, 3, records));
         add_launch("mean_power", bins, arguments);
         check(frame_, sluice_lv_frame_add_output(frame_, ring_, power, 0));
     }
@@ -75,13 +75,14 @@ public:
     }
 
 private:
-    using Arguments = std::array<std::uint64_t, std::size_t{4} * SLUICE_LV_ELEMENTS_PER_ARGUMENT>;
+    static constexpr std::int32_t argument_length = 4 * SLUICE_LV_ELEMENTS_PER_ARGUMENT;
+    using Arguments = std::array<std::uint64_t, argument_length>;
 
     static Arguments between(std::uint64_t destination, std::uint64_t source, unsigned size) {
         Arguments arguments{};
-        check(0, sluice_lv_put_buffer(arguments.data(), arguments.size(), 0, destination, 0));
-        check(0, sluice_lv_put_buffer(arguments.data(), arguments.size(), 1, source, 0));
-        check(0, sluice_lv_put_u32(arguments.data(), arguments.size(), 2, size));
+        check(0, sluice_lv_put_buffer(arguments.data(), argument_length, 0, destination, 0));
+        check(0, sluice_lv_put_buffer(arguments.data(), argument_length, 1, source, 0));
+        check(0, sluice_lv_put_u32(arguments.data(), argument_length, 2, size));
         return arguments;
     }
 
@@ -103,7 +104,7 @@ private:
         std::uint64_t kernel = 0;
         check(module_, sluice_lv_kernel(module_, name, &kernel));
         check(frame_, sluice_lv_frame_add_launch(frame_, kernel, (threads + 127) / 128, 1, 1, 128, 1, 1, 0,
-                                                 arguments.data(), arguments.size()));
+                                                 arguments.data(), argument_length));
     }
 
     std::uint64_t session_ = 0;
