@@ -28,7 +28,7 @@ sluice_example(outside-work outside_work.cpp ${driver_api})
 sluice_add_kernels(analyser_kernels SOURCE analyser/kernels.cu)
 configure_file(analyser/kernels.cu "${PROJECT_BINARY_DIR}/lib/kernels/analyser_kernels.cu" COPYONLY)
 sluice_example(analyser analyser/analyser.cpp Threads::Threads)
-add_dependencies(example-analyser analyser_kernels)
+add_dependencies(example-analyser analyser_kernels sluice_host_libraries)
 
 configure_file(threads.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py" COPYONLY)
 # Python cannot load a sanitized library.

@@ -16,26 +16,19 @@ constexpr Duration eager_time = 300us;
 constexpr Duration longest_pause = 2ms;
 constexpr std::chrono::nanoseconds closing_time = 2s;
 
-struct Node {
-    std::atomic<bool> is_aborted = false;
-    EventCount aborted;
-    // Under the registry's mutex.
-    int calls = 0;
-    std::vector<Handle> sessions;
-};
-
+/// A node is only a number until it has a call in progress or a session, so a host that unloads the library
+/// without unreserving leaks nothing.
 struct Registry {
-    std::mutex mutex;
-    std::map<std::uint64_t, std::shared_ptr<Node>> nodes;
-    std::uint64_t last_id = 0;
+    struct Calls {
+        int count = 0;
+        std::atomic<bool> are_aborted = false;
+    };
 
-    /// With the mutex held. Null for a node with no callbacks.
-    Expected<std::shared_ptr<Node>> find(const std::uint64_t* instance) {
-        if (instance == nullptr || *instance == 0) return std::shared_ptr<Node>();
-        if (const auto found = nodes.find(*instance); found != nodes.end()) return found->second;
-        return failure(Code::invalid_argument, "the instance ", Hex{*instance},
-                       " is not reserved: pass the node's Instance Data Pointer, or 0");
-    }
+    std::atomic<std::uint64_t> last_node = 0;
+    std::mutex mutex;
+    std::map<std::uint64_t, Calls> calls;
+    std::multimap<std::uint64_t, Handle> sessions;
+    EventCount aborted;
 };
 
 Registry& registry() {
@@ -43,52 +36,54 @@ Registry& registry() {
     return *instance;
 }
 
+/// 0 for a node with no callbacks.
+Expected<std::uint64_t> node_of(const std::uint64_t* instance) {
+    const std::uint64_t node = instance != nullptr ? *instance : 0;
+    if (node <= registry().last_node) return node;
+    return failure(Code::invalid_argument, "the instance ", Hex{node},
+                   " is not reserved: pass the node's Instance Data Pointer, or 0");
+}
+
 /// A call in progress. An abort holds until the last of the node's calls has returned.
 class Visit {
 public:
-    Visit() = default;
+    explicit Visit(std::uint64_t node) : node_(node) {
+        if (node_ == 0) return;
+        const std::lock_guard lock(registry().mutex);
+        calls_ = &registry().calls[node_];
+        ++calls_->count;
+    }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() {
-        if (!node_) return;
+        if (node_ == 0) return;
         const std::lock_guard lock(registry().mutex);
-        if (--node_->calls == 0) node_->is_aborted = false;
-    }
-
-    Status begin(const std::uint64_t* instance) {
-        const std::lock_guard lock(registry().mutex);
-        SLUICE_LET(found, registry().find(instance));
-        node_ = std::move(found);
-        if (node_) ++node_->calls;
-        return {};
+        if (--calls_->count == 0) registry().calls.erase(node_);
     }
 
     /// False if the node has been aborted.
     [[nodiscard]] bool pause_until(Time end) const {
-        if (node_) return !node_->aborted.wait([this] { return node_->is_aborted.load(); }, end);
-        EventCount().wait([] { return false; }, end);
-        return true;
+        return !registry().aborted.wait([this] { return calls_ != nullptr && calls_->are_aborted; }, end);
     }
 
 private:
-    std::shared_ptr<Node> node_;
+    std::uint64_t node_;
+    Registry::Calls* calls_ = nullptr;
 };
 
-void wake_aborted(Node& node) {
-    node.is_aborted = true;
-    node.aborted.notify();
-}
-
 Status unreserve(std::uint64_t* instance) {
-    SLUICE_TRY(api::require(instance, "instance"));
+    SLUICE_LET(node, node_of(instance));
+    if (node == 0) return {};
+    *instance = 0;
     std::unique_lock lock(registry().mutex);
-    SLUICE_LET(node, registry().find(instance));
-    if (!node) return {};
-    registry().nodes.erase(std::exchange(*instance, 0));
-    wake_aborted(*node);
-    const std::vector<Handle> sessions = std::move(node->sessions);
-    lock.unlock();
-    for (const Handle session : sessions) std::ignore = close_session(session);
+    // An abort may have come just after its call had returned.
+    std::erase_if(registry().calls,
+                  [&](const auto& entry) { return entry.first == node && entry.second.count == 0; });
+    while (const auto entry = registry().sessions.extract(node)) {
+        lock.unlock();
+        std::ignore = close_session(entry.mapped());
+        lock.lock();
+    }
     return {};
 }
 
@@ -96,8 +91,8 @@ Status unreserve(std::uint64_t* instance) {
 
 Status keep_trying(const std::uint64_t* instance, std::int32_t timeout,
                    const std::function<Status()>& attempt) {
-    Visit visit;
-    SLUICE_TRY(visit.begin(instance));
+    SLUICE_LET(node, node_of(instance));
+    const Visit visit(node);
     const Time start = Clock::now();
     const Time deadline = deadline_after(std::chrono::milliseconds(timeout));
     while (true) {
@@ -118,18 +113,15 @@ Expected<Handle> open_session(const std::uint64_t* instance, const char* name) {
     options.struct_size = sizeof options;
     options.name = name;
     Handle session = 0;
-    // First, so that a bad instance leaves a namesake open.
-    Visit visit;
-    SLUICE_TRY(visit.begin(instance));
+    SLUICE_LET(node, node_of(instance));
     SLUICE_TRY(call(sluice_client_open, &options, &session));
 
     const std::lock_guard lock(registry().mutex);
-    if (auto node = registry().find(instance); *node) {
-        const runtime::Section section;
-        std::erase_if((*node)->sessions,
-                      [&](Handle old) { return section.try_find<runtime::Client>(old) == nullptr; });
-        (*node)->sessions.push_back(session);
-    }
+    const runtime::Section section;
+    std::erase_if(registry().sessions, [&](const auto& entry) {
+        return section.try_find<runtime::Client>(entry.second) == nullptr;
+    });
+    if (node != 0) registry().sessions.emplace(node, session);
     return session;
 }
 
@@ -143,12 +135,7 @@ using namespace sluice::labview;
 int32_t sluice_lv_reserve(uint64_t* instance) {
     return node_call(0, [&] {
         SLUICE_TRY(api::require(instance, "instance"));
-        const std::lock_guard lock(registry().mutex);
-        if (!registry().nodes.contains(*instance)) {
-            registry().nodes[registry().last_id + 1] = std::make_shared<Node>();
-            *instance = ++registry().last_id;
-        }
-        registry().nodes[*instance]->is_aborted = false;
+        if (*instance == 0) *instance = ++registry().last_node;
         return Status{};
     });
 }
@@ -159,9 +146,14 @@ int32_t sluice_lv_unreserve(uint64_t* instance) {
 
 int32_t sluice_lv_abort(uint64_t* instance) {
     return node_call(0, [&] {
-        const std::lock_guard lock(registry().mutex);
-        SLUICE_LET(node, registry().find(instance));
-        if (node) wake_aborted(*node);
+        SLUICE_LET(node, node_of(instance));
+        if (node == 0) return Status{};
+        {
+            // The call may not have got as far as its visit yet.
+            const std::lock_guard lock(registry().mutex);
+            registry().calls[node].are_aborted = true;
+        }
+        registry().aborted.notify();
         return Status{};
     });
 }

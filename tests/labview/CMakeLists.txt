@@ -8,7 +8,7 @@ add_executable(labview-host analyser.cpp hosting.cpp host.cpp main.cpp nodes.cpp
 target_include_directories(labview-host PRIVATE "${PROJECT_SOURCE_DIR}/api/include" "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(labview-host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(labview-host PROPERTIES ENABLE_EXPORTS ON)
-add_dependencies(labview-host sluice sluice_host_driver labview_kernels analyser_kernels)
+add_dependencies(labview-host sluice sluice_host_driver sluice_host_libraries labview_kernels analyser_kernels)
 
 set(backends host)
 if(NOT CMAKE_CROSSCOMPILING)

@@ -24,6 +24,7 @@ void check_no_growth(int warm_up_runs, int runs, std::size_t most_bytes, const s
     // What the last run left is released in the background.
     const bool is_flat = eventually([&] { return resident_bytes() <= before + most_bytes; });
     std::printf("%zu KB before %d runs, and %zu KB after\n", before / 1024, runs, resident_bytes() / 1024);
+    std::fflush(stdout);
     CHECK(is_flat);
 }
 

@@ -11,6 +11,7 @@
 #include <psapi.h>
 #else
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #endif
@@ -48,6 +49,10 @@ void* find(void* handle, const char* name) { return dlsym(handle, name); }
 int exit_status(int result) { return WIFEXITED(result) ? WEXITSTATUS(result) : -1; }
 
 std::size_t read_resident_bytes() {
+    // Otherwise each of the pool's threads keeps the most that it ever had, the host device's memory
+    // included.
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe): glibc takes its lock
+    malloc_trim(0);
     std::size_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
     return pages * static_cast<std::size_t>(getpagesize());
@@ -78,9 +83,10 @@ void* Library::symbol(const char* name) const {
 }
 
 std::size_t resident_bytes() {
+    if (is_sanitized) return 0;
     const std::size_t bytes = read_resident_bytes();
     if (bytes == 0) throw std::runtime_error("the process's memory cannot be read");
-    return is_sanitized ? 0 : bytes;
+    return bytes;
 }
 
 Finished run_self(const std::string& argument) {
