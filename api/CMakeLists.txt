@@ -1,5 +1,6 @@
 add_library(sluice SHARED)
 add_library(sluice::sluice ALIAS sluice)
+set_target_properties(sluice PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(sluice PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(sluice PRIVATE sluice::runtime)

@@ -1,16 +1,19 @@
-# sluice_add_kernels(<name> SOURCE <file.cu> [FORMATS ptx cubin fatbin])
+# sluice_add_kernels(<name> SOURCE <file.cu> [FORMATS ptx cubin fatbin] [DIRECTORY <in the build, instead of lib/kernels>])
 #
 # Makes the target <name>, which compiles one kernel source into lib/kernels/ twice over: with nvcc, to
 # <name>.<format> for each format (fatbin by default), and with the C++ compiler, to <name>.host for the host driver.
 # The source includes "sluice_kernel.h". Within the calling directory it counts as C++, not CUDA.
 function(sluice_add_kernels name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE" "FORMATS")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;DIRECTORY" "FORMATS")
+    if(NOT arg_DIRECTORY)
+        set(arg_DIRECTORY lib/kernels)
+    endif()
     if(NOT arg_FORMATS)
         set(arg_FORMATS fatbin)
     endif()
     cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE OUTPUT_VARIABLE source)
     set(headers "${Sluice_SOURCE_DIR}/workers/driver/host/kernel")
-    set(directory "${PROJECT_BINARY_DIR}/lib/kernels")
+    set(directory "${PROJECT_BINARY_DIR}/${arg_DIRECTORY}")
     file(MAKE_DIRECTORY "${directory}")
 
     # PTX for the oldest GPU that CUDA 13 supports runs everywhere; ready code spares an H100 the JIT.

@@ -64,6 +64,8 @@ Status write_to(const std::string& path) {
         return {};
     } catch (const spdlog::spdlog_ex& error) {
         return failure(Code::invalid_setting, error.what());
+    } catch (const std::filesystem::filesystem_error&) {
+        return failure(Code::invalid_setting, "the log file's path, ", path, ", is not UTF-8: convert it");
     }
 }
 

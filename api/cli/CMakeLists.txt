@@ -1,4 +1,4 @@
-sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu)
+sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu DIRECTORY lib/sluice/kernels)
 
 add_executable(sluice_cli main.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)

@@ -16,7 +16,7 @@ list(JOIN names "" exports)
 file(CONFIGURE OUTPUT exports.inc CONTENT "${exports}")
 
 add_library(sluice_shim_arrival OBJECT stand_in/arrival.cpp)
-set_target_properties(sluice_shim_arrival PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(sluice_shim_arrival PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME shim_arrival)
 
 # It has the driver's soname, so it stays in a directory of its own, off the loader's search path.
 add_library(sluice_shim SHARED stand_in/stand_in.cpp $<TARGET_OBJECTS:sluice_shim_arrival>)
@@ -24,12 +24,14 @@ target_include_directories(sluice_shim PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sluice_shim PUBLIC sluice::sluice)
 target_link_options(sluice_shim PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic)
 set_target_properties(sluice_shim PROPERTIES
-    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sluice")
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sluice"
+    EXPORT_NAME shim_stand_in INSTALL_RPATH "$ORIGIN/..")
 
 # For a plug-in whose host cannot be started differently. A static cudart names none of the stand-in's symbols, so
 # --as-needed would drop it; and unlike a runpath, an rpath comes before a real driver on LD_LIBRARY_PATH.
 add_library(sluice_linked_shim INTERFACE)
 add_library(sluice::shim ALIAS sluice_linked_shim)
-target_link_libraries(sluice_linked_shim INTERFACE $<TARGET_OBJECTS:sluice_shim_arrival> sluice_shim)
+set_target_properties(sluice_linked_shim PROPERTIES EXPORT_NAME shim)
+target_link_libraries(sluice_linked_shim INTERFACE $<TARGET_OBJECTS:$<TARGET_NAME:sluice_shim_arrival>> sluice_shim)
 target_link_options(sluice_linked_shim INTERFACE
-    "LINKER:--disable-new-dtags,--push-state,--no-as-needed,$<TARGET_FILE:sluice_shim>,--pop-state")
+    "LINKER:--disable-new-dtags,--push-state,--no-as-needed,$<TARGET_FILE:$<TARGET_NAME:sluice_shim>>,--pop-state")

@@ -14,6 +14,7 @@ foreach(behaviour IN ITEMS
         threads_share_a_stream
         a_wait_times_out_and_a_notifier_is_an_event
         a_fault_loses_the_device
+        the_stand_ins_for_libraries_are_found
         paths_may_have_any_letters
         a_truncated_module_is_refused
         an_unloaded_module_leaves_nothing

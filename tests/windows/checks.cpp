@@ -4,6 +4,7 @@
 #include <windows.h>
 
 #include <atomic>
+#include <cmath>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -107,6 +108,21 @@ void a_wait_times_out_and_a_notifier_is_an_event() {
 void a_fault_loses_the_device() {
     const Rig rig;
     CHECK(rig.stream.launch(rig.module.kernel("fault"), {1, 1}).status(60s) == SLUICE_DEVICE_LOST);
+}
+
+void the_stand_ins_for_libraries_are_found() {
+    const Rig rig;
+    const auto input = rig.stream.allocate<float>(4);
+    const auto output = rig.stream.allocate<float>(4);
+    std::array<float, 4> result{};
+    rig.stream.upload(input, std::array{1.F, 2.F, 3.F, 4.F});
+    rig.stream.fft(rig.device.fft({.width = 2}), output, input);
+    rig.stream.download(result, output).wait();
+    for (std::size_t index = 0; const float wanted : {4.F, 6.F, -2.F, -2.F})
+        CHECK(std::abs(result.at(index++) - wanted) < 1e-5F);
+    rig.stream.gemm({.rows = 2, .columns = 2, .depth = 2}, output, input, input);
+    rig.stream.download(result, output).wait();
+    CHECK((result == std::array{7.F, 10.F, 15.F, 22.F}));
 }
 
 void paths_may_have_any_letters() {
@@ -223,6 +239,7 @@ int main(int argc, char** argv) try {
         BEHAVIOUR(threads_share_a_stream),
         BEHAVIOUR(a_wait_times_out_and_a_notifier_is_an_event),
         BEHAVIOUR(a_fault_loses_the_device),
+        BEHAVIOUR(the_stand_ins_for_libraries_are_found),
         BEHAVIOUR(paths_may_have_any_letters),
         BEHAVIOUR(a_truncated_module_is_refused),
         BEHAVIOUR(an_unloaded_module_leaves_nothing),
