@@ -140,7 +140,8 @@ TEST_CASE("what is no source text is named") {
     CHECK(compile(nullptr, 0) == named(SLUICE_INVALID_MODULE, "empty"));
     CHECK(compile(nullptr, 4) == named(SLUICE_INVALID_ARGUMENT, "source", "null"));
     CHECK(compile("", UINT64_MAX) == named(SLUICE_INVALID_ARGUMENT, "size"));
-    CHECK(compile("i\0n\0t\0", 6) == named(SLUICE_INVALID_MODULE, "NUL", "BOM"));
+    CHECK(compile(as_utf16(u"int", false).substr(2).c_str(), 6) ==
+          named(SLUICE_INVALID_MODULE, "NUL", "BOM"));
 }
 
 TEST_CASE("a missing NVRTC is named, and looked for again") {
