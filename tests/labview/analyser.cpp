@@ -138,15 +138,19 @@ void the_analyser_matches_the_cpu() {
 }
 
 void measure_the_analyser() {
-    Diagram diagram;
-    CHECK(!diagram.session().is_on_host);
+    constexpr std::uint64_t frames = 2000;
     for (const int loops : {1, 2, 4}) {
-        const std::uint64_t frames_each = 4000 / static_cast<std::uint64_t>(loops);
+        Diagram diagram;
+        CHECK(!diagram.session().is_on_host);
         std::array<double, 3> seconds{};
-        for (double& taken : seconds) taken = stream_frames(diagram, loops, frames_each);
+        for (double& taken : seconds)
+            taken = stream_frames(diagram, loops, frames / static_cast<std::uint64_t>(loops));
         std::ranges::sort(seconds);
-        std::printf("%d acquisition loops: %.2f GB/s\n", loops,
-                    4000 * static_cast<double>(diagram.frame_bytes()) / seconds[1] / 1e9);
+        const std::chrono::duration<double, std::micro> inside =
+            diagram.session().vi.time_inside("sluice_lv_frame_submit_i16");
+        std::printf("%d acquisition loops: %.2f GB/s, and %.0f microseconds a frame in the node\n", loops,
+                    static_cast<double>(frames * diagram.frame_bytes()) / seconds[1] / 1e9,
+                    inside.count() / (seconds.size() * frames));
     }
 }
 

@@ -105,8 +105,14 @@ std::int32_t Vi::run(const char* name, const std::function<std::int32_t(std::uin
     lock.unlock();
 
     std::int32_t code = 0;
-    pool->run([&] { code = call(&node.data); });
+    std::chrono::nanoseconds time{};
+    pool->run([&] {
+        const auto start = std::chrono::steady_clock::now();
+        code = call(&node.data);
+        time = std::chrono::steady_clock::now() - start;
+    });
     lock.lock();
+    node.time += time;
     --node.calls;
     return code;
 }
@@ -125,6 +131,11 @@ std::string Vi::message(std::uint64_t handle, std::int32_t code) {
     std::vector<char> text(1024);
     CHECK(TRY(*this, message, handle, code, out(text), size_of(text)) == 0);
     return text.data();
+}
+
+std::chrono::nanoseconds Vi::time_inside(const std::string& function) {
+    const std::lock_guard lock(mutex_);
+    return nodes_.at(function).time;
 }
 
 int Vi::calls_in_progress() {

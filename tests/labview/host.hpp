@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -99,6 +100,8 @@ public:
     void require_success(const char* function, std::int32_t code);
     std::string message(std::uint64_t handle, std::int32_t code);
 
+    /// How long the node's calls so far have spent in the library.
+    [[nodiscard]] std::chrono::nanoseconds time_inside(const std::string& function);
     [[nodiscard]] int calls_in_progress();
     /// Fires Abort for the nodes that are in a call.
     void abort();
@@ -109,6 +112,7 @@ private:
     struct Node {
         std::uint64_t data = 0;
         int calls = 0;
+        std::chrono::nanoseconds time{};
     };
 
     /// The first handle of this loop's last call. A handle's top bits are never zero.

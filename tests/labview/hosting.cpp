@@ -14,18 +14,33 @@ namespace {
 constexpr std::size_t megabyte = 1 << 20;
 constexpr int exit_code = 42;
 
-void check_no_growth(int warm_up_runs, int runs, std::size_t most_bytes, const std::function<void()>& run) {
-    std::size_t before = 0;
+/// Resident memory shows pinned and device memory too, but moves as the heap's free space does.
+void check_no_growth(int runs, std::size_t most_resident_bytes, const std::function<void()>& run) {
+    constexpr int warm_up_runs = 30;
+    constexpr std::size_t most_heap_bytes = megabyte / 2;
+    std::size_t resident = 0;
+    std::size_t heap = 0;
     for (int made = 0; made < warm_up_runs; ++made) {
         run();
-        before = std::max(before, resident_bytes());
+        resident = std::max(resident, resident_bytes());
+        heap = std::max(heap, heap_bytes());
     }
     for (int made = 0; made < runs; ++made) run();
     // What the last run left is released in the background.
-    const bool is_flat = eventually([&] { return resident_bytes() <= before + most_bytes; });
-    std::printf("%zu KB before %d runs, and %zu KB after\n", before / 1024, runs, resident_bytes() / 1024);
+    const bool is_flat = eventually([&] {
+        return resident_bytes() <= resident + most_resident_bytes && heap_bytes() <= heap + most_heap_bytes;
+    });
+    std::printf("over %d runs, resident memory went from %zu to %zu KB, and the heap from %zu to %zu\n", runs,
+                resident / 1024, resident_bytes() / 1024, heap / 1024, heap_bytes() / 1024);
     std::fflush(stdout);
     CHECK(is_flat);
+}
+
+/// Sluice remembers 1,024 closed streams, for their tickets' sake.
+void fill_the_history() {
+    Vi vi;
+    for (int made = 0; made < 1024; ++made) Session(vi, "history").finish();
+    vi.stop();
 }
 
 }  // namespace
@@ -36,7 +51,8 @@ void stopped_vis_leak_nothing() {
     const Session other(bystander);
     const Handle kept = other.words(Words(4, 7));
     // Each run touches 4 MB of pinned memory, and as much of the device's.
-    check_no_growth(10, 100, 24 * megabyte, [&] {
+    fill_the_history();
+    check_no_growth(100, 24 * megabyte, [&] {
         const Session session(vi);
         const Handle buffer = session.words(Words(megabyte));
         Handle ring = 0;
@@ -56,8 +72,8 @@ void stopped_vis_leak_nothing() {
 void reloading_works_and_leaks_nothing() {
     Handle previous = 0;
     std::uint32_t run = 0;
-    // Sluice remembers 1,024 closed streams, for their tickets' sake.
-    check_no_growth(1100, 1000, 2 * megabyte, [&] {
+    fill_the_history();
+    check_no_growth(1000, 8 * megabyte, [&] {
         Vi vi;
         const Session session(vi, "reloaded");
         CHECK(TRY(vi, close, std::exchange(previous, session.handle)) == code_of(SLUICE_INVALID_HANDLE));

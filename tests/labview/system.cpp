@@ -33,6 +33,7 @@ void* find(void* handle, const char* name) {
     return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle), name));
 }
 int exit_status(int result) { return result; }
+std::size_t read_heap_bytes() { return 0; }
 
 std::size_t read_resident_bytes() {
     PROCESS_MEMORY_COUNTERS counters{};
@@ -47,6 +48,7 @@ void* load() { return dlopen((program_directory() / "../lib/libsluice.so").c_str
 void unload(void* handle) { dlclose(handle); }
 void* find(void* handle, const char* name) { return dlsym(handle, name); }
 int exit_status(int result) { return WIFEXITED(result) ? WEXITSTATUS(result) : -1; }
+std::size_t read_heap_bytes() { return mallinfo2().uordblks; }
 
 std::size_t read_resident_bytes() {
     // Otherwise each of the pool's threads keeps the most that it ever had, the host device's memory
@@ -88,6 +90,8 @@ std::size_t resident_bytes() {
     if (bytes == 0) throw std::runtime_error("the process's memory cannot be read");
     return bytes;
 }
+
+std::size_t heap_bytes() { return is_sanitized ? 0 : read_heap_bytes(); }
 
 Finished run_self(const std::string& argument) {
     const std::string command = '"' + program_path().string() + "\" " + argument + " 2>&1";

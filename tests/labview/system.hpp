@@ -24,6 +24,8 @@ private:
 
 /// 0 under a sanitizer, which keeps freed memory and looks for leaks itself.
 std::size_t resident_bytes();
+/// The heap's blocks that are in use, which is exact. 0 under a sanitizer, and on Windows.
+std::size_t heap_bytes();
 
 struct Finished {
     int status;
