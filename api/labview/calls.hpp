@@ -5,6 +5,7 @@
 #include <sluice/sluice_labview.h>
 
 #include "c/guard.hpp"
+#include "workers/platform/process.hpp"
 
 /// X(suffix, type) for each type of array.
 #define SLUICE_LV_ARRAY_TYPES(X) \
@@ -32,6 +33,9 @@ Status call(Function function, Arguments... arguments) {
     const sluice_status status = function(arguments..., &error);
     return status == SLUICE_OK ? Status{} : Status(static_cast<Code>(status), error.message);
 }
+
+/// A string that may hold a path.
+inline std::string path_text(const char* text) { return platform::to_utf8(text != nullptr ? text : ""); }
 
 /// LabVIEW passes an empty array as null.
 template <class T>

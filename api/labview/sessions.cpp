@@ -45,7 +45,7 @@ Status close_any(Handle handle) {
 }  // namespace
 
 int32_t sluice_lv_configure(const char* name, const char* value) {
-    return node_call(0, [&] { return call(sluice_configure, name, value); });
+    return node_call(0, [&] { return call(sluice_configure, name, path_text(value).c_str()); });
 }
 
 int32_t sluice_lv_device_count(int32_t* count) {

@@ -262,6 +262,23 @@ void matrices_are_multiplied_and_signals_transformed() {
     vi.stop();
 }
 
+void a_path_may_have_spaces_and_accents() {
+    Vi vi;
+    const Session session(vi);
+    const auto folder =
+        std::filesystem::temp_directory_path() / ("sluice " + std::to_string(std::random_device()()));
+    const auto path = folder / u8"données été";
+    std::filesystem::create_directory(folder);
+    std::filesystem::copy_file(session.path_of("labview_kernels"), path);
+    const std::u8string utf8 = path.u8string();
+    Handle module = 0;
+    RUN(vi, load, session.handle, 0, in(as_string(path)), &module);
+    RUN(vi, load, session.handle, 0, in(std::string(utf8.begin(), utf8.end())), &module);
+    std::filesystem::remove_all(folder);
+    CHECK(session.kernel(module, "stir") != 0);
+    vi.stop();
+}
+
 void source_that_does_not_compile_gives_its_log() {
     Vi vi;
     const Session session(vi);

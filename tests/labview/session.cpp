@@ -10,12 +10,13 @@ Session::Session(Vi& owner, const std::string& name) : vi(owner) {
     is_on_host = is_host != 0;
 }
 
+std::filesystem::path Session::path_of(const std::string& module_name) const {
+    return program_directory() / "../lib/kernels" / (module_name + (is_on_host ? ".host" : ".fatbin"));
+}
+
 Handle Session::load(const std::string& module_name) const {
-    const auto path =
-        program_directory() / "../lib/kernels" / (module_name + (is_on_host ? ".host" : ".fatbin"));
-    const std::u8string text = path.u8string();
     Handle module = 0;
-    RUN(vi, load, handle, 0, in(std::string(text.begin(), text.end())), &module);
+    RUN(vi, load, handle, 0, in(as_string(path_of(module_name))), &module);
     return module;
 }
 

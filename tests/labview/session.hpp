@@ -24,6 +24,7 @@ inline Arguments room_for(std::size_t arguments) {
 struct Session {
     explicit Session(Vi& owner, const std::string& name = "");
 
+    [[nodiscard]] std::filesystem::path path_of(const std::string& module_name) const;
     [[nodiscard]] Handle load(const std::string& module_name) const;
     [[nodiscard]] Handle kernel(Handle module, const std::string& name) const;
     [[nodiscard]] Handle allocate(std::uint64_t bytes) const;

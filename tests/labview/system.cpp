@@ -72,6 +72,16 @@ constexpr bool is_sanitized = false;
 
 std::filesystem::path program_directory() { return program_path().parent_path(); }
 
+std::string as_string(const std::filesystem::path& path) {
+#ifdef _WIN32
+    std::array<char, 4096> text{};
+    WideCharToMultiByte(CP_ACP, 0, path.c_str(), -1, text.data(), text.size(), nullptr, nullptr);
+    return text.data();
+#else
+    return path.string();
+#endif
+}
+
 Library::Library() : handle_(load()) {
     if (handle_ == nullptr) throw std::runtime_error("the library cannot be loaded");
 }

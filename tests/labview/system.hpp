@@ -8,6 +8,9 @@ namespace stand_in {
 
 std::filesystem::path program_directory();
 
+/// As LabVIEW passes it: in the system's code page on Windows.
+std::string as_string(const std::filesystem::path& path);
+
 /// Sluice, by its path. Destroying it unloads the library, with no warning.
 class Library {
 public:

@@ -10,6 +10,9 @@ namespace sluice::platform {
 /// The names and values of the environment variables that start with `prefix`.
 std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::string_view prefix);
 
+/// On Windows, text that is not UTF-8 is taken to be in the system's code page, as LabVIEW's is.
+std::string to_utf8(std::string_view text);
+
 /// Runs `handler` in the child of every later fork.
 void on_fork_in_child(void (*handler)());
 

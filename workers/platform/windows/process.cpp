@@ -28,6 +28,15 @@ std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::stri
     return found;
 }
 
+std::string to_utf8(std::string_view text) {
+    if (narrow(widen(text)) == text) return std::string(text);
+    std::wstring wide(text.size(), L'\0');
+    const int length = static_cast<int>(text.size());
+    wide.resize(
+        static_cast<std::size_t>(MultiByteToWideChar(CP_ACP, 0, text.data(), length, wide.data(), length)));
+    return narrow(wide);
+}
+
 void on_fork_in_child(void (* /*handler*/)()) {}
 
 bool has_lost_threads() { return RtlDllShutdownInProgress() != 0; }
