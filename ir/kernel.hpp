@@ -23,6 +23,8 @@ struct Kernel {
     std::uint32_t argument_bytes = 0;
     /// Turned off, by any thread, once the driver is known not to take the kernel as a chain's node.
     mutable std::atomic<bool> chainable = true;
+    /// Set, after `chainable` is turned off, when the function's library is going: its launches then fail.
+    mutable std::atomic<bool> is_forgotten = false;
     /// Set for Sluice's own kernel, whose launches stand for copies.
     bool is_copy = false;
     std::vector<Parameter> parameters;

@@ -4,6 +4,7 @@ sluice_layer(runtime
         client.cpp
         copies.cpp
         events.cpp
+        forgetting.cpp
         group.cpp
         group_submit.cpp
         handles.cpp
@@ -23,6 +24,7 @@ sluice_layer(runtime
         pool.cpp
         registration.cpp
         results.cpp
+        scopes.cpp
         settings.cpp
         shapes.cpp
         stream.cpp

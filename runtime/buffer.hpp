@@ -39,9 +39,11 @@ struct Buffer : Object {
         return offset <= size && length <= size - offset;
     }
     [[nodiscard]] bool is_usable_on(const Stream& stream) const {
-        return client == stream.client && (device == stream.device.index || host != nullptr) &&
-               !is_unregistering;
+        return client == stream.client &&
+               (device == stream.device.index || (host != nullptr && !is_lost())) && !is_unregistering;
     }
+    /// Whether its device is known to have been reset. It matters to other devices' streams.
+    [[nodiscard]] bool is_lost() const { return life != nullptr && life->is_over; }
     /// Whether kernels can certainly read and write it: not a module's variable, nor adopted.
     [[nodiscard]] bool is_ordinary() const { return pool != nullptr || host != nullptr; }
     Status check_usable_on(const Stream& stream) const;
@@ -57,6 +59,7 @@ struct Buffer : Object {
     std::byte* host = nullptr;
     std::optional<PinnedRange> listing;
 
+    const ContextLife* life = nullptr;
     Pool* pool = nullptr;
     Block block;
     bool is_expected_back = false;

@@ -83,6 +83,12 @@ void Client::after_submitted_work(ir::Free::What what, std::function<void()> act
     sluice::after_submitted_work(timelines(what != ir::Free::What::memory), what, std::move(action));
 }
 
+void Client::drain(const Worker& worker, Time deadline) {
+    for (const auto& timeline : timelines(false)) {
+        if (&timeline->worker() == &worker) timeline->drain(deadline);
+    }
+}
+
 void Client::settle() {
     for (const auto& timeline : timelines(true)) timeline->settle();
 }

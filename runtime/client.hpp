@@ -45,6 +45,8 @@ public:
 
     /// Runs and destroys `action` once all that has been submitted to the client's streams has ended.
     void after_submitted_work(ir::Free::What what, std::function<void()> action);
+    /// Waits until what has been submitted to its streams on that worker is issued, or the deadline.
+    void drain(const Worker& worker, Time deadline);
     /// Lets the workers hand back the memory whose work has completed.
     void settle();
 

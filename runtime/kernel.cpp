@@ -1,5 +1,6 @@
 #include "runtime/kernel.hpp"
 
+#include "runtime/forgetting.hpp"
 #include "runtime/stream.hpp"
 
 namespace sluice::runtime {
@@ -117,6 +118,7 @@ Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver re
     }
     SLUICE_LET(kernel, import_kernel(*held, function, resolve));
     SLUICE_LET(handle, enter_handle(kernel));
+    remember_kernel(function, handle, kernel, held->device);
     held->device.functions.change([&](auto& kernels) { kernels.emplace(function, handle); });
     return handle;
 }

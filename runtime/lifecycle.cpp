@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/settings.hpp"
+#include "runtime/waiting.hpp"
 #include "workers/platform/process.hpp"
 
 namespace sluice::runtime {
@@ -11,6 +12,8 @@ namespace {
 
 /// How long an exit waits for queued work to be issued.
 constexpr std::chrono::milliseconds exit_drain_time{250};
+/// What workers get, past the timeout, to retire finished work before they are cut off.
+constexpr std::chrono::milliseconds stopping_time{250};
 
 std::mutex starting_mutex;
 std::atomic<Process*> started = nullptr;
@@ -53,6 +56,24 @@ Expected<Process*> process() {
 }
 
 Process* process_if_started() { return started; }
+
+Status release_gpu(int ordinal, Time deadline) {
+    if (ordinal < 0)
+        return failure(Code::no_device, "there is no CUDA device ", ordinal, ": they count from 0");
+    Process* const found = started;
+    if (found == nullptr || is_exiting) return {};
+    if (ordinal >= found->driver.devices) {
+        return failure(Code::no_device, "there is no CUDA device ", ordinal, ": the devices are 0 to ",
+                       found->driver.devices - 1);
+    }
+    // A thread that has a raw stream would be waiting for itself.
+    const Time allowed = has_raw_stream() ? at_once : deadline;
+    const bool finished = found->workers.finish(ordinal, allowed);
+    const Time stopping_deadline =
+        has_raw_stream() ? at_once : std::max(deadline, Clock::now() + stopping_time);
+    if (found->workers.give_up(ordinal, stopping_deadline).ok() && finished) return {};
+    return failure(Code::timeout, "CUDA device ", ordinal, " has been released, but work on it was cut off");
+}
 
 Status configure(std::string_view name, std::string_view value) {
     const std::lock_guard lock(starting_mutex);

@@ -25,6 +25,9 @@ Process* process_if_started();
 
 Status configure(std::string_view name, std::string_view value);
 
+/// Lets the GPU's work end, and gives up all of its context. That is given up even if the deadline passes.
+Status release_gpu(int ordinal, Time deadline);
+
 /// Set in the child of a fork after the driver was loaded: it has none of the threads, and may take no lock.
 inline std::atomic<bool> is_forked = false;
 inline std::atomic<bool> is_exiting = false;

@@ -32,7 +32,8 @@ public:
     Status end_stray_capture() const {
         const Driver& driver = *timeline->worker().context().driver;
         CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-        if (is_exiting || driver.stream_is_capturing(timeline->stream, &capture) != CUDA_SUCCESS ||
+        if (is_exiting || driver.is_stale() ||
+            driver.stream_is_capturing(timeline->stream, &capture) != CUDA_SUCCESS ||
             capture == CU_STREAM_CAPTURE_STATUS_NONE) {
             return {};
         }

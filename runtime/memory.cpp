@@ -35,6 +35,7 @@ Status Buffer::check_usable_on(const Stream& stream) const {
     if (client != stream.client) return failure(Code::invalid_handle, "the buffer belongs to another client");
     if (is_unregistering) return failure(Code::invalid_handle, "the buffer is being unregistered");
     if (is_usable_on(stream)) return {};
+    if (is_lost()) return life->ending();
     return failure(Code::wrong_device, "the buffer is on device ", device, ", but the stream is on device ",
                    stream.device.index);
 }
@@ -51,6 +52,7 @@ Expected<std::shared_ptr<Buffer>> take_buffer(const ClientDevice& owner, Pool::M
         SLUICE_LET(grown, pool.grow(size, user, may_wait() ? Clock::now() + reclaim_time : at_once));
         buffer->block = std::move(grown);
     }
+    buffer->life = owner.device->worker->context().driver->life;
     buffer->pool = &pool;
     buffer->device = owner.device->index;
     buffer->size = size;
@@ -62,6 +64,10 @@ Expected<std::shared_ptr<Buffer>> take_buffer(const ClientDevice& owner, Pool::M
 
 Expected<Handle> allocate(Handle client, int device, Pool::Memory memory, std::uint64_t size) {
     SLUICE_LET(owner, hold_device(client, device));
+    // A reset unmaps pooled pinned memory, which the caller would write to.
+    if (const Driver& driver = *owner.device->worker->context().driver;
+        memory == Pool::Memory::pinned && driver.is_stale())
+        return driver.life->ending();
     SLUICE_LET(buffer, take_buffer(owner, memory, size, nullptr));
     if (buffer->host != nullptr) buffer->listing.emplace(buffer->host, size);
     return enter_handle(buffer);

@@ -44,7 +44,7 @@ Expected<Range> find_range_on_any_device(Attempt& attempt, Handle buffer, std::u
     Stream& stream = attempt.stream;
     const auto* found = attempt.section.try_find<Buffer>(buffer);
     if (found == nullptr || found->is_usable_on(stream) || found->client != stream.client ||
-        found->is_unregistering)
+        found->is_unregistering || found->is_lost())
         return find_range(attempt.section, stream, buffer, offset, size);
     if (!found->contains(offset, size)) return found->out_of_bounds(offset, size);
     if (!stream.device.peers.read(attempt.section).contains(found->device))

@@ -72,6 +72,7 @@ Expected<Handle> register_memory(Handle client, int device, void* memory, std::u
         buffer->registration = std::make_shared<Registration>(worker, std::move(pinning));
         buffer->address = address;
     }
+    buffer->life = worker->context().driver->life;
     buffer->device = device;
     buffer->size = size;
     buffer->host = static_cast<std::byte*>(memory);
@@ -92,6 +93,7 @@ Expected<Handle> adopt_memory(Handle client, int device, ir::Address address, st
     if (!checked.ok()) return prefixed(checked, "adopt: ");
     auto buffer = std::make_shared<Buffer>(owner.client);
     buffer->registration = std::make_shared<Registration>(worker, Pinning());
+    buffer->life = worker->context().driver->life;
     buffer->device = device;
     buffer->size = size;
     buffer->address = address;

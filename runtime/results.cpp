@@ -61,8 +61,14 @@ Status fetch_result(Handle handle, void* destination, std::uint64_t capacity, Ti
     SLUICE_TRY(
         wait_if_allowed(deadline, [&](Time allowed) { return copy.timeline->wait(copy.number, allowed); }));
     if (!withdraw_handle(handle)) return Section::explain(handle, Kind::result);
-    if (buffer.size > 0) std::memcpy(destination, buffer.host, buffer.size);
-    return {};
+    // A reset unmaps the result's memory.
+    Worker& worker = copy.timeline->worker();
+    bool is_there = false;
+    worker.unless_stopped([&] {
+        is_there = !worker.context().driver->is_stale();
+        if (is_there && buffer.size > 0) std::memcpy(destination, buffer.host, buffer.size);
+    });
+    return is_there ? Status{} : prefixed(buffer.life->ending(), "fetch: ");
 }
 
 Status discard_result(Handle handle) { return withdraw<Result>(handle).status(); }

@@ -35,6 +35,14 @@ struct Equipment {
     void note(CUresult result) {
         if (fault == CUDA_SUCCESS && is_fatal(result)) fault = result;
     }
+
+    /// Ask before giving the driver a handle. A reset counts as a fault.
+    bool notices_reset() {
+        if (!driver.is_stale()) [[likely]]
+            return false;
+        note(CUDA_ERROR_CONTEXT_IS_DESTROYED);
+        return true;
+    }
 };
 
 }  // namespace sluice

@@ -11,6 +11,12 @@ namespace {
 constexpr std::uint32_t argument_bytes_per_entry = 4096;
 
 Then step(Turn& turn, const ir::Launch& launch) {
+    if (launch.kernel->is_forgotten) [[unlikely]] {
+        return turn.claim() ? turn.fail(Code::invalid_handle,
+                                        "the kernel's library was unloaded before it could be launched: "
+                                        "wait for the stream before unloading")
+                            : Then::go_on;
+    }
     if (!turn.may_call()) return Then::stop;
     if (const std::optional<Then> then = step_by_chain(turn)) return *then;
     if (!turn.claim()) return Then::go_on;
@@ -47,6 +53,7 @@ bool issue_batch(Equipment& equipment, Timeline& timeline) {
     const Track& track = timeline.track;
     const bool is_held = track.held_by < track.next && track.held_by > timeline.retired();
     if (is_held || track.backlog.find(track.next) == nullptr) return false;
+    if (!equipment.has_ended && equipment.notices_reset()) return false;
     Turn turn(equipment, timeline);
     while (turn.find_next() && step_or_skip(turn) == Then::go_on) {
     }

@@ -11,6 +11,7 @@ constexpr std::chrono::milliseconds first_holding_spell{100};
 
 void Releaser::add(Release release) {
     const std::lock_guard lock(mutex_);
+    if (discards_) return;
     pending_.push_back(std::move(release));
     ++added_;
     start_if_idle();
@@ -36,6 +37,15 @@ void Releaser::disable(Time deadline) {
     }
     finished_.notify();
     finished_.wait([this] { return !running_; }, deadline);
+}
+
+void Releaser::discard() {
+    disable(never);
+    // Destroyed outside the lock, because what they hold may add more.
+    std::vector<Release> unrun;
+    const std::lock_guard lock(mutex_);
+    discards_ = true;
+    unrun.swap(pending_);
 }
 
 bool Releaser::try_enter() {
@@ -64,7 +74,9 @@ void Releaser::run() {
     lock.unlock();
     {
         const ContextScope scope(context_);
-        for (const Release& release : releases) release(*context_.driver);
+        for (const Release& release : releases) {
+            if (!context_.driver->is_stale()) release(*context_.driver);
+        }
         releases.clear();
     }
     lock.lock();

@@ -20,7 +20,7 @@ public:
 
     explicit Releaser(const Context& context) : context_(context) {}
 
-    /// Runs at the next idle moment, with the context current.
+    /// Runs at the next idle moment, with the context current; never, if that has been reset.
     void add(Release release);
 
     /// Waits for all that was added, holding up issuing for spells to bring an idle moment about.
@@ -28,6 +28,8 @@ public:
 
     /// Waits for a release in progress, and runs no other from now on: the context is going away.
     void disable(Time deadline);
+    /// The same, and destroys releases unrun, now and as they are added. Only once the workers have stopped.
+    void discard();
 
     /// A worker enters before it issues, and leaves when it has nothing on the GPU.
     bool try_enter();
@@ -44,6 +46,7 @@ private:
     std::vector<Release> pending_;
     std::uint64_t added_ = 0;
     int entered_ = 0;
+    bool discards_ = false;
     std::atomic<bool> disabled_ = false;
     std::atomic<bool> running_ = false;
     std::atomic<std::uint64_t> done_ = 0;

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "workers/driver/driver.hpp"
+#include "workers/driver/owned.hpp"
 
 namespace sluice {
 
@@ -34,7 +34,7 @@ public:
     /// Needs the context current.
     void drop(const Driver& driver) {
         const std::lock_guard lock(mutex_);
-        for (CUevent event : spare_) driver.event_destroy(event);
+        for (CUevent event : spare_) const OwnedEvent dropped(driver, event);
         spare_.clear();
     }
 

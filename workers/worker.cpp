@@ -11,15 +11,14 @@ namespace {
 /// The worker answers at once, unless another thread's call has stalled the driver.
 constexpr std::chrono::seconds answer_time{2};
 
-Status stopped() { return {Code::device_lost, "the device's worker has been stopped"}; }
-
 }  // namespace
 
 Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
                                                 const WorkerOptions& options,
                                                 std::shared_ptr<Releaser>& releaser) {
     auto worker = std::make_shared<Worker>(options);
-    SLUICE_TRY(worker->prepare(driver, ordinal, options));
+    SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
+    SLUICE_TRY(worker->prepare(context, options));
     worker->releaser_ = releaser ? releaser : std::make_shared<Releaser>(worker->context_);
     worker->equipment_ = std::make_unique<Equipment>(worker->context_, worker->doorbell_, worker->mover_);
     worker->thread_ = platform::start_thread("sluice-worker", [self = worker.get()] { self->run(); });
@@ -29,11 +28,11 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     return worker;
 }
 
-Status Worker::prepare(const Driver& driver, int ordinal, const WorkerOptions& options) {
-    SLUICE_LET(context, primary_.retain(driver, ordinal));
+Status Worker::prepare(const Context& context, const WorkerOptions& options) {
+    const Driver& driver = *context.driver;
     context_ = context;
     uses_words_ = !options.use_events &&
-                  driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
+                  driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
 
     const ContextScope scope(context_);
     SLUICE_TRY(scope.status());
@@ -105,12 +104,27 @@ void Worker::wait_for_chains() {
     if (equipment_ && !ended_.is_set()) equipment_->chains.wait_for_helper(never);
 }
 
+bool Worker::drop_chains(Time deadline) {
+    // A build that is under way in the first round has finished by the second.
+    for (int round = 0; round < 2; ++round) {
+        const auto evicted = std::make_shared<Latch>();
+        const bool is_asked = unless_stopped([&] {
+            const std::lock_guard lock(mutex_);
+            evictions_.push_back(evicted);
+        });
+        doorbell_.ring();
+        if (is_asked && !evicted->wait(deadline)) return false;
+    }
+    return true;
+}
+
 Status Worker::health() {
     CUresult result = CUDA_SUCCESS;
     if (!ended_.is_set()) {
         unless_stopped([&] {
             const ContextScope scope(context_);
-            result = context_.driver->stream_query(probe_.get());
+            result = scope.is_stale() ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                      : context_.driver->stream_query(probe_.get());
         });
     }
     if (is_fatal(result)) request_end({}, result, Clock::now() + answer_time);
@@ -128,10 +142,12 @@ void Worker::request_end(Status reason, CUresult fault, Time deadline) {
     ended_.wait(deadline);
 }
 
-void Worker::halt(Time deadline) {
+void Worker::halt(const Status& reason, Time deadline) {
     const std::lock_guard only_one(stop_mutex_);
     if (!equipment_) return;
-    request_end({Code::closed, "the process is exiting"}, CUDA_SUCCESS, deadline);
+    request_end(reason, CUDA_SUCCESS, deadline);
+    // A worker that is held up in the driver would finish its round when it comes back.
+    for (const auto& timeline : open_timelines()) timeline->abandon(reason);
     equipment_->chains.wait_for_helper(deadline);
 }
 
@@ -143,6 +159,8 @@ Status Worker::stop(Time deadline) {
         is_abandoned_ = true;
     }
     for (const auto& timeline : open_timelines()) timeline->abandon(stopped());
+    // Nothing more will be heard of what was on the GPU, or of a stream that is lent.
+    if (context_.driver->is_stale()) request_end(stopped(), CUDA_SUCCESS, deadline);
     // An ended timeline wakes no waiter again, so this polls.
     for (const auto& timeline : open_timelines()) {
         for (Backoff backoff; timeline->retired() < timeline->last_submitted(); backoff.pause()) {

@@ -44,6 +44,9 @@ public:
     std::vector<std::shared_ptr<Timeline>> open_timelines();
     /// Waits until the chains that were being built, or destroyed, have been.
     void wait_for_chains();
+    /// Waits until the worker has finished the batch that it was issuing, and every chain from before then
+    /// has been destroyed. False if the deadline came first.
+    bool drop_chains(Time deadline);
     /// How many entries of the hardware queues its streams take up.
     [[nodiscard]] std::uint32_t in_flight() const { return in_flight_; }
 
@@ -67,8 +70,8 @@ public:
     /// the streams are abandoned but the resources are kept, and it can be called again.
     Status stop(Time deadline);
 
-    /// For the process's exit: wakes every waiter and makes no further driver call, but releases nothing.
-    void halt(Time deadline);
+    /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing.
+    void halt(const Status& reason, Time deadline);
 
     [[nodiscard]] const Context& context() const { return context_; }
     Releaser& releaser() { return *releaser_; }
@@ -96,7 +99,8 @@ public:
     void forget(Timeline& timeline);
 
 private:
-    Status prepare(const Driver& driver, int ordinal, const WorkerOptions& options);
+    Status prepare(const Context& context, const WorkerOptions& options);
+    [[nodiscard]] Status stopped() const { return context_.driver->life->ending(); }
     /// Has the worker end, and waits for that.
     void request_end(Status reason, CUresult fault, Time deadline);
 
@@ -135,6 +139,7 @@ private:
     std::mutex mutex_;
     std::unordered_map<Timeline*, std::shared_ptr<Timeline>> open_;
     std::vector<std::shared_ptr<Timeline>> forgotten_;
+    std::vector<std::shared_ptr<Latch>> evictions_;
     bool is_abandoned_ = false;
     Status requested_end_;
     CUresult reported_fault_ = CUDA_SUCCESS;

@@ -115,13 +115,17 @@ void Worker::publish_in_flight() {
 }
 
 void Worker::read_mail() {
-    equipment_->chains.collect();
     std::unique_lock lock(mutex_);
+    const auto evictions = std::exchange(evictions_, {});
     const auto forgotten = std::exchange(forgotten_, {});
     const Status reason = std::exchange(requested_end_, {});
     equipment_->note(reported_fault_);
     lock.unlock();
 
+    // After taking the requests, so that they cover the builds that had finished by then.
+    equipment_->chains.collect();
+    if (!evictions.empty() && !equipment_->has_ended) equipment_->chains.evict_all();
+    for (const auto& done : evictions) equipment_->chains.signal_from_helper(done);
     for (const auto& timeline : forgotten) {
         timeline->track.backlog.shrink();
         equipment_->chains.drop(timeline->track.chains);
@@ -134,7 +138,7 @@ void Worker::check_for_fault() {
     if (equipment_->has_ended) return;
     const Driver& driver = equipment_->driver;
     // A dead context writes no word. Asking also starts work that Windows is holding back.
-    if (!equipment_->budget.is_unused() && has_passed(next_fault_check_)) {
+    if (!equipment_->budget.is_unused() && has_passed(next_fault_check_) && !equipment_->notices_reset()) {
         next_fault_check_ = Clock::now() + fault_check_interval;
         for (const auto& timeline : active_) {
             const Track& track = timeline->track;
@@ -146,7 +150,8 @@ void Worker::check_for_fault() {
     }
     if (equipment_->fault == CUDA_SUCCESS) return;
     const Status lost = driver.check(equipment_->fault, text("CUDA device ", context_.ordinal, " is lost"));
-    end(failure(Code::device_lost, lost.message(), ". ", describe_suspects(active_)));
+    end(driver.is_stale() ? driver.life->ending()
+                          : failure(Code::device_lost, lost.message(), ". ", describe_suspects(active_)));
     log::write(log::Level::error, ending_.message());
 }
 

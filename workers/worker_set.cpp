@@ -1,10 +1,18 @@
 #include "workers/worker_set.hpp"
 
+#include <algorithm>
+
 namespace sluice {
 namespace {
 
 /// After the deadline for draining, the time that threads get to leave the driver.
 constexpr std::chrono::milliseconds halting_time{500};
+
+bool has_context_been_reset(const Worker& worker) {
+    const Driver& driver = *worker.context().driver;
+    unsigned long long id = 0;
+    return driver.context_id(driver.life->handle, &id) != CUDA_SUCCESS || id != driver.life->id;
+}
 
 }  // namespace
 
@@ -27,6 +35,11 @@ Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device, const WorkerOpti
     Gpu& gpu = gpus_[static_cast<std::size_t>(ordinal)];
     const std::lock_guard lock(gpu.mutex);
     if (is_halted_) return failure(Code::closed, "the process is exiting");
+    if (std::any_of(gpu.workers.begin(), gpu.workers.end(),
+                    [](const auto& entry) { return entry.second->context().driver->is_stale(); })) {
+        SLUICE_TRY(stop_workers(gpu, never));
+    }
+    std::erase_if(gpu.cut_off, [](const auto& worker) { return has_context_been_reset(*worker); });
     if (const auto found = gpu.workers.find(device); found != gpu.workers.end()) return found->second;
     SLUICE_LET(started, Worker::start(driver_, ordinal, options, gpu.releaser));
     return gpu.workers[device] = started;
@@ -35,19 +48,55 @@ Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device, const WorkerOpti
 Status WorkerSet::restart(int ordinal, Time deadline) {
     Gpu& gpu = gpus_.at(static_cast<std::size_t>(ordinal));
     const std::lock_guard lock(gpu.mutex);
+    return stop_workers(gpu, deadline);
+}
+
+Status WorkerSet::stop_workers(Gpu& gpu, Time deadline) {
     for (const auto& [device, worker] : gpu.workers) SLUICE_TRY(worker->stop(deadline));
     if (gpu.releaser) gpu.releaser->disable(never);
+    for (const auto& [device, worker] : gpu.workers) worker->context().driver->life->is_over = true;
+    if (gpu.releaser) gpu.releaser->discard();
     gpu.workers.clear();
     gpu.releaser.reset();
     return {};
 }
 
+std::vector<std::shared_ptr<Worker>> WorkerSet::workers_of(Gpu& gpu) {
+    const std::lock_guard lock(gpu.mutex);
+    std::vector<std::shared_ptr<Worker>> workers;
+    workers.reserve(gpu.workers.size());
+    for (const auto& [device, worker] : gpu.workers) workers.push_back(worker);
+    return workers;
+}
+
+bool WorkerSet::finish(int ordinal, Time deadline) {
+    bool finished = true;
+    for (const auto& worker : workers_of(gpus_.at(static_cast<std::size_t>(ordinal)))) {
+        // What an abandoned stream has on the GPU is left for stopping to wait for.
+        for (const auto& timeline : worker->open_timelines())
+            finished &=
+                timeline->wait_completed(timeline->last_submitted(), deadline) || timeline->has_ended();
+    }
+    return finished;
+}
+
+Status WorkerSet::give_up(int ordinal, Time deadline) {
+    Gpu& gpu = gpus_.at(static_cast<std::size_t>(ordinal));
+    const std::lock_guard lock(gpu.mutex);
+    Status stopped = stop_workers(gpu, deadline);
+    if (stopped.ok()) return stopped;
+    for (const auto& [device, worker] : gpu.workers) {
+        const ContextLife& life = *worker->context().driver->life;
+        if (!life.is_over.exchange(true)) gpu.cut_off.push_back(worker);
+        worker->halt(life.ending(), Clock::now() + halting_time);
+    }
+    gpu.releaser->disable(Clock::now() + halting_time);
+    return stopped;
+}
+
 void WorkerSet::drain_foreign_streams() {
     for (Gpu& gpu : gpus_) {
-        std::unique_lock lock(gpu.mutex);
-        const auto workers = gpu.workers;
-        lock.unlock();
-        for (const auto& [device, worker] : workers) {
+        for (const auto& worker : workers_of(gpu)) {
             for (const auto& timeline : worker->open_timelines()) {
                 if (timeline->options.foreign) timeline->drain(never);
             }
@@ -63,7 +112,8 @@ void WorkerSet::halt(Time deadline) {
         if (!lock.owns_lock() || !gpu.releaser) continue;
         gpu.releaser->disable(deadline);
         for (const auto& [device, worker] : gpu.workers) worker->drain(deadline);
-        for (const auto& [device, worker] : gpu.workers) worker->halt(Clock::now() + halting_time);
+        for (const auto& [device, worker] : gpu.workers)
+            worker->halt({Code::closed, "the process is exiting"}, Clock::now() + halting_time);
     }
 }
 

@@ -1,18 +1,26 @@
-// Events, queued functions and borrowing.
+// Events, queued functions, borrowing, scopes, and what other code unloads or resets.
 #include "guard.hpp"
 #include "runtime/events.hpp"
+#include "runtime/forgetting.hpp"
 #include "runtime/loans.hpp"
+#include "runtime/scopes.hpp"
+#include "shim_hooks.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
 
 namespace {
 
+/// Has the driver given all that the shim has accepted from the program.
+void catch_up_with_shim() {
+    runtime::Process* const process = runtime::process_if_started();
+    if (process != nullptr && sluice_shim_is_active() != 0) process->workers.drain_foreign_streams();
+}
+
 /// The shim may still hold the program's earlier records of the event, and waits for it.
 Status catch_up_with(CUevent event) {
     SLUICE_TRY(require(event, "event"));
-    runtime::Process* const process = runtime::process_if_started();
-    if (process != nullptr && sluice_shim_is_active() != 0) process->workers.drain_foreign_streams();
+    catch_up_with_shim();
     return {};
 }
 
@@ -67,4 +75,39 @@ sluice_status sluice_stream_borrow(sluice_stream stream, int64_t timeout, CUstre
 
 sluice_status sluice_stream_return(sluice_stream stream, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&] { return runtime::return_stream(stream); });
+}
+
+sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error) {
+    return guard(error, [&] {
+        const Time deadline = deadline_of(timeout);
+        catch_up_with_shim();
+        return runtime::enter_scope(stream, deadline);
+    });
+}
+
+sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket, sluice_error* error) {
+    return guard_ticket(ticket, error, [&] {
+        catch_up_with_shim();
+        return runtime::leave_scope(stream);
+    });
+}
+
+sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count, int64_t timeout,
+                                   sluice_error* error) {
+    return guard(error, [&] {
+        if (count > 0) SLUICE_TRY(require(functions, "functions"));
+        return runtime::forget_kernels({functions, count}, deadline_of(timeout));
+    });
+}
+
+sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error) {
+    return guard(error, [&] {
+        const Time deadline = deadline_of(timeout);
+        if (runtime::process_if_started() != nullptr && !runtime::is_exiting &&
+            sluice_shim_is_active() != 0) {
+            catch_up_with_shim();
+            shim::forget_workers();
+        }
+        return runtime::release_gpu(ordinal, deadline);
+    });
 }

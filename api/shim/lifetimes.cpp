@@ -1,9 +1,11 @@
 // Calls that begin or end work, streams, captures and contexts.
 #include <map>
 
+#include "../c/shim_hooks.hpp"
 #include "kernels.hpp"
 #include "late_failures.hpp"
 #include "runtime/lifecycle.hpp"
+#include "runtime/waiting.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -20,16 +22,15 @@ int change_holds(CUdevice device, int change) {
 
 void forget_everything(Call& call) {
     go_direct(call);
-    forget_kernels();
-    forget_streams();
-    forget_events();
+    forget_workers();
 }
 
 void let_go_of(Call& call, CUdevice device) {
     forget_everything(call);
     runtime::Process* process = runtime::process_if_started();
     if (process == nullptr || runtime::is_exiting || device < 0 || device >= process->driver.devices) return;
-    std::ignore = process->workers.restart(device, never);
+    // A thread that has a raw stream would be waiting for itself.
+    std::ignore = process->workers.give_up(device, runtime::has_raw_stream() ? at_once : never);
 }
 
 /// The real call is always made: it also flushes what kernels have printed.
@@ -48,6 +49,12 @@ CUresult synchronize(Call& call, CUstream stream) {
 }
 
 }  // namespace
+
+void forget_workers() {
+    forget_kernels();
+    forget_streams();
+    forget_events();
+}
 
 Answer synchronize_stream(Call& call) { return synchronize(call, call.stream(call.argument<CUstream>(0))); }
 Answer synchronize_context(Call& call) { return synchronize(call, nullptr); }

@@ -24,7 +24,7 @@ void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kerne
 std::unique_ptr<Chain> Chain::build(const Driver& driver, std::vector<ir::Node> nodes) {
     auto chain = std::make_unique<Chain>();
     CUgraph graph = nullptr;
-    if (driver.graph_create(&graph, 0) != CUDA_SUCCESS) return nullptr;
+    if (driver.is_stale() || driver.graph_create(&graph, 0) != CUDA_SUCCESS) return nullptr;
     chain->graph_ = OwnedGraph(driver, graph);
 
     CUgraphNode previous = nullptr;

@@ -130,6 +130,12 @@ void ChainStore::evict(ChainCache& cache, std::size_t index) {
     cache.nodes.erase(cache.nodes.begin() + offset);
 }
 
+void ChainStore::evict_all() {
+    for (const auto& cache : caches_) {
+        while (!cache->chains.empty()) evict(*cache, 0);
+    }
+}
+
 void ChainStore::drop(std::shared_ptr<ChainCache>& cache) {
     if (!cache) return;
     while (!cache->chains.empty()) evict(*cache, 0);
@@ -138,9 +144,13 @@ void ChainStore::drop(std::shared_ptr<ChainCache>& cache) {
     cache.reset();
 }
 
+void ChainStore::signal_from_helper(std::shared_ptr<Latch> latch) {
+    helper_.post([reached = std::move(latch)] { reached->set(); });
+}
+
 void ChainStore::wait_for_helper(Time deadline) {
     const auto reached = std::make_shared<Latch>();
-    helper_.post([reached] { reached->set(); });
+    signal_from_helper(reached);
     reached->wait(deadline);
 }
 

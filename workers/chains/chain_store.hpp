@@ -47,6 +47,8 @@ public:
     [[nodiscard]] bool is_building() const { return building_ > 0; }
 
     void evict(ChainCache& cache, std::size_t index);
+    /// Every finished chain: one that has been patched since may still name the kernels that it was built of.
+    void evict_all();
     /// Destroys the cache's chains, one that is still being built included.
     void drop(std::shared_ptr<ChainCache>& cache);
 
@@ -56,7 +58,9 @@ public:
         run_in_context([held = std::make_shared<Resource>(std::move(resource))] { *held = {}; });
     }
 
-    /// Waits until the helper thread has done all that it was given. Any thread may call it.
+    /// Sets the latch once the helper thread has done all that it was given. Any thread may call it.
+    void signal_from_helper(std::shared_ptr<Latch> latch);
+    /// Waits for the same.
     void wait_for_helper(Time deadline);
 
 private:

@@ -3,21 +3,25 @@
 namespace sluice {
 
 Expected<Context> PrimaryHold::retain(const Driver& driver, int ordinal) {
-    Context context{&driver, ordinal};
+    driver_ = driver;
     const std::string what = text("starting CUDA device ", ordinal);
     SLUICE_TRY(driver.check(driver.device_get(&device_, ordinal), what));
-    SLUICE_TRY(driver.check(driver.primary_retain(&context.handle, device_), what));
-    driver_ = &driver;
-    return context;
+    SLUICE_TRY(driver.check(driver.primary_retain(&life_.handle, device_), what));
+    is_held_ = true;
+    SLUICE_TRY(driver.check(driver.context_id(life_.handle, &life_.id), what));
+    life_.ordinal = ordinal;
+    driver_.life = &life_;
+    return Context{&driver_, ordinal, life_.handle};
 }
 
 void PrimaryHold::release() {
-    if (driver_ != nullptr) std::exchange(driver_, nullptr)->primary_release(device_);
+    if (std::exchange(is_held_, false)) driver_.primary_release(device_);
 }
 
 ContextScope::ContextScope(const Context& context)
     : driver_(*context.driver),
-      pushed_(driver_.context_push(context.handle)),
+      is_stale_(driver_.is_stale()),
+      pushed_(is_stale_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED : driver_.context_push(context.handle)),
       relaxed_(driver_.exchange_capture_mode(&capture_mode_) == CUDA_SUCCESS) {}
 
 ContextScope::~ContextScope() {

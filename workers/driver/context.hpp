@@ -19,12 +19,16 @@ public:
     PrimaryHold& operator=(const PrimaryHold&) = delete;
     ~PrimaryHold() { release(); }
 
+    /// The context's driver is a table of this object's own, which knows the context's life.
     Expected<Context> retain(const Driver& driver, int ordinal);
+    /// A hold outlasts a reset, so it is released after one too.
     void release();
 
 private:
-    const Driver* driver_ = nullptr;
+    ContextLife life_;
+    Driver driver_;
     CUdevice device_ = 0;
+    bool is_held_ = false;
 };
 
 /// Makes the context current on this thread, exempt from other code's graph capture, and then restores both.
@@ -42,10 +46,15 @@ public:
     }
 
     /// If this is a failure, the thread's own context is still current, and no call may be made.
-    Status status() const { return driver_.check(pushed_, "entering the device's context"); }
+    Status status() const {
+        return is_stale_ ? driver_.life->ending() : driver_.check(pushed_, "entering the device's context");
+    }
+    /// Whether the failure is that the context has been reset.
+    [[nodiscard]] bool is_stale() const { return is_stale_; }
 
 private:
     const Driver& driver_;
+    const bool is_stale_;
     CUresult pushed_;
     CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
     bool relaxed_;

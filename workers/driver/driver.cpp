@@ -16,6 +16,21 @@ std::string version_text(int version) { return text(version / 1000, ".", version
 
 }  // namespace
 
+Status ContextLife::ending() const {
+    return failure(Code::device_lost, "CUDA device ", ordinal,
+                   " has been reset, which ended all that was made on it: open a new client");
+}
+
+bool Driver::is_stale() const {
+    if (life == nullptr) return false;
+    if (life->is_over) return true;
+    unsigned long long id = 0;
+    const CUresult result = context_id(life->handle, &id);
+    if (result == CUDA_SUCCESS ? id == life->id : result != CUDA_ERROR_CONTEXT_IS_DESTROYED) return false;
+    life->is_over = true;
+    return true;
+}
+
 Status Driver::fill_from(const platform::Library& opened) {
     const auto get_version =
         reinterpret_cast<PFN_cuDriverGetVersion_v2020>(opened.symbol("cuDriverGetVersion"));

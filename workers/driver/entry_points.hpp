@@ -19,6 +19,9 @@
     X(primary_release, cuDevicePrimaryCtxRelease, 11000)                            \
     X(context_push, cuCtxPushCurrent, 4000)                                         \
     X(context_pop, cuCtxPopCurrent, 4000)                                           \
+    X(context_get_current, cuCtxGetCurrent, 4000)                                   \
+    X(context_set_current, cuCtxSetCurrent, 4000)                                   \
+    X(context_id, cuCtxGetId, 12000)                                                \
     X(context_get_limit, cuCtxGetLimit, 3010)                                       \
     X(context_set_limit, cuCtxSetLimit, 3010)                                       \
     X(priority_range, cuCtxGetStreamPriorityRange, 5050)                            \

@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-/// Owns a driver resource. Destroy it with its context current.
+/// Owns a driver resource. Destroy it with its context current. After a reset of that it is only forgotten.
 template <class Handle, auto Destroy>
 class Owned {
 public:
@@ -19,7 +19,7 @@ public:
         return *this;
     }
     ~Owned() {
-        if (handle_ != Handle{}) (driver_->*Destroy)(handle_);
+        if (handle_ != Handle{} && !driver_->is_stale()) (driver_->*Destroy)(handle_);
     }
 
     [[nodiscard]] Handle get() const { return handle_; }

@@ -72,7 +72,7 @@ enum {
     SLUICE_NO_DEVICE = 19,       /* none at all, or none with that index */
     SLUICE_DRIVER_ERROR = 20,    /* the driver rejected a call */
     SLUICE_STREAM_FAILED = 21,   /* an earlier command failed, and the stream has not been cleared */
-    SLUICE_DEVICE_LOST = 22,     /* a fault killed the context; only a new process can use the device */
+    SLUICE_DEVICE_LOST = 22,     /* a fault killed the context, or the device has been reset */
     SLUICE_FORKED = 23,          /* this process was forked after Sluice had started */
     SLUICE_INTERNAL_ERROR = 24,  /* a fault in Sluice itself */
     SLUICE_FUNCTION_FAILED = 25, /* a queued function, or a borrower, failed */
@@ -457,7 +457,8 @@ SLUICE_API sluice_status sluice_kernel_resolve(sluice_stream stream, const void*
                                                sluice_error* error);
 
 /* Invalidates these functions' kernels in every client. Their launches that cannot be issued within the
- * timeout fail. On return the driver is not given the functions again. */
+ * timeout fail with SLUICE_INVALID_HANDLE. After SLUICE_OK the driver is not given the functions again;
+ * SLUICE_TIMEOUT says that a worker was still held up in the driver a second after the timeout. */
 SLUICE_API sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count, int64_t timeout,
                                               sluice_error* error);
 
@@ -635,17 +636,21 @@ SLUICE_API sluice_status sluice_stream_return(sluice_stream stream, sluice_ticke
                                               sluice_error* error);
 
 /* A scope for code that knows only the default stream: borrows the stream, and orders all default-stream work
- * from here to sluice_stream_leave after the stream's earlier commands and before its later ones. Scopes
- * nest. */
+ * from here to sluice_stream_leave after the stream's earlier commands and before its later ones. That holds
+ * for legacy and per-thread default streams and for blocking streams, on the stream's device. Threads take
+ * turns in the scopes of one stream. Scopes nest; one on another stream than the outer ones needs a timeout.
+ */
 SLUICE_API sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error);
 
-/* As sluice_stream_return. */
+/* As sluice_stream_return, whatever context the code has chosen meanwhile. A scope inside another on the same
+ * stream gives that one's ticket. */
 SLUICE_API sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket,
                                              sluice_error* error);
 
 /* Call it before other code resets the primary context of the GPU that CUDA numbers `ordinal`. Sluice lets
  * what is queued there finish, within the timeout, and drops all that it holds of the context. To existing
- * clients the device is then lost; new ones start it afresh. */
+ * clients the device is then lost; new ones start it afresh. SLUICE_TIMEOUT says that work was cut off,
+ * as it is at once inside a scope; the reset may follow all the same. */
 SLUICE_API sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error);
 
 /* ---- Counters ---- */

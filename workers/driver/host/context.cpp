@@ -43,6 +43,8 @@ void Context::retain(Lock& lock) {
                         {CU_LIMIT_PRINTF_FIFO_SIZE, 1 << 20},
                         {CU_LIMIT_MALLOC_HEAP_SIZE, 8 << 20}};
         legacy_stream = std::make_shared<Stream>(*this, Stream::Kind::legacy, 0);
+        static unsigned long long lives = 0;
+        id = ++lives;
         active = true;
     }
     ++references;

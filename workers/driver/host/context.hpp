@@ -39,7 +39,8 @@ struct Context {
     void release(Lock& lock);
     void reset(Lock& lock);
 
-    int references = 0;
+    int references = 0;         // a reset leaves them
+    unsigned long long id = 0;  // another for each life
     bool active = false;
     bool resetting = false;
     unsigned flags = 0;

@@ -54,7 +54,7 @@ bool call_tolerating(sluice_status tolerated, Function function, Arguments... ar
 
 template <class Function, class... Arguments>
 void call(Function function, Arguments... arguments) {
-    call_tolerating(SLUICE_OK, function, arguments...);
+    detail::call_tolerating(SLUICE_OK, function, arguments...);
 }
 
 /// Calls a C function whose last parameter before the error is its output.
@@ -62,7 +62,7 @@ template <class Output, class Function, class... Arguments>
 Output get(Function function, Arguments... arguments) {
     Output output{};
     if constexpr (requires { output.struct_size; }) output.struct_size = sizeof output;
-    call(function, arguments..., &output);
+    detail::call(function, arguments..., &output);
     return output;
 }
 

@@ -9,6 +9,13 @@
 #include <type_traits>
 #include <utility>
 
+/// For what each shared library must have its own copy of, because it uses that library's CUDA runtime.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define SLUICE_PER_LIBRARY __attribute__((visibility("hidden")))
+#else
+#define SLUICE_PER_LIBRARY
+#endif
+
 namespace sluice {
 
 /// The size of a grid or block: up to three integers, or a dim3.

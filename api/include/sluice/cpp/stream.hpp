@@ -136,7 +136,8 @@ public:
 
     /// Launches a __global__ function, converting arguments to its parameters. Needs <sluice/cuda.hpp>.
     template <class... Parameters, class... Arguments>
-    Ticket launch(void (*function)(Parameters...), const Shape& shape, const Arguments&... arguments) const {
+    SLUICE_PER_LIBRARY Ticket launch(void (*function)(Parameters...), const Shape& shape,
+                                     const Arguments&... arguments) const {
         static_assert(sizeof...(Parameters) == sizeof...(Arguments), "wrong number of kernel arguments");
         return launch(kernel(function), shape, detail::as_parameter<Parameters>(arguments)...);
     }
@@ -210,7 +211,7 @@ public:
     /// The kernel of a __global__ function on this stream's device, which saves each launch a lookup. Needs
     /// <sluice/cuda.hpp>.
     template <class... Parameters>
-    [[nodiscard]] Kernel kernel(void (*function)(Parameters...)) const {
+    [[nodiscard]] SLUICE_PER_LIBRARY Kernel kernel(void (*function)(Parameters...)) const {
         return Kernel(detail::get<sluice_kernel>(sluice_kernel_resolve, handle(),
                                                  reinterpret_cast<const void*>(function),
                                                  detail::IncludeSluiceCudaHpp<Parameters...>::resolve));

@@ -98,6 +98,15 @@ CUresult cuCtxGetCurrent(CUcontext* handle) {
 
 CUresult cuCtxGetDevice(CUdevice* device) { return get_device(device, nullptr); }
 
+// As on a GPU, a fault leaves the id readable.
+CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
+    return entry([&](Lock&) {
+        const Context& context = named_or_current(handle);
+        require(context.active, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+        required(id) = context.id;
+    });
+}
+
 CUresult cuCtxSynchronize() { return synchronize_context(nullptr); }
 
 #if CUDA_VERSION >= 13000

@@ -27,6 +27,7 @@ std::span<const Export> exports() {
         SLUICE_EXPORT(cuCtxEnablePeerAccess, 4000),
         SLUICE_EXPORT(cuCtxGetCurrent, 4000),
         SLUICE_EXPORT(cuCtxGetDevice, 2000),
+        SLUICE_EXPORT(cuCtxGetId, 12000),
         SLUICE_EXPORT(cuCtxGetLimit, 3010),
         SLUICE_EXPORT(cuCtxGetStreamPriorityRange, 5050),
         SLUICE_EXPORT(cuCtxPopCurrent, 4000),

@@ -1,0 +1,195 @@
+// Other code resets the device. Each test runs in a child, and uses no Flag after the reset.
+#include <sluice/scope.hpp>
+
+#include <numeric>
+
+#include "catch.hpp"
+#include "library.hpp"
+#include "support/child.hpp"
+#include "support/outsider.hpp"
+
+namespace sluice::test {
+namespace {
+
+const Expectation was_reset = named(SLUICE_DEVICE_LOST, "reset", "new client");
+
+void reset_unannounced() { must(SLUICE_REAL(cuDevicePrimaryCtxReset, 11000)(0)); }
+
+// Counts the calls that would give the driver something of the old context to use or to destroy.
+class StaleCalls {
+public:
+    [[nodiscard]] std::uint64_t total() const {
+        return std::accumulate(
+            counts_.begin(), counts_.end(), std::uint64_t{0},
+            [](std::uint64_t sum, const tap::Count& count) { return sum + count.total(); });
+    }
+
+private:
+    using Count = tap::Count;
+    std::array<Count, 12> counts_{
+        Count("cuMemFree"),           Count("cuMemFreeHost"),   Count("cuMemHostUnregister"),
+        Count("cuModuleUnload"),      Count("cuStreamDestroy"), Count("cuEventDestroy"),
+        Count("cuGraphExecDestroy"),  Count("cuLaunchKernel"),  Count("cuStreamQuery"),
+        Count("cuStreamIsCapturing"), Count("cuEventRecord"),   Count("cuStreamWriteValue64")};
+};
+
+// A client that has something of every kind.
+struct Tenant : Rig {
+    Tenant() {
+        submit_together([&] {
+            for (Word i = 0; i != 20; ++i) stir(chained, buffer, i);
+        });
+        finish(chained.timestamp());
+        Scope(stream).leave();
+        std::ignore = device.allocate_pinned<Word>(1000);
+        sluice_ticket ticket{};
+        detail::call(sluice_result_start, stream.handle(), buffer.handle(), 0U, buffer.size_bytes(), &result,
+                     &ticket);
+        finish(stream);
+        settle(*this);
+    }
+
+    void check_is_lost() const {
+        Words fetched(buffer.size());
+        CHECK(call(sluice_result_fetch, result, fetched.data(), buffer.size_bytes(), 0) == was_reset);
+        CHECK(attempt([&] { std::ignore = device.allocate_pinned<Word>(1000); }) == was_reset);
+        CHECK(attempt([&] { finish(stir(stream, buffer, 1)); }) == was_reset);
+        CHECK(attempt([&] { std::ignore = module.variable<Word>("tally"); }) == was_reset);
+        CHECK(attempt([&] { std::ignore = device.stream(); }) == was_reset);
+        CHECK(attempt([&] { device.check_health(); }) == was_reset);
+    }
+
+    Buffer<Word> buffer = words(1000);
+    Words own = Words(10'000);
+    Registration<Word> registration = device.pin(std::span(own));
+    Stream chained = device.stream({.batching = Batching::force});
+    sluice_result result = 0;
+};
+
+bool works(const Rig& rig) {
+    const auto words = rig.words(1000, 7);
+    rig.stir(rig.stream, words, 1);
+    return rig.read(words) == Words(1000, mix(7, 1));
+}
+
+TEST_CASE("a plug-in resets the device behind its queued kernels, and goes on with a new client", "[reset]") {
+    if (delegated_to_child()) return;
+    const Plugin plugin(1);
+    const Tenant old;
+    const Ticket queued = plugin.queue(old.stream, old.buffer, 2000);
+    REQUIRE(plugin.call<bool>("plugin_reset"));
+    CHECK(outcome(queued) == ok);
+
+    const StaleCalls stale;
+    old.check_is_lost();
+    CHECK(old.client.close(patience()));
+    CHECK(stale.total() == 0);
+
+    const Rig fresh;
+    const auto sum = fresh.words(1);
+    plugin.queue(fresh.stream, sum, 100);
+    CHECK(fresh.read(sum) == Words{100});
+}
+
+TEST_CASE("a reset that nobody announced is noticed by whoever comes first", "[reset]") {
+    if (!is_child()) {
+        for (const char* first : {"worker", "caller", "closer", "successor"})
+            check_child({{"SLUICE_TEST_FIRST", first}});
+        return;
+    }
+    const std::string first = variable("SLUICE_TEST_FIRST");
+    CAPTURE(first);
+    Tenant old;
+    reset_unannounced();
+    // The context is alive again, under the same handle.
+    CUcontext revived = nullptr;
+    must(SLUICE_REAL(cuDevicePrimaryCtxRetain, 7000)(&revived, 0));
+
+    const StaleCalls stale;
+    if (first == "worker") CHECK(outcome(old.stir(old.stream, old.buffer, 1)) == was_reset);
+    if (first == "closer") CHECK(old.client.close(patience()));
+    if (first == "worker" || first == "caller") old.check_is_lost();
+    const Rig fresh;
+    const auto again = fresh.device.pin(std::span(old.own));
+    if (first == "successor") old.check_is_lost();
+    if (first != "closer") CHECK(old.client.close(patience()));
+    CHECK(stale.total() == 0);
+    CHECK(works(fresh));
+}
+
+TEST_CASE("a reset inside a scope ends the scope with a named error", "[reset]") {
+    if (!is_child()) {
+        for (const char* announced : {"", "1"}) check_child({{"SLUICE_TEST_ANNOUNCED", announced}});
+        check_child(under_the_shim());
+        return;
+    }
+    const Rig old;
+    settle(old);
+    Scope scope(old.stream);
+    if (!variable("SLUICE_TEST_ANNOUNCED").empty())
+        CHECK(call(sluice_gpu_release, 0, SLUICE_FOREVER) == named(SLUICE_TIMEOUT, "cut off"));
+    reset_unannounced();
+    const StaleCalls stale;
+    CHECK(attempt([&] { scope.leave(); }) == was_reset);
+    CHECK(current_context() == nullptr);
+    CHECK(old.client.close(patience()));
+    CHECK(stale.total() == 0);
+    CHECK(works(Rig()));
+}
+
+TEST_CASE("a release that times out wakes waiters, and makes the reset safe all the same", "[reset]") {
+    if (delegated_to_child()) return;
+    const Rig old;
+    const auto words = old.words(1);
+    const Flag open;
+    const Flag state;
+    old.stream.launch(old.module.kernel("gate"), one_thread, open.address(), state.address(), patience_ns());
+    const Ticket pending = old.stream.mark();
+    REQUIRE(eventually([&] { return state.load() == gate_holding; }));
+    const Waiter waiter([&] { return outcome(pending); });
+    CHECK(call(sluice_gpu_release, 0, 0) == named(SLUICE_TIMEOUT, "cut off"));
+    CHECK(waiter.outcome() == was_reset);
+
+    const StaleCalls stale;
+    open.store(1);
+    reset_unannounced();
+    CHECK(old.client.close(patience()));
+    const Rig fresh;
+    CHECK(stale.total() == 0);
+    CHECK(works(fresh));
+}
+
+TEST_CASE("another device's stream refuses memory that a reset has taken", "[reset]") {
+    if (delegated_to_child()) return;
+    const Rig old;
+    const Stream elsewhere = old.client.device(1).stream();
+    const auto kept = old.client.device(1).allocate<Word>(10);
+    const auto pinned = old.device.allocate_pinned<Word>(10);
+    const auto words = old.words(10);
+    finish(elsewhere.copy(kept, words));
+    REQUIRE(call(sluice_gpu_release, 0, patience_ns()) == ok);
+    reset_unannounced();
+    CHECK(attempt([&] { elsewhere.copy(kept, pinned); }) == was_reset);
+    CHECK(attempt([&] { elsewhere.copy(kept, words); }) == was_reset);
+    // On a GPU both devices stand for the one that was reset.
+    CHECK(attempt([&] { finish(elsewhere.fill(kept, 1)); }) == (on_gpu() ? was_reset : ok));
+}
+
+TEST_CASE("the shim goes on queueing after a release that no reset follows", "[reset]") {
+    if (delegated_to_child(under_the_shim())) return;
+    const Rig old;
+    Outsider program;
+    const Stepper stepper;
+    Word* const state = program.allocate(1);
+    Word expected = program.read(state, 1)[0];
+    for (int round = 0; round != 2; ++round) {
+        stepper.steps(program.stream, state, 100);
+        for (Word i = 0; i != 100; ++i) expected = mix(expected, i);
+        if (round == 0) REQUIRE(call(sluice_gpu_release, 0, patience_ns()) == ok);
+    }
+    CHECK(program.read(state, 1) == Words{expected});
+    CHECK(Client().device(0).counters().queued > 0);
+}
+
+}  // namespace
+}  // namespace sluice::test
