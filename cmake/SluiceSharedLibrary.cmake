@@ -22,4 +22,5 @@ endfunction()
 
 if(WIN32)
     add_library(sluice_windows_entry OBJECT "${PROJECT_SOURCE_DIR}/workers/platform/windows/entry.cpp")
+    set_target_properties(sluice_windows_entry PROPERTIES UNITY_BUILD OFF)
 endif()

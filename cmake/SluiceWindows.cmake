@@ -10,6 +10,8 @@ set(CMAKE_SHARED_LIBRARY_PREFIX "")
 set(CMAKE_SHARED_MODULE_PREFIX "")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_link_options(-static)
+# CMake would pass an option for this that clang-tidy does not know, and no class is exported.
+set(CMAKE_VISIBILITY_INLINES_HIDDEN OFF)
 add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
 add_compile_options(-Wa,-mbig-obj
     "$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/workers/platform/windows/prelude.hpp>")

@@ -32,6 +32,7 @@ sluice_shared_library(sluice_host_driver exports.map)
 
 if(WIN32)
     target_sources(sluice_host_driver PRIVATE windows/native_library.cpp)
+    set_source_files_properties(windows/native_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
     target_sources(sluice_host_driver PRIVATE linux/native_library.cpp)
     # The few thread-local bytes fit the loader's static reserve, so no thread allocates on its first call.
