@@ -24,7 +24,7 @@ Status catch_up_with(CUevent event) {
     return {};
 }
 
-Status call(sluice_function function, void* user, CUstream stream) {
+Status invoke_function(sluice_function function, void* user, CUstream stream) {
     sluice_error error;
     error.message[0] = '\0';
     const std::int32_t result = function(user, stream, &error);
@@ -56,7 +56,8 @@ sluice_status sluice_stream_call(sluice_stream stream, sluice_function function,
                                  void* user, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
         SLUICE_TRY(require(reinterpret_cast<const void*>(function), "function"));
-        runtime::Call queued{[function, user](CUstream raw) { return call(function, user, raw); }, {}};
+        runtime::Call queued{[function, user](CUstream raw) { return invoke_function(function, user, raw); },
+                             {}};
         if (clean_up != nullptr) queued.clean_up = [clean_up, user] { clean_up(user); };
         return runtime::submit_call(stream, std::move(queued));
     });
