@@ -305,6 +305,7 @@ std::vector<Scenario> node_scenarios() {
         {"an abort wakes every kind of wait", an_abort_wakes_every_kind_of_wait},
         {"bad input is named, to another thread", bad_input_is_named_to_another_thread},
         {"matrices are multiplied, and signals transformed", matrices_are_multiplied_and_signals_transformed},
+        {"a path may have spaces and accents", a_path_may_have_spaces_and_accents},
         {"source that does not compile gives its log", source_that_does_not_compile_gives_its_log}};
 }
 
