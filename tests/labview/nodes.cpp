@@ -1,8 +1,8 @@
 // Each kind of node, and what it does with bad input.
 #include <sluice/sluice.h>
 
-#include <numeric>
-#include <thread>
+#include <cmath>
+#include <random>
 
 #include "session.hpp"
 
