@@ -22,10 +22,10 @@ function(sluice_add_guest_library name)
     add_dependencies(sluice-guest-tests ${name})
 endfunction()
 
-# Default visibility is what most users build with. Unique symbols would keep the plug-in from being unloaded.
+# Default visibility is what most users build with.
 add_library(guest_plugin OBJECT plugin.cpp)
 target_link_libraries(guest_plugin PRIVATE sluice::sluice sluice::cuda_headers)
-target_compile_options(guest_plugin PRIVATE -O0 $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_compile_options(guest_plugin PRIVATE -O0)
 set_target_properties(guest_plugin PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN OFF)
 
 foreach(edition IN ITEMS first second)

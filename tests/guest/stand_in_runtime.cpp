@@ -1,14 +1,12 @@
-// What the plug-in needs of the CUDA runtime, over the host driver. Like the real one, it unloads its kernels
-// with the plug-in.
+// What the plug-in needs of the CUDA runtime, over the host driver. Its modules stay loaded, so a stale
+// kernel shows in the results. Unloading one inside dlclose could deadlock with the host driver's own use of
+// the loader.
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
-#include <unistd.h>
-
 #include <fstream>
 #include <sstream>
-#include <vector>
 
 #include "tap.hpp"
 
@@ -18,27 +16,9 @@ extern "C" void add_edition(std::uint32_t* /*sum*/) {}
 
 namespace {
 
-struct Modules {
-    ~Modules() {
-        // In a forked child, the host driver may be locked for good.
-        if (getpid() != process || loaded.empty() ||
-            real<PFN_cuCtxPushCurrent_v4000>("cuCtxPushCurrent")(context) != CUDA_SUCCESS)
-            return;
-        for (CUmodule module : loaded) real<PFN_cuModuleUnload_v2000>("cuModuleUnload")(module);
-        real<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent")(&context);
-    }
-
-    const pid_t process = getpid();
-    CUcontext context = nullptr;
-    std::vector<CUmodule> loaded;
-};
-
-// As nvcc's registration does, it comes before the static objects of the user's.
-[[gnu::init_priority(101)]] Modules modules;
-
 std::string kernel_image() {
     Dl_info library{};
-    dladdr(&modules, &library);
+    dladdr(reinterpret_cast<const void*>(kernel_image), &library);
     const std::string path = library.dli_fname;
     std::ostringstream image;
     image << std::ifstream(path.substr(0, path.rfind('/')) + "/kernels/" SLUICE_TEST_EDITION ".host").rdbuf();
@@ -50,8 +30,7 @@ cudaError_t as_error(bool succeeded) { return succeeded ? cudaSuccess : cudaErro
 }  // namespace
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* /*function*/) {
-    real<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent")(&modules.context);
-    CUmodule& module = modules.loaded.emplace_back();
+    CUmodule module = nullptr;
     real<PFN_cuModuleLoadData_v2000>("cuModuleLoadData")(&module, kernel_image().c_str());
     return as_error(real<PFN_cuModuleGetFunction_v2000>("cuModuleGetFunction")(
                         reinterpret_cast<CUfunction*>(kernel), module, "add_edition") == CUDA_SUCCESS);
@@ -65,6 +44,5 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceReset() {
-    modules.loaded.clear();
     return as_error(real<PFN_cuDevicePrimaryCtxReset_v11000>("cuDevicePrimaryCtxReset")(0) == CUDA_SUCCESS);
 }

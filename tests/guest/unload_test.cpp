@@ -117,6 +117,7 @@ TEST_CASE("a function that a plug-in's destructor launches is forgotten too", "[
     const Rig rig;
     const auto sum = rig.words(1);
     Plugin plugin(1);
+    settle(rig);
     // First, so that the destructor runs when the function has been forgotten once already.
     plugin.call<void>("plugin_queue_at_unload", &rig.stream, sum.data());
     plugin.queue(rig.stream, sum);

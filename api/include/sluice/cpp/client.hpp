@@ -143,7 +143,7 @@ struct ClientOptions {
 namespace detail {
 
 /// Long enough for ordinary work to leave the GPU; short enough that a hung kernel does not hang the host.
-inline constexpr Timeout close_patience = std::chrono::seconds(10);
+SLUICE_PER_LIBRARY inline constexpr Timeout close_patience = std::chrono::seconds(10);
 
 inline void close_patiently(sluice_client client, sluice_error* error) {
     sluice_client_close(client, close_patience.nanoseconds(), error);
