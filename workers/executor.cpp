@@ -38,7 +38,9 @@ Then step(Turn& turn, const ir::Clear& /*clear*/) { return turn.advance(Then::go
 
 Then step_or_skip(Turn& turn) {
     const ir::Command& command = turn.entry->command;
-    if (turn.skip_from != turn.track.next || !ir::is_cancellable(command)) {
+    // Cancelling a group covers its commands that have begun, but a stream that is lent must come back first.
+    const bool awaits_return = turn.track.is_lent && !turn.equipment.has_ended;
+    if (turn.skip_from != turn.track.next || !ir::is_cancellable(command) || awaits_return) {
         return std::visit([&turn](const auto& what) { return step(turn, what); }, command);
     }
     if (const auto* use = std::get_if<ir::Event>(&command); use != nullptr && use->stands_alone)

@@ -194,6 +194,31 @@ TEST_CASE("a group that is refused or cancelled runs no transform and keeps no h
     CHECK(relative_error(fetched(rig, points), values) == 0);
 }
 
+TEST_CASE("a group that is cancelled while cuFFT has its stream ends only after that transform") {
+    const Rig rig;
+    const Stream stream = rig.device.stream();
+    const Fft plan = rig.device.fft({.width = 8});
+    const auto source = uploaded<float>(rig, impulse(8, 1));
+    const auto first = uploaded<float>(rig, Reals(16));
+    const auto second = uploaded<float>(rig, Reals(16));
+    Group group = rig.client.group();
+    group.fft(plan, first, source).fft(plan, second, source);
+    settle(rig);
+
+    tap::Hold helper("cuCtxPushCurrent", 1, 1);
+    sluice_ticket ticket{};
+    REQUIRE(call(sluice_group_submit, stream.handle(), group.handle(), nullptr, 0U, &ticket) == ok);
+    REQUIRE(helper.wait_until_held());
+    CHECK(call(sluice_ticket_cancel, ticket) == ok);
+    // Each gives the other stream a turn as well.
+    for (int round = 0; round < 8; ++round) finish(rig.stream.timestamp());
+    CHECK(call(sluice_ticket_wait, ticket, 0) == named(SLUICE_TIMEOUT));
+    helper.release();
+    CHECK(outcome(Ticket(ticket)) == named(SLUICE_CANCELLED));
+    CHECK(relative_error(fetched(rig, first), transformed_impulse(8, 1)) < tolerance<float>);
+    CHECK(fetched(rig, second) == Reals(16));
+}
+
 TEST_CASE("bad options of a plan are named") {
     const Rig rig;
     const auto open = [&](const FftOptions& options) {
