@@ -64,9 +64,9 @@ Expected<std::shared_ptr<Buffer>> take_buffer(const ClientDevice& owner, Pool::M
 
 Expected<Handle> allocate(Handle client, int device, Pool::Memory memory, std::uint64_t size) {
     SLUICE_LET(owner, hold_device(client, device));
-    // A reset unmaps pooled pinned memory, which the caller would write to.
+    // A reset unmaps pooled memory. The caller would write to pinned memory at once, so the driver is asked.
     if (const Driver& driver = *owner.device->worker->context().driver;
-        memory == Pool::Memory::pinned && driver.is_stale())
+        memory == Pool::Memory::pinned ? driver.is_stale() : driver.life->is_over.load())
         return driver.life->ending();
     SLUICE_LET(buffer, take_buffer(owner, memory, size, nullptr));
     if (buffer->host != nullptr) buffer->listing.emplace(buffer->host, size);

@@ -61,14 +61,8 @@ Status fetch_result(Handle handle, void* destination, std::uint64_t capacity, Ti
     SLUICE_TRY(
         wait_if_allowed(deadline, [&](Time allowed) { return copy.timeline->wait(copy.number, allowed); }));
     if (!withdraw_handle(handle)) return Section::explain(handle, Kind::result);
-    // A reset unmaps the result's memory.
-    Worker& worker = copy.timeline->worker();
-    bool is_there = false;
-    worker.unless_stopped([&] {
-        is_there = !worker.context().driver->is_stale();
-        if (is_there && buffer.size > 0) std::memcpy(destination, buffer.host, buffer.size);
-    });
-    return is_there ? Status{} : prefixed(buffer.life->ending(), "fetch: ");
+    const Status read = copy.timeline->worker().read_pinned(destination, buffer.host, buffer.size);
+    return read.ok() ? Status{} : prefixed(read, "fetch: ");
 }
 
 Status discard_result(Handle handle) { return withdraw<Result>(handle).status(); }

@@ -14,6 +14,8 @@ bool notice_signals(Equipment& equipment, Timeline& timeline) {
     for (; track.signalled < track.batches.size(); ++track.signalled) {
         Batch& batch = track.batches[track.signalled];
         if (!equipment.has_ended) {
+            // Only a word can be read without the driver.
+            if (batch.signal.word == nullptr && equipment.notices_reset()) break;
             const CUresult result = equipment.completion.poll(timeline.stream, batch.signal);
             equipment.note(result);
             if (result != CUDA_SUCCESS) break;

@@ -2,6 +2,7 @@
 #include "workers/worker.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "workers/log.hpp"
 
@@ -151,9 +152,14 @@ void Worker::halt(const Status& reason, Time deadline) {
     equipment_->chains.wait_for_helper(deadline);
 }
 
-Status Worker::stop(Time deadline) {
-    const std::lock_guard only_one(stop_mutex_);
-    if (!equipment_) return {};
+Status Worker::read_pinned(void* destination, const void* source, std::size_t size) {
+    const std::shared_lock staying(stopping_mutex_);
+    if (is_stopping_ || context_.driver->is_stale()) return stopped();
+    if (size > 0) std::memcpy(destination, source, size);
+    return {};
+}
+
+Status Worker::wind_down(Time deadline) {
     {
         const std::lock_guard lock(mutex_);
         is_abandoned_ = true;
@@ -168,6 +174,13 @@ Status Worker::stop(Time deadline) {
                 return failure(Code::timeout, "stream ", timeline->id, " is still on the GPU");
         }
     }
+    return {};
+}
+
+Status Worker::stop(Time deadline) {
+    const std::lock_guard only_one(stop_mutex_);
+    if (!equipment_) return {};
+    SLUICE_TRY(wind_down(deadline));
     request_end(stopped(), CUDA_SUCCESS, never);
     {
         const std::lock_guard lock(stopping_mutex_);

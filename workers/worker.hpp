@@ -66,8 +66,13 @@ public:
     /// The same, after asking the driver.
     Status health();
 
-    /// Cancels what has not been issued, waits for what has, and drops every driver resource. After a timeout
-    /// the streams are abandoned but the resources are kept, and it can be called again.
+    /// Copies out of pinned memory that the context allocated, unless a reset has unmapped that.
+    Status read_pinned(void* destination, const void* source, std::size_t size);
+
+    /// Opens no more streams, cancels what has not been issued, and waits for what has.
+    Status wind_down(Time deadline);
+    /// Winds down, and drops every driver resource. After a timeout the streams are abandoned but the
+    /// resources are kept, and it can be called again.
     Status stop(Time deadline);
 
     /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing.

@@ -82,6 +82,8 @@ bool WorkerSet::finish(int ordinal, Time deadline) {
 
 Status WorkerSet::give_up(int ordinal, Time deadline) {
     Gpu& gpu = gpus_.at(static_cast<std::size_t>(ordinal));
+    // Without the lock, which code that has one of the streams may need before it gives that back.
+    for (const auto& worker : workers_of(gpu)) std::ignore = worker->wind_down(deadline);
     const std::lock_guard lock(gpu.mutex);
     Status stopped = stop_workers(gpu, deadline);
     if (stopped.ok()) return stopped;

@@ -1,7 +1,5 @@
 #include "ring.hpp"
 
-#include <cstring>
-
 #include "nodes.hpp"
 #include "runtime/memory.hpp"
 
@@ -77,7 +75,7 @@ Expected<Ring::Fetched> Ring::try_fetch(std::span<std::byte> destination) {
 
     const Fetched fetched{newest->frame, newest->frame - std::exchange(fetched_, newest->frame) - 1};
     const Use use(*newest, lock);
-    std::memcpy(destination.data(), memory_->host + offset_of(*newest), slot_bytes);
+    SLUICE_TRY(worker_.read_pinned(destination.data(), memory_->host + offset_of(*newest), slot_bytes));
     return fetched;
 }
 
@@ -97,9 +95,10 @@ Expected<Handle> open_ring(Handle session, int device, std::int32_t slots, std::
     if (bytes == 0 || bytes > UINT64_MAX / most_slots)
         return failure(Code::invalid_argument, "a slot cannot have ", bytes, " bytes");
     const auto count = static_cast<std::size_t>(slots);
+    SLUICE_LET(owner, runtime::hold_device(session, device));
     SLUICE_LET(buffer, runtime::allocate(session, device, runtime::Pool::Memory::pinned, count * bytes));
     SLUICE_LET(memory, runtime::hold<runtime::Buffer>(buffer));
-    return runtime::enter_handle(std::make_shared<Ring>(buffer, memory, count, bytes));
+    return runtime::enter_handle(std::make_shared<Ring>(buffer, memory, *owner.device->worker, count, bytes));
 }
 
 std::int32_t fetch_newest(const std::uint64_t* instance, Handle handle, OutputArray array,

@@ -22,11 +22,13 @@ public:
         std::uint64_t skipped = 0;
     };
 
-    Ring(Handle handle, std::shared_ptr<runtime::Buffer> memory, std::size_t slots, std::uint64_t bytes)
+    Ring(Handle handle, std::shared_ptr<runtime::Buffer> memory, Worker& worker, std::size_t slots,
+         std::uint64_t bytes)
         : Object(memory->client),
           buffer(handle),
           slot_bytes(bytes),
           memory_(std::move(memory)),
+          worker_(worker),
           slots_(slots) {}
 
     std::uint64_t next_frame() { return ++offered_; }
@@ -56,6 +58,8 @@ private:
     [[nodiscard]] std::uint64_t offset_of(const Slot& slot) const;
 
     const std::shared_ptr<runtime::Buffer> memory_;
+    /// Of the memory's device. The client keeps it alive.
+    Worker& worker_;
     std::atomic<std::uint64_t> offered_ = 0;
     std::mutex mutex_;
     std::vector<Slot> slots_;

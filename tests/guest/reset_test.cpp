@@ -1,4 +1,5 @@
 // Other code resets the device. Each test runs in a child, and uses no Flag after the reset.
+#include <sluice/sluice_labview.h>
 #include <sluice/scope.hpp>
 
 #include <numeric>
@@ -42,6 +43,7 @@ struct Tenant : Rig {
         finish(chained.timestamp());
         Scope(stream).leave();
         std::ignore = device.allocate_pinned<Word>(1000);
+        std::ignore = device.allocate<Word>(1000);
         sluice_ticket ticket{};
         detail::call(sluice_result_start, stream.handle(), buffer.handle(), 0U, buffer.size_bytes(), &result,
                      &ticket);
@@ -53,6 +55,7 @@ struct Tenant : Rig {
         Words fetched(buffer.size());
         CHECK(call(sluice_result_fetch, result, fetched.data(), buffer.size_bytes(), 0) == was_reset);
         CHECK(attempt([&] { std::ignore = device.allocate_pinned<Word>(1000); }) == was_reset);
+        CHECK(attempt([&] { std::ignore = device.allocate<Word>(1000); }) == was_reset);
         CHECK(attempt([&] { finish(stir(stream, buffer, 1)); }) == was_reset);
         CHECK(attempt([&] { std::ignore = module.variable<Word>("tally"); }) == was_reset);
         CHECK(attempt([&] { std::ignore = device.stream(); }) == was_reset);
@@ -117,6 +120,30 @@ TEST_CASE("a reset that nobody announced is noticed by whoever comes first", "[r
     CHECK(works(fresh));
 }
 
+TEST_CASE("a worker that polls events asks about none that a reset has destroyed", "[reset]") {
+    if (delegated_to_child({{"SLUICE_COMPLETION", "events"}})) return;
+    const Rig old;
+    const auto words = old.words(1);
+    settle(old);
+    std::optional<tap::Failure> unfinished(std::in_place, "cuEventQuery", CUDA_ERROR_NOT_READY, 1,
+                                           tap::Failure::always);
+    Ticket last;
+    for (Word batch = 0; batch != 2; ++batch) {
+        old.stir(old.stream, words, batch);
+        last = old.stream.mark();
+    }
+    std::ignore = old.stream.borrow(patience());
+    tap::Hold poll("cuEventQuery");
+    REQUIRE(poll.wait_until_held());
+    reset_unannounced();
+    unfinished.reset();
+    const tap::Failure first("cuEventQuery", CUDA_SUCCESS);
+    const tap::Failure second("cuEventQuery", CUDA_ERROR_CONTEXT_IS_DESTROYED, 2);
+    poll.release();
+    CHECK(outcome(last) == was_reset);
+    CHECK_FALSE(second.happened());
+}
+
 TEST_CASE("a reset inside a scope ends the scope with a named error", "[reset]") {
     if (!is_child()) {
         for (const char* announced : {"", "1"}) check_child({{"SLUICE_TEST_ANNOUNCED", announced}});
@@ -135,6 +162,38 @@ TEST_CASE("a reset inside a scope ends the scope with a named error", "[reset]")
     CHECK(old.client.close(patience()));
     CHECK(stale.total() == 0);
     CHECK(works(Rig()));
+}
+
+TEST_CASE("a reset through the shim waits for another thread's scope, and lets it be left", "[reset]") {
+    if (delegated_to_child(under_the_shim())) return;
+    const Rig old;
+    settle(old);
+    Scope scope(old.stream);
+    sluice_ticket behind{};
+    REQUIRE(call(sluice_stream_mark, old.stream.handle(), &behind) == ok);
+    const Waiter resetter([] { return attempt(reset_unannounced); });
+    REQUIRE(eventually([&] { return sluice_ticket_wait(behind, 0, nullptr) == SLUICE_DEVICE_LOST; }));
+    CHECK(resetter.is_waiting());
+    scope.leave();
+    CHECK(resetter.outcome() == ok);
+    CHECK(works(Rig()));
+}
+
+TEST_CASE("a LabVIEW ring refuses a result that a reset has unmapped", "[reset]") {
+    if (delegated_to_child()) return;
+    constexpr std::int32_t count = 1000;
+    const Rig old;
+    const auto words = old.words(count);
+    std::uint64_t ring = 0;
+    REQUIRE(sluice_lv_ring_open(old.client.handle(), 0, 3, words.size_bytes(), &ring) == 0);
+    REQUIRE(sluice_lv_ring_publish(nullptr, old.stream.handle(), ring, words.handle(), 0, 0, nullptr) == 0);
+    finish(old.stream);
+    settle(old);
+    reset_unannounced();
+    Words shown(count, 7);
+    CHECK(sluice_lv_ring_fetch_u32(nullptr, ring, shown.data(), count, 0, nullptr, nullptr) ==
+          SLUICE_LV_FIRST_ERROR + SLUICE_DEVICE_LOST);
+    CHECK(shown == Words(count, 7));
 }
 
 TEST_CASE("a release that times out wakes waiters, and makes the reset safe all the same", "[reset]") {
