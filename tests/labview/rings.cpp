@@ -176,6 +176,15 @@ void closing_a_ring_ends_the_displays_wait() {
     adder.session.finish();
 }
 
+void a_ring_is_lost_with_its_device() {
+    Adder adder(3);
+    CHECK(adder.submit(Words(width), 0, 0) == 0);
+    adder.session.finish();
+    CHECK(adder.vi.call<decltype(&sluice_gpu_release)>("sluice_gpu_release", 0, SLUICE_FOREVER, nullptr) ==
+          SLUICE_OK);
+    CHECK(adder.fetch(0).code == code_of(SLUICE_DEVICE_LOST));
+}
+
 }  // namespace
 
 std::vector<Scenario> ring_scenarios() {
@@ -185,7 +194,8 @@ std::vector<Scenario> ring_scenarios() {
             {"parallel loops never show a mixed result", parallel_loops_never_show_a_mixed_result},
             {"a frame takes its input from pinned memory", a_frame_takes_its_input_from_pinned_memory},
             {"a bad frame is refused, and takes no slot", a_bad_frame_is_refused_and_takes_no_slot},
-            {"closing a ring ends the display's wait", closing_a_ring_ends_the_displays_wait}};
+            {"closing a ring ends the display's wait", closing_a_ring_ends_the_displays_wait},
+            {"a ring is lost with its device", a_ring_is_lost_with_its_device}};
 }
 
 }  // namespace stand_in

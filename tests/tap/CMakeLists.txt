@@ -3,6 +3,8 @@ target_include_directories(sluice_tap PUBLIC . PRIVATE "${PROJECT_SOURCE_DIR}/wo
 target_link_libraries(sluice_tap PUBLIC sluice::cuda_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(sluice_tap PRIVATE LINKER:-z,nodelete)
 add_dependencies(sluice_tap sluice_host_driver)
+# wrappers.cpp must be the first to include cuda.h, to export its names.
+set_target_properties(sluice_tap PROPERTIES UNITY_BUILD OFF)
 
 add_executable(sluice-tap-tests tap_test.cpp)
 target_include_directories(sluice-tap-tests PRIVATE "${PROJECT_SOURCE_DIR}/workers/driver")

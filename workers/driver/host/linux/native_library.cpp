@@ -13,9 +13,17 @@
 namespace sluice::host {
 namespace {
 
-// ThreadSanitizer cannot see the loader's own lock, and would take a reused address for a race.
+// ThreadSanitizer cannot see the loader's own lock, and would take a reused address for a race. Other builds
+// take no lock, because a library's destructor, which holds the loader's, may unload a module.
 struct Loader {
+#ifdef __SANITIZE_THREAD__
     std::mutex mutex;
+#else
+    struct {
+        static void lock() {}
+        static void unlock() {}
+    } mutex;
+#endif
 };
 
 Elf64_Ehdr native_header(const void* image) {
