@@ -119,6 +119,8 @@ Status enter_scope(Handle stream, Time deadline) {
 
 Expected<Ticket> leave_scope(Handle stream) {
     auto& stack = platform::per_thread<EnteredStack>();
+    // The thread may have ended the scope's loan itself.
+    if (!has_raw_stream()) stack.abandon();
     if (stack.empty() || stack.back().ticket.stream != stream)
         return failure(Code::invalid_argument,
                        "leave: the stream is not the one that this thread entered last");
