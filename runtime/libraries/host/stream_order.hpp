@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "../abi.hpp"
+#include "abi.hpp"
 
 #ifdef _WIN32
 #define SLUICE_STAND_IN extern "C" __declspec(dllexport)
