@@ -80,8 +80,12 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
     kernel->stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     SLUICE_TRY(driver.check(result, text("reading the limits of ", name)));
 
+    CUdevice gpu = 0;
+    result = driver.device_get(&gpu, context.ordinal);
     const auto limit = [&](CUdevice_attribute which) {
-        return static_cast<std::uint32_t>(driver.attribute(context.ordinal, which));
+        int value = 0;
+        if (result == CUDA_SUCCESS) result = driver.device_attribute(&value, which, gpu);
+        return static_cast<std::uint32_t>(value);
     };
     kernel->most_grid = {limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                          limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
@@ -94,6 +98,7 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
                  kernel->most_shared_bytes.load());
     kernel->allows_clusters = limit(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0;
     kernel->allows_cooperation = limit(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0;
+    SLUICE_TRY(driver.check(result, "reading the device's limits"));
     return kernel;
 }
 

@@ -86,8 +86,11 @@ Status check_cooperation(Attempt& attempt, const Kernel& kernel, const Extents& 
             SLUICE_TRY(driver.check(driver.blocks_per_multiprocessor(&each, function_of(asked),
                                                                      static_cast<int>(key.first), key.second),
                                     text("finding the occupancy of ", asked.layout.name)));
-            const int blocks =
-                each * driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+            const int multiprocessors =
+                driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+            if (multiprocessors == 0)
+                return failure(Code::driver_error, "the driver does not give the device's size");
+            const int blocks = each * multiprocessors;
             asked.resident_blocks.change([&](auto& occupancies) {
                 if (occupancies.size() >= most_remembered_occupancies) occupancies.clear();
                 occupancies[key] = static_cast<std::uint64_t>(blocks);

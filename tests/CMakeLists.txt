@@ -78,6 +78,7 @@ foreach(backend IN ITEMS host cuda)
 endforeach()
 sluice_add_pass(cuda gpu_only "[gpu]")
 
+add_subdirectory(faults)
 add_subdirectory(guest)
 add_subdirectory(install)
 add_subdirectory(labview)
