@@ -1,8 +1,13 @@
+#include <sluice/scope.hpp>
+
 #include <array>
 #include <atomic>
+#include <deque>
+#include <random>
 #include <thread>
 
 #include "random_program.hpp"
+#include "support/outsider.hpp"
 #include "support/rig.hpp"
 #include "support/threads.hpp"
 
@@ -11,10 +16,15 @@ namespace {
 
 // Belongs to one thread at a time: the one whose operation is next.
 struct Lane {
-    Lane(const Client& client, int index, std::uint32_t capacity)
+    Lane(const Client& client, int index, std::uint32_t capacity, CUevent own_event)
         : device(client.device(index)),
           module(device.load_module_file(module_path())),
-          stream(device.stream({.capacity = capacity})) {
+          stream(device.stream({.capacity = capacity})),
+          group(client.group()),
+          event(own_event) {
+        group.copy(Parameter{0}, Parameter{1})
+            .launch(stir, some_threads, Parameter{0}, Parameter{2}, Parameter{3})
+            .copy(Parameter{4}, Parameter{0});
         for (std::size_t slot = 0; slot != slot_count; ++slot) replace(slot, 0, false);
     }
 
@@ -33,6 +43,10 @@ struct Lane {
     Device device;
     Module module;
     Stream stream;
+    Group group;
+    CUevent event;
+    Buffer<Word> counter = device.allocate<Word>(1);
+    Kernel digest = module.kernel("digest_257");
     Kernel stir = module.kernel("stir");
     Kernel combine = module.kernel("combine");
     std::array<Buffer<Word>, slot_count> slots;
@@ -41,16 +55,36 @@ struct Lane {
 
 class Runner {
 public:
-    explicit Runner(const Program& program) : program_(program), observations_(program.operations.size()) {
+    explicit Runner(const Program& program)
+        : program_(program), observations_(program.operations.size()), items_(program.operations.size()) {
         constexpr std::array capacities{3U, 50U, 4096U};
-        for (std::size_t i = 0; i != lane_count; ++i) {
-            lanes_.emplace_back(client_, static_cast<int>(i % 2), capacities.at((program.seed + i) % 3));
+        for (std::size_t device = 0; device != program.devices; ++device) {
+            Outsider& outsider = outsiders_.emplace_back(static_cast<int>(device));
+            for (std::size_t lane = device; lane < program.lanes; lane += program.devices)
+                events_.at(lane) = outsider.event();
         }
+        for (std::size_t i = 0; i != program.lanes; ++i) {
+            lanes_.emplace_back(client_, static_cast<int>(i % program.devices),
+                                capacities.at((program.seed / 3 + i) % 3), events_.at(i));
+        }
+    }
+    Runner(const Runner&) = delete;
+    Runner& operator=(const Runner&) = delete;
+    ~Runner() {
+        sluice_client_close(client_.handle(), patience_ns(), nullptr);
+        // Each has made its context current above the one before.
+        while (!outsiders_.empty()) outsiders_.pop_back();
+    }
+
+    [[nodiscard]] std::uint64_t commands() const {
+        std::uint64_t total = 0;
+        for (const Lane& lane : lanes_) total += lane.stream.counters().queued;
+        return total;
     }
 
     // Each thread walks the whole program, counting the turns of each lane, and performs its own part.
     void run_thread(std::size_t thread) {
-        std::array<std::size_t, lane_count> turns{};
+        std::array<std::size_t, most_lanes> turns{};
         try {
             for (std::size_t i = 0; i != program_.operations.size(); ++i) {
                 const Operation& operation = program_.operations[i];
@@ -59,7 +93,7 @@ public:
                 const bool is_mine = operation.thread == thread;
                 if (is_mine) {
                     if (!await_turn(own, turns.at(own)) || !await_turn(other, turns.at(other))) return;
-                    perform(operation, observations_[i]);
+                    perform(operation, observations_[i], items_[i]);
                 }
                 ++turns.at(own);
                 if (other != own) ++turns.at(other);
@@ -68,7 +102,7 @@ public:
             }
         } catch (...) {
             failed_ = true;
-            for (std::size_t lane = 0; lane != lane_count; ++lane) pass_turn(lane);
+            for (std::size_t lane = 0; lane != most_lanes; ++lane) pass_turn(lane);
             throw;
         }
     }
@@ -81,6 +115,11 @@ public:
             finish(lane.stream);
             const std::span<Word> pinned = lane.slots[pinned_slot].host();
             observations_.emplace_back(pinned.begin(), pinned.end());
+        }
+        for (std::size_t i = 0; i != items_.size(); ++i) {
+            const Operation& operation = program_.operations[i];
+            throw_unless(operation.action != Action::download_counted || items_[i] == operation.items(),
+                         "a counted download reported the wrong count");
         }
         return std::move(observations_);
     }
@@ -98,7 +137,7 @@ private:
         turns_.at(lane).notify_all();
     }
 
-    void perform(const Operation& operation, Words& observed) {
+    void perform(const Operation& operation, Words& observed, std::uint64_t& items) {
         Lane& lane = lanes_[operation.target.lane];
         Lane& lender = lanes_[operation.source.lane];
         const Stream& stream = lane.stream;
@@ -109,6 +148,18 @@ private:
         const auto count = static_cast<Word>(operation.count);
         const Shape shape{1 + operation.value % 2, 8 * (1 + operation.value % 3)};
 
+        const auto rows = [&](bool to_rows, bool from_rows) {
+            return Box{operation.row_width(),
+                       operation.rows(),
+                       1,
+                       {to_rows ? row_pitch : 0},
+                       {from_rows ? row_pitch : 0}};
+        };
+        const auto fill_raw = [address = reinterpret_cast<CUdeviceptr>(target.data()),
+                               value = operation.value, count](CUstream raw) {
+            static const auto fill = SLUICE_REAL(cuMemsetD32Async, 3020);
+            must(fill(address, value, count, raw));
+        };
         switch (operation.action) {
             case Action::stir:
                 lane.last = stream.launch(lane.stir, shape, target, count, operation.value);
@@ -133,6 +184,61 @@ private:
                 observed.resize(count);
                 throw_unless(stream.download(target).fetch(observed, patience()), "a result never came");
                 break;
+            case Action::download_counted:
+                observed.resize(count);
+                stream.fill(lane.counter, static_cast<Word>(operation.items()));
+                lane.last = stream.download_counted(observed, target, lane.counter, items);
+                break;
+            case Action::upload_rows:
+                lane.last = stream.upload(target, noise_words(count, operation.value), rows(true, false));
+                break;
+            case Action::download_rows:
+                observed.resize(count);
+                lane.last = stream.download(observed, target, rows(false, true));
+                break;
+            case Action::copy_rows:
+                lane.last = stream.copy(target, source, rows(true, true));
+                break;
+            case Action::stir_many: {
+                const Word each_count = count / static_cast<Word>(operation.launches());
+                lane.last = stream.launch_many(lane.stir, operation.launches(), shape,
+                                               each(target, each_count), each_count, operation.value);
+                break;
+            }
+            case Action::digest: {
+                Payload<257> payload{};
+                std::ranges::copy(noise(sizeof payload, operation.value), payload.bytes);
+                lane.last = stream.launch(lane.digest, one_thread, target, payload);
+                break;
+            }
+            case Action::group: {
+                const Words sent = noise_words(count, operation.value);
+                observed.resize(count);
+                lane.last = stream.submit(lane.group, target, std::span(sent), count, operation.value,
+                                          std::span(observed));
+                break;
+            }
+            case Action::fill_by_call:
+                lane.last = stream.call(fill_raw);
+                break;
+            case Action::fill_by_loan: {
+                Loan loan = stream.borrow(patience());
+                fill_raw(loan.raw());
+                lane.last = loan.give_back();
+                break;
+            }
+            case Action::fill_by_scope: {
+                Scope scope(stream, patience());
+                fill_raw(CU_STREAM_LEGACY);
+                lane.last = scope.leave();
+                break;
+            }
+            case Action::timestamp:
+                lane.last = stream.timestamp();
+                break;
+            case Action::clear:
+                lane.last = stream.clear();
+                break;
             case Action::mark:
                 lane.last = stream.mark();
                 break;
@@ -154,36 +260,52 @@ private:
 
     static void borrow(Lane& lane, const Lane& lender, const BufferView<Word>& target,
                        const BufferView<Word>& source, Word choice) {
-        lane.stream.wait_for(choice % 2 == 0 ? lender.stream.mark() : lender.last);
+        const Ticket ready = choice % 2 == 0 ? lender.stream.mark() : lender.last;
+        if (choice % 5 == 0) {
+            throw_unless(ready.record_event(lender.event, patience()), "an event was never recorded");
+            lane.stream.wait_for(lender.event);
+        } else {
+            lane.stream.wait_for(ready);
+        }
         lane.last = lane.stream.copy(target, source);
     }
 
     const Program& program_;
     Observations observations_;
+    std::vector<std::uint64_t> items_;
+    std::deque<Outsider> outsiders_;
+    std::array<CUevent, most_lanes> events_{};
     Client client_;
     std::vector<Lane> lanes_;
-    std::array<std::atomic<std::size_t>, lane_count> turns_{};
+    std::array<std::atomic<std::size_t>, most_lanes> turns_{};
     std::atomic<bool> failed_ = false;
 };
 
 }  // namespace
 
-Observations run_on_threads(const Program& program) {
+Observations run_on_threads(const Program& program, std::uint64_t& commands) {
     Runner runner(program);
     auto threads = std::async(std::launch::async, [&] {
-        on_threads(program_threads, [&](std::size_t thread) { runner.run_thread(thread); });
+        on_threads(program.threads, [&](std::size_t thread) { runner.run_thread(thread); });
     });
 
     // Left alone, a worker keeps up with these threads and seldom sees a backlog.
     const auto is_running = [&] {
         return threads.wait_for(std::chrono::microseconds(500)) == std::future_status::timeout;
     };
-    for (int device = 0; is_running(); device = 1 - device) {
-        const WorkerPause pause(device);
+    constexpr std::array delayed{"cuLaunchKernel",       "cuGraphLaunch",     "cuGraphInstantiateWithFlags",
+                                 "cuStreamWriteValue64", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync",
+                                 "cuMemsetD32Async",     "cuEventRecord",     "cuStreamWaitEvent"};
+    for (std::mt19937_64 random(program.seed); is_running();) {
+        // The pause holds one worker, and the hold whichever thread makes that call next.
+        const WorkerPause pause(static_cast<int>(random() % 2));
+        const tap::Hold hold(delayed.at(random() % delayed.size()), 1, 1);
         is_running();
     }
     threads.get();
-    return runner.collect();
+    Observations observations = runner.collect();
+    commands += runner.commands();
+    return observations;
 }
 
 }  // namespace sluice::test

@@ -1,5 +1,5 @@
 # Programs that know nothing of Sluice, and the script that runs them with and without the shim.
-add_library(shim_scenarios OBJECT common_scenarios.cpp main.cpp scenario.cpp)
+add_library(shim_scenarios OBJECT common_scenarios.cpp main.cpp random_scenario.cpp scenario.cpp)
 target_include_directories(shim_scenarios PUBLIC .. "${PROJECT_SOURCE_DIR}/workers/driver/host/kernel")
 target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers Threads::Threads)
 

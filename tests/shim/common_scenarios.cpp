@@ -371,6 +371,7 @@ std::vector<Scenario> common_scenarios() {
             {"held_stream", a_later_call_releases_a_held_stream},
             {"twin_streams", a_held_stream_does_not_hold_its_twin},
             {"polling", work_finishes_with_no_further_call},
+            {"random", random_programs_match_their_model},
             {"reset", the_device_works_after_a_reset},
             {"exit", exit_with_queued_work, false},
             {"fault", a_fault_is_sticky, false}};

@@ -20,6 +20,7 @@ struct Scenario {
 };
 
 std::vector<Scenario> common_scenarios();
+void random_programs_match_their_model();
 
 /// Those of this program alone.
 std::vector<Scenario> own_scenarios();
