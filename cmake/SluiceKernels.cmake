@@ -46,6 +46,10 @@ function(sluice_add_kernels name)
         PREFIX "" OUTPUT_NAME ${name} SUFFIX .host LIBRARY_OUTPUT_DIRECTORY "${directory}" SKIP_BUILD_RPATH ON)
     target_include_directories(${name}_host PRIVATE "${headers}")
     target_compile_options(${name}_host PRIVATE -Wno-unknown-pragmas)
+    # libFuzzer would go on clearing the counters of a module that has been unloaded.
+    if(SLUICE_SANITIZE MATCHES fuzzer)
+        target_compile_options(${name}_host PRIVATE -fno-sanitize=fuzzer-no-link)
+    endif()
     target_link_libraries(${name}_host PRIVATE sluice::cuda_headers)
     if(WIN32)
         # Keeps libstdc++ and winpthreads out of the module: each copy would leak when it was unloaded.

@@ -79,6 +79,7 @@ endforeach()
 sluice_add_pass(cuda gpu_only "[gpu]")
 
 add_subdirectory(faults)
+add_subdirectory(fuzz)
 add_subdirectory(guest)
 add_subdirectory(install)
 add_subdirectory(labview)

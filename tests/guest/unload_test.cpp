@@ -143,7 +143,8 @@ TEST_CASE("forgetting and releasing check their input, and start no driver", "[u
 TEST_CASE("a process and its fork exit silently with a plug-in's launches stuck in the queue", "[unload]") {
     constexpr int own_exit_code = 42;
     if (!is_child()) {
-        const ChildRun run = run_child();
+        // LeakSanitizer would warn, in the fork, of the threads that are not there.
+        const ChildRun run = run_child({{"ASAN_OPTIONS", "detect_leaks=0"}});
         CHECK(run.exit_code == own_exit_code);
         CHECK_THAT(run.output, Catch::Matchers::Equals(""));
         return;

@@ -1,0 +1,18 @@
+// Any name and value are accepted, or refused as a setting with a message.
+#include <sluice/sluice.h>
+
+#include <cstdlib>
+#include <string>
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    const std::string text(data, data + size);
+    const std::string name = text.substr(0, text.find('='));
+    // That one would create files wherever the input says.
+    if (name.size() == text.size() || name.starts_with("log_file")) return 0;
+
+    sluice_error error{};
+    const sluice_status status = sluice_configure(name.c_str(), &text[name.size() + 1], &error);
+    if (status != SLUICE_OK && (status != SLUICE_INVALID_SETTING || error.message[0] == '\0')) std::abort();
+    return 0;
+}
