@@ -108,7 +108,7 @@ void an_exit_is_prompt_and_silent() {
     for (int round = 0; round < 3; ++round) {
         const auto start = std::chrono::steady_clock::now();
         const Finished child = run_self("exiting");
-        std::fputs(child.output.c_str(), stdout);
+        std::fputs(child.output.c_str(), stderr);
         CHECK(child.status == exit_code && child.output.empty());
         // The kernel that holds the stream would have given up after 30.
         CHECK(std::chrono::steady_clock::now() - start < std::chrono::seconds(25));

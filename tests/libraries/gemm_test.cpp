@@ -24,6 +24,12 @@ double error_of_product(const Rig& rig, const Stream& stream, const Product& pro
     return relative_error(fetched(rig, result), multiplied(product, c, a, b));
 }
 
+/// For a process's last test, before its rig: an exit that overtook the release of cuBLAS's handle would look
+/// like a leak.
+struct SettlesAtEnd {
+    ~SettlesAtEnd() { CHECK_NOTHROW(settle(0)); }
+};
+
 TEMPLATE_TEST_CASE("a product matches the definition, whatever is transposed or empty", "", float, double) {
     const Rig rig;
     for (Product product : {Product{5, 7, 3}, Product{33, 1, 17, false, false, -0.5, 2}, Product{1, 9, 1},
@@ -40,6 +46,7 @@ TEMPLATE_TEST_CASE("a product matches the definition, whatever is transposed or 
 
 TEST_CASE("a product keeps single precision where the environment asks for TF32") {
     if (delegated_to_child({{"NVIDIA_TF32_OVERRIDE", "1"}})) return;
+    const SettlesAtEnd settling;
     const Rig rig;
     CHECK(error_of_product<float>(rig, rig.stream, {128, 128, 128}) < tolerance<float>);
 }
@@ -133,6 +140,7 @@ TEST_CASE("a bad product is refused at the submit, and named") {
 }
 
 TEST_CASE("a missing cuBLAS is named, and looked for again") {
+    const SettlesAtEnd settling;
     const Rig rig;
     {
         const Setting missing("cublas", library_directory() / "absent.so", "");

@@ -24,6 +24,13 @@ std::shared_ptr<Kind> find_part(typename Kind::Handle handle) {
     return find<Kind>(handle, CUDA_ERROR_INVALID_VALUE);
 }
 
+std::shared_ptr<Executable> executable_for(CUgraphExec handle, const Context& context, Stream& stream) {
+    auto executable = find_part<Executable>(handle);
+    require(executable->context == &context);
+    require_not_capturing(stream);
+    return executable;
+}
+
 }  // namespace
 
 CUresult cuGraphCreate(CUgraph* handle, unsigned flags) {
@@ -96,9 +103,7 @@ CUresult cuGraphUpload(CUgraphExec handle, CUstream stream_handle) {
     return entry([&](Lock& lock) {
         Context& context = current_context_for_work(lock);
         const auto stream = stream_in(context, stream_handle);
-        const auto executable = find_part<Executable>(handle);
-        require(executable->context == &context);
-        require_not_capturing(*stream);
+        const auto executable = executable_for(handle, context, *stream);
         executable->last_launch = {submit(lock, stream, {[] { return true; }, executable->last_launch})};
     });
 }
@@ -107,9 +112,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     return entry([&](Lock& lock) {
         Context& context = current_context_for_work(lock);
         const auto stream = stream_in(context, stream_handle);
-        const auto executable = find_part<Executable>(handle);
-        require(executable->context == &context);
-        require_not_capturing(*stream);
+        const auto executable = executable_for(handle, context, *stream);
         Steps steps;
         steps.reserve(executable->order.size());
         for (const std::size_t index : executable->order) {
