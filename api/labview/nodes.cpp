@@ -16,17 +16,17 @@ constexpr Duration eager_time = 300us;
 constexpr Duration longest_pause = 2ms;
 constexpr std::chrono::nanoseconds closing_time = 2s;
 
-/// A node is only a number until it has a call in progress or a session, so a host that unloads the library
+/// LabVIEW counts a call as begun a moment before Sluice sees it, so an abort also ends those that begin this
+/// soon after it, unless the node has been reserved afresh.
+constexpr Duration abort_reach = 1s;
+constexpr Duration abort_lifetime = 1min;
+
+/// A node is only a number until it has been aborted or has a session, so a host that unloads the library
 /// without unreserving leaks nothing.
 struct Registry {
-    struct Calls {
-        int count = 0;
-        std::atomic<bool> are_aborted = false;
-    };
-
     std::atomic<std::uint64_t> last_node = 0;
     std::mutex mutex;
-    std::map<std::uint64_t, Calls> calls;
+    std::map<std::uint64_t, Time> aborts;
     std::multimap<std::uint64_t, Handle> sessions;
     EventCount aborted;
 };
@@ -44,41 +44,18 @@ Expected<std::uint64_t> node_of(const std::uint64_t* instance) {
                    " is not reserved: pass the node's Instance Data Pointer, or 0");
 }
 
-/// A call in progress. An abort holds until the last of the node's calls has returned.
-class Visit {
-public:
-    explicit Visit(std::uint64_t node) : node_(node) {
-        if (node_ == 0) return;
-        const std::lock_guard lock(registry().mutex);
-        calls_ = &registry().calls[node_];
-        ++calls_->count;
-    }
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit() {
-        if (node_ == 0) return;
-        const std::lock_guard lock(registry().mutex);
-        if (--calls_->count == 0) registry().calls.erase(node_);
-    }
-
-    /// False if the node has been aborted.
-    [[nodiscard]] bool pause_until(Time end) const {
-        return !registry().aborted.wait([this] { return calls_ != nullptr && calls_->are_aborted; }, end);
-    }
-
-private:
-    std::uint64_t node_;
-    Registry::Calls* calls_ = nullptr;
-};
+bool is_aborted(std::uint64_t node, Time call_start) {
+    const std::lock_guard lock(registry().mutex);
+    const auto found = registry().aborts.find(node);
+    return found != registry().aborts.end() && found->second + abort_reach >= call_start;
+}
 
 Status unreserve(std::uint64_t* instance) {
     SLUICE_LET(node, node_of(instance));
     if (node == 0) return {};
     *instance = 0;
     std::unique_lock lock(registry().mutex);
-    // An abort may have come just after its call had returned.
-    std::erase_if(registry().calls,
-                  [&](const auto& entry) { return entry.first == node && entry.second.count == 0; });
+    registry().aborts.erase(node);
     while (const auto entry = registry().sessions.extract(node)) {
         lock.unlock();
         std::ignore = close_session(entry.mapped());
@@ -92,7 +69,6 @@ Status unreserve(std::uint64_t* instance) {
 Status keep_trying(const std::uint64_t* instance, std::int32_t timeout,
                    const std::function<Status()>& attempt) {
     SLUICE_LET(node, node_of(instance));
-    const Visit visit(node);
     const Time start = Clock::now();
     const Time deadline = deadline_after(std::chrono::milliseconds(timeout));
     while (true) {
@@ -102,8 +78,9 @@ Status keep_trying(const std::uint64_t* instance, std::int32_t timeout,
         const Time now = Clock::now();
         const bool is_eager = now - start < eager_time;
         if (is_eager) std::this_thread::yield();
-        if (!visit.pause_until(
-                is_eager ? at_once : std::min(deadline, now + std::min((now - start) / 8, longest_pause))))
+        const Time next =
+            is_eager ? at_once : std::min(deadline, now + std::min((now - start) / 8, longest_pause));
+        if (registry().aborted.wait([&] { return node != 0 && is_aborted(node, start); }, next))
             return failure(Code::aborted, "the VI was aborted while the call waited");
     }
 }
@@ -136,6 +113,8 @@ int32_t sluice_lv_reserve(uint64_t* instance) {
     return node_call(0, [&] {
         SLUICE_TRY(api::require(instance, "instance"));
         if (*instance == 0) *instance = ++registry().last_node;
+        const std::lock_guard lock(registry().mutex);
+        registry().aborts.erase(*instance);
         return Status{};
     });
 }
@@ -149,9 +128,11 @@ int32_t sluice_lv_abort(uint64_t* instance) {
         SLUICE_LET(node, node_of(instance));
         if (node == 0) return Status{};
         {
-            // The call may not have got as far as its visit yet.
+            const Time now = Clock::now();
             const std::lock_guard lock(registry().mutex);
-            registry().calls[node].are_aborted = true;
+            std::erase_if(registry().aborts,
+                          [&](const auto& entry) { return entry.second + abort_lifetime < now; });
+            registry().aborts[node] = now;
         }
         registry().aborted.notify();
         return Status{};

@@ -143,8 +143,9 @@ void ends_are_polled_or_posted_as_user_events() {
 }
 
 void an_abort_wakes_every_kind_of_wait() {
+    Vi owner;
     Vi vi;
-    const Session session(vi);
+    const Session session(owner);
     const Handle buffer = session.words(Words(8, 9));
     Handle ring = 0;
     RUN(vi, ring_open, session.handle, 0, 3, 32U, &ring);
@@ -170,12 +171,31 @@ void an_abort_wakes_every_kind_of_wait() {
         CHECK(code == SLUICE_LV_ABORTED);
     });
 
-    // Nothing was lost, and the nodes wait again.
+    // Nothing was lost, and in the next run the nodes wait again.
+    vi.stop();
     CHECK(TRY(vi, fetch_u32, instance, result, in(Words(8)), 8, 2) == SLUICE_LV_TIMEOUT);
     gate.open();
     Words values(8);
     RUN(vi, fetch_u32, instance, result, out(values), 8, forever);
     CHECK(values == Words(8, 9));
+    vi.stop();
+    owner.stop();
+}
+
+void an_abort_reaches_calls_that_have_not_quite_begun() {
+    Vi vi;
+    const Session session(vi);
+    const Gate gate(session, session.load("labview_kernels"));
+    const std::uint64_t number = session.mark();
+    std::uint64_t node = 0;
+    RUN(vi, reserve, &node);
+    RUN(vi, abort, &node);
+    for (int call = 0; call < 2; ++call) {
+        CHECK(TRY(vi, wait, &node, session.stream, number, patience) == SLUICE_LV_ABORTED);
+    }
+    RUN(vi, reserve, &node);
+    CHECK(TRY(vi, wait, &node, session.stream, number, 2) == SLUICE_LV_TIMEOUT);
+    gate.open();
     vi.stop();
 }
 
@@ -303,6 +323,8 @@ std::vector<Scenario> node_scenarios() {
         {"an instrument writes into pinned memory", an_instrument_writes_into_pinned_memory},
         {"ends are polled, or posted as user events", ends_are_polled_or_posted_as_user_events},
         {"an abort wakes every kind of wait", an_abort_wakes_every_kind_of_wait},
+        {"an abort reaches calls that have not quite begun",
+         an_abort_reaches_calls_that_have_not_quite_begun},
         {"bad input is named, to another thread", bad_input_is_named_to_another_thread},
         {"matrices are multiplied, and signals transformed", matrices_are_multiplied_and_signals_transformed},
         {"a path may have spaces and accents", a_path_may_have_spaces_and_accents},

@@ -56,7 +56,8 @@ extern "C" {
 int32_t sluice_lv_reserve(uint64_t* instance);
 /* Closes the sessions that the node opened. */
 int32_t sluice_lv_unreserve(uint64_t* instance);
-/* The node's waits end with SLUICE_LV_ABORTED. */
+/* The node's waits end with SLUICE_LV_ABORTED, and so do those that it begins in the next second, unless it
+ * is reserved again. */
 int32_t sluice_lv_abort(uint64_t* instance);
 
 /* ---- Sessions and streams ---- */
