@@ -162,6 +162,7 @@ void sweep(std::uint64_t most_per_function) {
     for (const char* function : swept_functions) counts.emplace_back(function);
     REQUIRE(run_two_clients().empty());
     std::vector<std::uint64_t> totals;
+    totals.reserve(counts.size());
     for (const tap::Count& count : counts) totals.push_back(count.total());
 
     std::uint64_t runs = 0;

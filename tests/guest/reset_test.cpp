@@ -2,7 +2,8 @@
 #include <sluice/sluice_labview.h>
 #include <sluice/scope.hpp>
 
-#include <numeric>
+#include <string>
+#include <vector>
 
 #include "catch.hpp"
 #include "library.hpp"
@@ -13,25 +14,31 @@ namespace sluice::test {
 namespace {
 
 const Expectation was_reset = named(SLUICE_DEVICE_LOST, "reset", "new client");
+const auto none = Catch::Matchers::Equals("");
 
 void reset_unannounced() { must(SLUICE_REAL(cuDevicePrimaryCtxReset, 11000)(0)); }
 
-// Counts the calls that would give the driver something of the old context to use or to destroy.
+// Notices the calls that would give the driver something of the old context to use or to destroy.
 class StaleCalls {
 public:
-    [[nodiscard]] std::uint64_t total() const {
-        return std::accumulate(
-            counts_.begin(), counts_.end(), std::uint64_t{0},
-            [](std::uint64_t sum, const tap::Count& count) { return sum + count.total(); });
+    StaleCalls() {
+        for (const char* name :
+             {"cuMemFree", "cuMemFreeHost", "cuMemHostUnregister", "cuModuleUnload", "cuStreamDestroy",
+              "cuEventDestroy", "cuGraphExecDestroy", "cuLaunchKernel", "cuStreamQuery",
+              "cuStreamIsCapturing", "cuEventRecord", "cuStreamWriteValue64"})
+            counts_.emplace_back(name, tap::Count(name));
+    }
+
+    [[nodiscard]] std::string made() const {
+        std::string names;
+        for (const auto& [name, count] : counts_) {
+            if (count.total() != 0) names.append(name).append(" ");
+        }
+        return names;
     }
 
 private:
-    using Count = tap::Count;
-    std::array<Count, 12> counts_{
-        Count("cuMemFree"),           Count("cuMemFreeHost"),   Count("cuMemHostUnregister"),
-        Count("cuModuleUnload"),      Count("cuStreamDestroy"), Count("cuEventDestroy"),
-        Count("cuGraphExecDestroy"),  Count("cuLaunchKernel"),  Count("cuStreamQuery"),
-        Count("cuStreamIsCapturing"), Count("cuEventRecord"),   Count("cuStreamWriteValue64")};
+    std::vector<std::pair<std::string, tap::Count>> counts_;
 };
 
 // A client that has something of every kind.
@@ -86,7 +93,7 @@ TEST_CASE("a plug-in resets the device behind its queued kernels, and goes on wi
     const StaleCalls stale;
     old.check_is_lost();
     CHECK(old.client.close(patience()));
-    CHECK(stale.total() == 0);
+    CHECK_THAT(stale.made(), none);
 
     const Rig fresh;
     const auto sum = fresh.words(1);
@@ -116,7 +123,7 @@ TEST_CASE("a reset that nobody announced is noticed by whoever comes first", "[r
     const auto again = fresh.device.pin(std::span(old.own));
     if (first == "successor") old.check_is_lost();
     if (first != "closer") CHECK(old.client.close(patience()));
-    CHECK(stale.total() == 0);
+    CHECK_THAT(stale.made(), none);
     CHECK(works(fresh));
 }
 
@@ -150,6 +157,7 @@ TEST_CASE("a reset inside a scope ends the scope with a named error", "[reset]")
         check_child(under_the_shim());
         return;
     }
+    CAPTURE(variable("SLUICE_TEST_ANNOUNCED"));
     const Rig old;
     settle(old);
     Scope scope(old.stream);
@@ -160,8 +168,27 @@ TEST_CASE("a reset inside a scope ends the scope with a named error", "[reset]")
     CHECK(attempt([&] { scope.leave(); }) == was_reset);
     CHECK(current_context() == nullptr);
     CHECK(old.client.close(patience()));
-    CHECK(stale.total() == 0);
+    CHECK_THAT(stale.made(), none);
     CHECK(works(Rig()));
+}
+
+TEST_CASE("a worker that looked for a reset just before a scope's one leaves its stream alone", "[reset]") {
+    if (delegated_to_child()) return;
+    const Rig old;
+    settle(old);
+    Scope scope(old.stream);
+    tap::Hold look("cuCtxGetId", 1, 1);
+    old.stream.mark();
+    REQUIRE(look.wait_until_held());
+    reset_unannounced();
+    const StaleCalls stale;
+    CHECK(attempt([&] { scope.leave(); }) == was_reset);
+    // Stands for the answer from before the reset: any other error means that the context is alive.
+    const tap::Failure outdated("cuCtxGetId", CUDA_ERROR_UNKNOWN);
+    look.release();
+    CHECK(old.client.close(patience()));
+    CHECK(outdated.happened());
+    CHECK_THAT(stale.made(), none);
 }
 
 TEST_CASE("a reset through the shim waits for another thread's scope, and lets it be left", "[reset]") {
@@ -214,7 +241,7 @@ TEST_CASE("a release that times out wakes waiters, and makes the reset safe all 
     reset_unannounced();
     CHECK(old.client.close(patience()));
     const Rig fresh;
-    CHECK(stale.total() == 0);
+    CHECK_THAT(stale.made(), none);
     CHECK(works(fresh));
 }
 

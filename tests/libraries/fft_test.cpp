@@ -302,7 +302,8 @@ TEST_CASE("a missing cuFFT is named, and looked for again") {
 TEST_CASE("exiting with transforms and products queued is silent") {
     constexpr int own_exit_code = 42;
     if (!is_child()) {
-        const ChildRun run = run_child();
+        // No library is called during exit, so its handles are left to the system.
+        const ChildRun run = run_child({{"ASAN_OPTIONS", "detect_leaks=0"}});
         CHECK(run.exit_code == own_exit_code);
         CHECK(run.output.empty());
         return;

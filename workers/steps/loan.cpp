@@ -18,7 +18,8 @@ Then step(Turn& turn, const ir::Lend& /*lend*/) {
         loan.begin();
     }
     const Status* outcome = loan.outcome();
-    if (outcome == nullptr) return Then::stop;
+    // The borrower may have reset the device since this turn began.
+    if (outcome == nullptr || turn.equipment.notices_reset()) return Then::stop;
     track.is_lent = false;
     --turn.equipment.loans;
     // Even after a failure, the ticket ends only when the work that was put on the stream has.
