@@ -39,8 +39,11 @@ Status pin(const Driver& driver, void* memory, std::size_t size, Pinning& pinnin
         return failure(Code::overlap, what, ": some of them are already registered");
     }
     SLUICE_TRY(driver.check(result, what));
-    pinning = Pinning(driver, memory);
-    return driver.check(driver.host_device_pointer(&address, memory, 0), what);
+    // A failure unpins here, while the context is still current.
+    Pinning made(driver, memory);
+    SLUICE_TRY(driver.check(driver.host_device_pointer(&address, memory, 0), what));
+    pinning = std::move(made);
+    return {};
 }
 
 }  // namespace sluice
