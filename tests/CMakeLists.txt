@@ -1,3 +1,13 @@
+# Runs sluice-NAME-tests on the host driver, and on the GPU where there is one.
+function(sluice_test_on_both_backends name)
+    foreach(backend IN ITEMS host cuda)
+        add_test(NAME ${backend}.${name} COMMAND sluice-${name}-tests)
+        set_tests_properties(${backend}.${name} PROPERTIES
+            ENVIRONMENT SLUICE_TEST_BACKEND=${backend} LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 300)
+    endforeach()
+    set_tests_properties(cuda.${name} PROPERTIES RESOURCE_LOCK gpu)
+endfunction()
+
 add_subdirectory(tap)
 add_subdirectory(host_driver)
 add_subdirectory(support)

@@ -13,9 +13,4 @@ add_dependencies(sluice-libraries-tests library_kernels sluice_host_libraries)
 target_compile_options(sluice-libraries-tests PRIVATE -O0)
 set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-foreach(backend IN ITEMS host cuda)
-    add_test(NAME ${backend}.libraries COMMAND sluice-libraries-tests)
-    set_tests_properties(${backend}.libraries PROPERTIES
-        ENVIRONMENT SLUICE_TEST_BACKEND=${backend} LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 300)
-endforeach()
-set_tests_properties(cuda.libraries PROPERTIES RESOURCE_LOCK gpu)
+sluice_test_on_both_backends(libraries)
