@@ -21,6 +21,8 @@ private:
     std::shared_ptr<Worker> worker_;
     bool is_pinned_;
     std::shared_ptr<Pinning> pinning_;
+    /// What the driver said to unpinning.
+    std::shared_ptr<std::atomic<CUresult>> result_ = std::make_shared<std::atomic<CUresult>>(CUDA_SUCCESS);
     std::once_flag once_;
     Latch handed_over_;
 };

@@ -32,6 +32,7 @@ void post_callback(std::function<void()> job) {
         // What the callback uses may already have been destroyed.
         if (is_exiting) return;
         const NoWaiting rule(NoWaiting::Who::callback);
+        const platform::WaitForMemory impatient(false);
         job();
     });
 }

@@ -97,9 +97,12 @@ Status Client::close(Time deadline) {
     is_closed_ = true;
     auto objects = withdraw_handles(handles_of(*this, false));
     const std::vector<Handle> streams = handles_of(*this, true);
+    hook::point("close.withdrawn");
     // A waiter that wakes may free a destination that another of the streams is to write.
     for (const auto& timeline : timelines(true)) timeline->revoke(client_closed());
+    hook::point("close.revoked");
     for (const auto& timeline : timelines(true)) timeline->abandon(client_closed());
+    hook::point("close.abandoned");
     for (const Handle stream : streams) std::ignore = close_stream(stream);
 
     std::vector<std::shared_ptr<Registration>> registrations;
@@ -127,11 +130,14 @@ Status Client::close(Time deadline) {
     if (!work_ended->wait(deadline)) {
         return failure(Code::timeout, "the client is closed, but some of its work is still on the GPU");
     }
-    for (const auto& registration : registrations) SLUICE_TRY(registration->wait_unpinned(deadline));
+    Status unpinned;
+    for (const auto& registration : registrations) {
+        if (Status status = registration->wait_unpinned(deadline); !status.ok()) unpinned = std::move(status);
+    }
     if (!callback_finished.wait([this] { return pending_callbacks == 0; }, deadline)) {
         return failure(Code::timeout, "the client is closed, but some of its callbacks have not returned");
     }
-    return {};
+    return unpinned;
 }
 
 Expected<ClientDevice> hold_device(Handle client, int index) {
@@ -144,6 +150,7 @@ Expected<Handle> open_client(const ClientOptions& options, const std::string& na
     SLUICE_TRY(process().status());
     has_had_clients = true;
     SLUICE_LET(handle, enter_handle(std::make_shared<Client>(options)));
+    const platform::WaitForMemory patient;
     if (const Handle namesake = name.empty() ? 0 : take_name(name, handle))
         std::ignore = close_client(namesake, Clock::now() + namesake_patience);
     return handle;

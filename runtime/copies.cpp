@@ -9,11 +9,11 @@ namespace {
 std::uint64_t try_submit_feed(const Stream& stream, const ir::Command& command, Feed& feed) {
     // A caller that may not block must not be left pouring behind other work.
     const bool may_block = stream.when_full == WhenFull::block && may_wait();
-    const std::uint64_t number = may_block || feed.holds_everything()
-                                     ? stream.timeline->try_submit(command, &feed)
-                                     : stream.timeline->try_submit_if_idle(command, &feed);
-    if (number == no_room) feed.discard();
-    return number;
+    const auto submit = [&] {
+        return may_block || feed.holds_everything() ? stream.timeline->try_submit(command, &feed)
+                                                    : stream.timeline->try_submit_if_idle(command, &feed);
+    };
+    return or_undo(submit, [&] { feed.discard(); });
 }
 
 template <class MakeDraft>

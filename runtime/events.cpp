@@ -27,6 +27,7 @@ public:
         }));
         if (state == CUDA_SUCCESS) return {};
 
+        const platform::WaitForMemory patient;
         SLUICE_LET(inlet, stream.inlet.take(*worker_));
         Status status = worker_->with_context([&](const Driver& driver) {
             SLUICE_LET(own, worker_->spare_events().take(driver));

@@ -42,12 +42,13 @@ struct HandleTable {
     }
 
     Status grow() {
-        if (page_count == Section::pages.size()) {
+        if (page_count == hook::value("handle.pages", Section::pages.size())) {
             return failure(Code::no_memory, "all ", page_count * Section::page_slots, " handles are in use");
         }
         const std::size_t end = (page_count + 1) * Section::page_slots;
         if (free.capacity() < end) free.reserve(2 * end);
-        Section::pages[page_count++] = new Slot[Section::page_slots];
+        Section::pages[page_count] = (new std::array<Slot, Section::page_slots>)->data();
+        ++page_count;
         for (std::size_t step = 1; step <= Section::page_slots; ++step) {
             free.push_back(static_cast<std::uint32_t>(end - step));
         }
@@ -110,6 +111,7 @@ Expected<Handle> enter_handle(Kind kind, std::shared_ptr<Object> object) {
 
 std::shared_ptr<Object> withdraw_handle(Handle handle) {
     if (!HandleTable::invalidate(handle)) return nullptr;
+    hook::point("withdraw.wait");
     Section::wait_out();
     return HandleTable::instance().vacate(handle);
 }

@@ -11,6 +11,8 @@
 #include <span>
 #include <vector>
 
+#include "workers/hooks.hpp"
+#include "workers/platform/heap.hpp"
 #include "workers/status.hpp"
 #include "workers/threading/seats.hpp"
 
@@ -91,7 +93,7 @@ private:
         /// Zero while the slot is not live.
         std::atomic<Handle> handle = 0;
         std::shared_ptr<Object> object;
-        std::atomic<std::uint64_t> generation = 0;
+        std::atomic<std::uint64_t> generation = hook::value("handle.generation", 0);
     };
 
     static Kind kind_of(Handle handle) { return static_cast<Kind>(handle >> kind_shift); }

@@ -122,6 +122,7 @@ Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver re
         held = share(*found);
     }
     SLUICE_LET(kernel, import_kernel(*held, function, resolve));
+    const platform::WaitForMemory patient;
     SLUICE_LET(handle, enter_handle(kernel));
     remember_kernel(function, handle, kernel, held->device);
     held->device.functions.change([&](auto& kernels) { kernels.emplace(function, handle); });

@@ -20,9 +20,8 @@ public:
     Taken try_submit_to(const Stream& stream, bool is_call) {
         timeline = stream.timeline;
         command_hold_ = shared_from_this();
-        const std::uint64_t number = timeline->try_submit(ir::Lend{is_call}, this);
-        if (number == no_room) command_hold_.reset();
-        return number;
+        return or_undo([&] { return timeline->try_submit(ir::Lend{is_call}, this); },
+                       [this] { command_hold_.reset(); });
     }
 
     void give_back(Status outcome) { Loan::give_back(std::move(outcome), timeline->worker().doorbell()); }
@@ -88,6 +87,7 @@ private:
         SLUICE_TRY(scope.status());
         Status outcome;
         try {
+            const platform::WaitForMemory impatient(false);
             outcome = call_.function(timeline->stream);
         } catch (const std::exception& exception) {
             outcome = {Code::function_failed, exception.what()};
@@ -213,19 +213,12 @@ Expected<CUstream> borrow_stream(Handle stream, Time deadline) {
         return of_command("borrow", allowed);
     const auto loan = std::make_shared<Borrowing>();
     auto& borrowed = platform::per_thread<BorrowedStack>();
-    borrowed.reserve(borrowed.size() + 1);
     SLUICE_LET(ticket, submit_borrowing(stream, *loan, deadline));
-    Status status(Code::no_memory);
-    try {
-        status = await_turn(*loan, ticket.number, deadline);
-        auto entry = status.ok() ? std::make_unique<Borrowed>(ticket, loan) : nullptr;
-        if (entry) status = entry->scope.status();
-        if (status.ok()) {
-            borrowed.push_back(std::move(entry));
-            return loan->timeline->stream;
-        }
-    } catch (const std::bad_alloc&) {
-        status = Status(Code::no_memory);
+    Status status = await_turn(*loan, ticket.number, deadline);
+    if (status.ok()) {
+        status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
+        if (status.ok()) return loan->timeline->stream;
+        borrowed.pop_back();
     }
     // The command stays, and does nothing when its turn comes.
     loan->give_back({});
@@ -233,6 +226,7 @@ Expected<CUstream> borrow_stream(Handle stream, Time deadline) {
 }
 
 Expected<Ticket> return_stream(Handle stream) {
+    const platform::WaitForMemory patient;
     auto& borrowed = platform::per_thread<BorrowedStack>();
     if (borrowed.empty() || borrowed.back()->ticket.stream != stream) {
         return failure(Code::invalid_argument,

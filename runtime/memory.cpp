@@ -23,6 +23,7 @@ Expected<std::shared_ptr<Buffer>> withdraw_buffer(Handle handle) {
 }
 
 void give_back_after_submitted_work(std::shared_ptr<Buffer> buffer) {
+    hook::point("free.submit");
     buffer->is_expected_back = true;
     buffer->pool->expect_back();
     const std::shared_ptr<Client> client = buffer->client;

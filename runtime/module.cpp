@@ -16,6 +16,7 @@ struct Module : Object {
     explicit Module(const ClientDevice& owner) : Object(owner.client), device(*owner.device) {}
     ~Module() override {
         if (loaded == nullptr) return;
+        const platform::WaitForMemory patient;
         device.worker->releaser().add([module = loaded, held = std::move(kernels)](const Driver& driver) {
             for (const auto& [name, kernel] : held) {
                 const std::lock_guard lock(kernel->unloading);

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "workers/platform/heap.hpp"
+
 namespace sluice::runtime {
 namespace {
 
@@ -92,6 +94,7 @@ std::optional<Block> Pool::adopt(std::uint64_t size) {
         std::optional<Block> block =
             pool->is_closed_ && pool.get() != this ? pool->reuse(size, nullptr) : std::nullopt;
         if (!block) continue;
+        const platform::WaitForMemory patient;
         if (charge(block->size).ok()) {
             pool->refund(block->size);
             return block;
@@ -128,6 +131,7 @@ void Pool::refund(std::uint64_t size) {
 }
 
 Expected<Block> Pool::allocate(std::uint64_t size) {
+    const platform::WaitForMemory patient;
     SLUICE_TRY(charge(size));
     Block block{.size = size, .last_use = {}};
     Status status = call_driver(block);
@@ -168,6 +172,7 @@ bool Pool::reclaim(bool from_other_clients, Time deadline) {
 }
 
 void Pool::give_back(Block block, bool was_expected) {
+    const platform::WaitForMemory patient;
     {
         const std::lock_guard lock(mutex_);
         used_ -= block.size;
@@ -178,6 +183,7 @@ void Pool::give_back(Block block, bool was_expected) {
 }
 
 void Pool::trim() {
+    const platform::WaitForMemory patient;
     const std::lock_guard lock(mutex_);
     const bool has_any = std::any_of(unused_.begin(), unused_.end(), [this](const auto& entry) {
         return is_closed_ || entry.second.last_use.has_passed();

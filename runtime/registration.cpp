@@ -44,14 +44,18 @@ Status check_adoptable(const Driver& driver, int ordinal, ir::Address address, s
 void Registration::unpin() {
     std::call_once(once_, [this] {
         if (is_pinned_)
-            worker_->releaser().add(
-                [pinning = std::move(pinning_)](const Driver& /*driver*/) { *pinning = {}; });
+            worker_->releaser().add([pinning = std::move(pinning_), result = result_](
+                                        const Driver& /*driver*/) { *result = pinning->destroy(); });
         handed_over_.set();
     });
 }
 
 Status Registration::wait_unpinned(Time deadline) {
-    if (handed_over_.wait(deadline) && (!is_pinned_ || worker_->releaser().flush(deadline))) return {};
+    if (handed_over_.wait(deadline) && (!is_pinned_ || worker_->releaser().flush(deadline))) {
+        // A dead context uses no memory.
+        const CUresult result = is_fatal(*result_) ? CUDA_SUCCESS : result_->load();
+        return worker_->context().driver->check(result, "the registered memory may still be pinned");
+    }
     if (!is_pinned_)
         return failure(Code::timeout, "adopted memory is still in use: submitted work has not ended");
     return failure(Code::timeout, "registered memory is still pinned: the device has not been idle yet");
@@ -63,6 +67,7 @@ Expected<Handle> register_memory(Handle client, int device, void* memory, std::u
     SLUICE_LET(owner, hold_device(client, device));
     const std::shared_ptr<Worker>& worker = owner.device->worker;
     auto buffer = std::make_shared<Buffer>(owner.client);
+    const platform::WaitForMemory patient;
     {
         const ContextScope scope(worker->context());
         SLUICE_TRY(scope.status());
@@ -114,9 +119,9 @@ Status unregister_memory(Handle handle, Time deadline) {
     // With no limit it waits even in a callback: that is a destructor, whose memory is about to be freed.
     // Code that has a raw stream would be waiting for itself.
     const auto wait = [&](Time allowed) { return buffer->registration->wait_unpinned(allowed); };
-    SLUICE_TRY(deadline == never && !has_raw_stream() ? wait(never) : wait_if_allowed(deadline, wait));
-    withdraw_handle(handle);
-    return {};
+    Status status = deadline == never && !has_raw_stream() ? wait(never) : wait_if_allowed(deadline, wait);
+    if (status.code() != Code::timeout && status.code() != Code::would_block) withdraw_handle(handle);
+    return status;
 }
 
 }  // namespace sluice::runtime

@@ -33,6 +33,7 @@ Expected<StartedResult> start_result(Handle stream, Place source, std::uint64_t 
     const Stream& owner = **held;
     SLUICE_LET(buffer,
                take_buffer({owner.client, &owner.device}, Pool::Memory::pinned, size, owner.timeline.get()));
+    const platform::WaitForMemory patient;
     SLUICE_LET(handle, enter_handle(std::make_shared<Result>(buffer)));
 
     auto ticket = submit(stream, "download", [&](Attempt& attempt) -> Taken {

@@ -73,12 +73,7 @@ Status enter_outermost(Entered& entered, Time deadline) {
     entered.ticket.number = timeline.issued() + 1;
     // Blocking streams follow the legacy one by themselves, but only once they are given work, and the code
     // may merely synchronize with its per-thread stream.
-    Status ordered;
-    try {
-        ordered = order_streams(timeline.worker(), raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
-    } catch (const std::bad_alloc&) {
-        ordered = Status(Code::no_memory);
-    }
+    Status ordered = order_streams(timeline.worker(), raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
     if (!ordered.ok()) std::ignore = return_stream(entered.ticket.stream);
     return ordered;
 }
@@ -86,7 +81,6 @@ Status enter_outermost(Entered& entered, Time deadline) {
 Status try_enter_scope(Handle stream, Time deadline) {
     auto& stack = platform::per_thread<EnteredStack>();
     if (!has_raw_stream()) stack.abandon();
-    stack.reserve(stack.size() + 1);
     const auto outer = std::find_if(stack.begin(), stack.end(),
                                     [&](const Entered& each) { return each.ticket.stream == stream; });
     Entered entered;

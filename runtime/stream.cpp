@@ -57,6 +57,7 @@ Expected<Handle> open_stream(Handle client, int device, const StreamOptions& opt
     if (options.capacity != 0) chosen.capacity = options.capacity;
     if (options.batching) chosen.batching = *options.batching;
 
+    const platform::WaitForMemory patient;
     SLUICE_LET(timeline, owner.device->worker->open(chosen));
     owner.client->add_timeline(timeline);
     auto handle = enter_handle(std::make_shared<Stream>(owner, timeline, options));
@@ -70,8 +71,10 @@ Expected<Handle> open_stream(Handle client, int device, const StreamOptions& opt
 Status close_stream(Handle handle) {
     SLUICE_LET(stream, hold_open_stream(handle));
     if (stream->is_closed.exchange(true)) return Section::explain(handle, Kind::stream);
+    hook::point("close.marked");
     Section::wait_out();
     stream->timeline->close();
+    hook::point("close.submitted");
     stream->inlet.close();
     stream->outlet.close();
     stream->client->note_closed(*stream->timeline);

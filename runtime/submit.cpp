@@ -50,6 +50,7 @@ Status refusal(const Stream& stream, bool is_full, Shortage shortage) {
 
 Status BackPressure::wait(const Stream& stream, Shortage shortage) {
     Timeline& timeline = *stream.timeline;
+    hook::point("room.look");
     const std::uint64_t retired = timeline.retired();
     // Room that is not yet retired would double the backlog, so only a submit that could be refused counts
     // it.
@@ -69,6 +70,7 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
         return refusal(stream, is_full, shortage);
     }
 
+    hook::point("room.wait");
     const auto within = [this](Duration length) { return std::min(*deadline_, Clock::now() + length); };
     if (is_full) {
         const std::uint64_t half = retired + (timeline.options.capacity + 1) / 2;
@@ -84,6 +86,7 @@ Status of_command(const char* name, const Status& status) {
 }
 
 Expected<Ticket> finish(Ticket ticket) {
+    const platform::WaitForMemory patient;
     if (may_wait()) SLUICE_TRY(wait_for_ticket(ticket, never));
     return ticket;
 }

@@ -69,6 +69,7 @@ Expected<Ticket> enqueue(Handle handle, const char* name, Try try_once,
                     return of_command(name, refusal);
                 }
             }
+            hook::point("submit.begin");
             Attempt attempt{section, **stream};
             Taken number = try_once(attempt);
             if (*number != no_room) [[likely]]

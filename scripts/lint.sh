@@ -44,7 +44,7 @@ tidy() {
         units=$(project_files "$@" | grep -Fx -f <(host_compiled "$directory")) || return 0
     else
         directory=$build_dir/lint
-        configure lint "$directory" || return
+        configure lint "$directory" -DSLUICE_HOOKS=ON || return
         units=$(host_compiled "$directory")
         options=(--checks=-bugprone-suspicious-include)
     fi

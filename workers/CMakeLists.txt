@@ -40,6 +40,9 @@ sluice_layer(workers
     PUBLIC sluice::ir sluice::cuda_headers Threads::Threads
     PRIVATE concurrentqueue::concurrentqueue spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
 add_subdirectory(platform)
+if(SLUICE_HOOKS)
+    target_compile_definitions(sluice_workers PUBLIC SLUICE_HOOKS)
+endif()
 
 sluice_add_kernels(mover SOURCE mover/kernels.cu)
 sluice_embed_kernels(sluice_workers mover)

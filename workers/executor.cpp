@@ -56,6 +56,7 @@ bool issue_batch(Equipment& equipment, Timeline& timeline) {
     const bool is_held = track.held_by < track.next && track.held_by > timeline.retired();
     if (is_held || track.backlog.find(track.next) == nullptr) return false;
     if (!equipment.has_ended && equipment.notices_reset()) return false;
+    hook::point("issue.look");
     Turn turn(equipment, timeline);
     while (turn.find_next() && step_or_skip(turn) == Then::go_on) {
     }

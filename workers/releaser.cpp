@@ -1,5 +1,7 @@
 #include "workers/releaser.hpp"
 
+#include "workers/hooks.hpp"
+
 namespace sluice {
 namespace {
 
@@ -56,6 +58,7 @@ bool Releaser::try_enter() {
 }
 
 void Releaser::leave() {
+    hook::point("release.leave");
     const std::lock_guard lock(mutex_);
     --entered_;
     start_if_idle();
@@ -68,6 +71,7 @@ void Releaser::start_if_idle() {
 }
 
 void Releaser::run() {
+    hook::point("release.begin");
     std::unique_lock lock(mutex_);
     std::vector<Release> releases = std::exchange(pending_, {});
     const std::uint64_t through = added_;
@@ -79,6 +83,7 @@ void Releaser::run() {
         }
         releases.clear();
     }
+    hook::point("release.end");
     lock.lock();
     done_ = through;
     running_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workers/equipment.hpp"
+#include "workers/hooks.hpp"
 
 namespace sluice {
 
@@ -26,7 +27,10 @@ struct Turn {
         return timeline.options.never_parks || equipment.budget.allows(track, batch.cost);
     }
     /// False if one of the next commands has just been cancelled.
-    bool claim(std::size_t count = 1) { return timeline.ledger.claim(track.next, track.next + count - 1); }
+    bool claim(std::size_t count = 1) {
+        hook::point("issue.claim");
+        return timeline.ledger.claim(track.next, track.next + count - 1);
+    }
 
     /// Whether all that came before this command has been retired.
     [[nodiscard]] bool has_run_dry() const { return is_blank() && track.batches.empty(); }

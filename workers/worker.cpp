@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "workers/log.hpp"
+#include "workers/platform/heap.hpp"
 
 namespace sluice {
 namespace {
@@ -12,28 +13,33 @@ namespace {
 /// The worker answers at once, unless another thread's call has stalled the driver.
 constexpr std::chrono::seconds answer_time{2};
 
+/// Opening and closing one takes time in proportion to their number.
+constexpr std::size_t most_timelines = 16384;
+
 }  // namespace
 
 Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
                                                 const WorkerOptions& options,
                                                 std::shared_ptr<Releaser>& releaser) {
+    // Staging may be more than the machine has.
+    const platform::WaitForMemory impatient(false);
     auto worker = std::make_shared<Worker>(options);
     SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
-    SLUICE_TRY(worker->prepare(context, options));
-    worker->releaser_ = releaser ? releaser : std::make_shared<Releaser>(worker->context_);
+    worker->context_ = context;
+    worker->releaser_ = releaser ? releaser : std::make_shared<Releaser>(context);
     worker->equipment_ = std::make_unique<Equipment>(worker->context_, worker->doorbell_, worker->mover_);
-    worker->thread_ = platform::start_thread("sluice-worker", [self = worker.get()] { self->run(); });
+    const platform::WaitForMemory patient;
+    SLUICE_TRY(worker->begin(options));
     releaser = worker->releaser_;
     log::write(log::Level::info, "started a worker on CUDA device ", ordinal, " (", driver.name_of(ordinal),
                ")");
     return worker;
 }
 
-Status Worker::prepare(const Context& context, const WorkerOptions& options) {
-    const Driver& driver = *context.driver;
-    context_ = context;
+Status Worker::begin(const WorkerOptions& options) {
+    const Driver& driver = *context_.driver;
     uses_words_ = !options.use_events &&
-                  driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
+                  driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
 
     const ContextScope scope(context_);
     SLUICE_TRY(scope.status());
@@ -45,10 +51,18 @@ Status Worker::prepare(const Context& context, const WorkerOptions& options) {
     OwnedStream probe(driver, stream);
     SLUICE_TRY(staging_.pin(driver));
     probe_ = std::move(probe);
+    try {
+        thread_ = platform::start_thread("sluice-worker", [this] { run(); });
+    } catch (const std::system_error&) {
+        probe_ = {};
+        staging_.unpin();
+        throw;
+    }
     return {};
 }
 
 Expected<std::shared_ptr<Timeline>> Worker::open(const TimelineOptions& options) {
+    const platform::WaitForMemory patient;
     const std::shared_lock staying(stopping_mutex_);
     SLUICE_TRY(ending());
     const Driver& driver = *context_.driver;
@@ -70,6 +84,9 @@ Expected<std::shared_ptr<Timeline>> Worker::open(const TimelineOptions& options)
     const std::lock_guard lock(mutex_);
     if (!ending_.ok()) return ending_;
     if (is_abandoned_) return stopped();
+    if (open_.size() >= most_timelines)
+        return failure(Code::no_memory, "the device is at its limit of ", most_timelines,
+                       " streams: close some");
     open_.emplace(timeline.get(), timeline);
     return timeline;
 }

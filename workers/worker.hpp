@@ -104,7 +104,8 @@ public:
     void forget(Timeline& timeline);
 
 private:
-    Status prepare(const Context& context, const WorkerOptions& options);
+    /// Makes the driver resources and starts the thread, or else leaves none.
+    Status begin(const WorkerOptions& options);
     [[nodiscard]] Status stopped() const { return context_.driver->life->ending(); }
     /// Has the worker end, and waits for that.
     void request_end(Status reason, CUresult fault, Time deadline);

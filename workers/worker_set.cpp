@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workers/platform/heap.hpp"
+
 namespace sluice {
 namespace {
 
@@ -32,6 +34,7 @@ Expected<int> WorkerSet::ordinal_of(int device) const {
 
 Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device, const WorkerOptions& options) {
     SLUICE_LET(ordinal, ordinal_of(device));
+    const platform::WaitForMemory patient;
     Gpu& gpu = gpus_[static_cast<std::size_t>(ordinal)];
     const std::lock_guard lock(gpu.mutex);
     if (is_halted_) return failure(Code::closed, "the process is exiting");

@@ -75,6 +75,10 @@ sluice_status report_exception(sluice_error* error) noexcept {
         throw;
     } catch (const std::bad_alloc&) {
         return report(Code::no_memory, {}, error);
+    } catch (const std::system_error& exception) {
+        if (exception.code() == std::errc::resource_unavailable_try_again)
+            return report(Code::no_memory, "no thread could be started: the process is at a limit", error);
+        return report(Code::internal_error, exception.what(), error);
     } catch (const std::exception& exception) {
         return report(Code::internal_error, exception.what(), error);
     } catch (...) {

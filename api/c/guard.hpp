@@ -19,8 +19,9 @@ sluice_status report(Code code, std::string_view message, sluice_error* error) n
 /// Call it from a catch block.
 sluice_status report_exception(sluice_error* error) noexcept;
 
+/// For work that changes nothing if an allocation throws.
 template <class Work>
-sluice_status guard(sluice_error* error, Work work) noexcept {
+sluice_status guard_fallible(sluice_error* error, Work work) noexcept {
     if (runtime::is_forked) [[unlikely]] {
         return report(Code::forked,
                       "this process was forked after Sluice had started: fork before first use, or exec",
@@ -36,6 +37,13 @@ sluice_status guard(sluice_error* error, Work work) noexcept {
     }
 }
 
+/// For other work. A free or a close has to succeed, and a wait's error would say that its command had ended.
+template <class Work>
+sluice_status guard(sluice_error* error, Work work) noexcept {
+    const platform::WaitForMemory patient;
+    return guard_fallible(error, work);
+}
+
 inline Status require(const void* pointer, const char* name) {
     return pointer != nullptr ? Status{}
                               : failure(Code::invalid_argument, "the parameter ", name, " is null");
@@ -44,7 +52,7 @@ inline Status require(const void* pointer, const char* name) {
 /// For work that gives a handle. It is zero after a failure.
 template <class Work>
 sluice_status guard_handle(std::uint64_t* handle, sluice_error* error, Work work) noexcept {
-    return guard(error, [&] {
+    return guard_fallible(error, [&] {
         SLUICE_TRY(require(handle, "for the new handle"));
         *handle = 0;
         SLUICE_LET(made, work());
@@ -58,7 +66,7 @@ using Submitted = Expected<runtime::Ticket>;
 /// For work that submits a command. The ticket is zero after a failure.
 template <class Work>
 sluice_status guard_ticket(sluice_ticket* ticket, sluice_error* error, Work work) noexcept {
-    return guard(error, [&] {
+    return guard_fallible(error, [&] {
         if (ticket != nullptr) *ticket = {};
         SLUICE_LET(taken, work());
         if (ticket != nullptr) *ticket = {taken.stream, taken.number};

@@ -88,6 +88,7 @@ sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_
 
 sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&] {
+        const platform::WaitForMemory patient;
         catch_up_with_shim();
         return runtime::leave_scope(stream);
     });

@@ -36,7 +36,8 @@ sluice_status sluice_device_describe(int32_t device, sluice_device_info* info, s
         filled.multiprocessors = driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
         filled.compute_major = driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
         filled.compute_minor = driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-        filled.memory = driver.memory_of(ordinal);
+        SLUICE_LET(memory, driver.memory_of(ordinal));
+        filled.memory = memory;
         copy_text(filled.name, driver.name_of(ordinal));
         return Status{};
     });

@@ -88,6 +88,8 @@ void* dispatch(std::uint32_t thunk, Frame* frame) noexcept {
         frame->result = CUDA_ERROR_NOT_SUPPORTED;
         return hook == nullptr ? real_driver().library.symbol(sites->thunks.names[thunk]) : nullptr;
     }
+    // Once the real call has been made, its result stands.
+    const platform::WaitForMemory patient;
     try {
         if (hook == nullptr) [[unlikely]]
             hook = bind_export(site, sites->thunks.names[thunk]);

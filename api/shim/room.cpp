@@ -59,6 +59,7 @@ bool Room::drain_all(Time deadline) {
             return false;
         }
     }
+    hook::point("drain.wait");
     for (const auto& room : current_holders()) room->timeline->drain(deadline);
     return true;
 }

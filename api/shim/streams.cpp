@@ -73,7 +73,7 @@ void drain_at_exit() {
 }
 
 /// For the current context.
-std::shared_ptr<Gpu> start_gpu(CUcontext context) {
+std::shared_ptr<Gpu> start_gpu(CUcontext context) try {
     const char* blocking =
         std::getenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe): as the driver does
     if (blocking != nullptr && std::string_view(blocking) != "0") return nullptr;
@@ -95,6 +95,9 @@ std::shared_ptr<Gpu> start_gpu(CUcontext context) {
         [[maybe_unused]] static const int registered = std::atexit(drain_at_exit);
         return gpu;
     }
+    return nullptr;
+} catch (const std::exception&) {
+    // With no memory or thread for a worker, the program runs as it would without the shim.
     return nullptr;
 }
 
@@ -128,8 +131,10 @@ void switch_kind(Gpu& gpu, StreamKind kind) {
     if (gpu.open_kind == kind) return;
     gpu.open_kind = StreamKind::non_blocking;
     // Threads that have checked the kind have yet to take their numbers.
+    hook::point("switch.wait");
     Section::wait_out();
     Room::drain_all();
+    hook::point("switch.open");
     gpu.open_kind = kind;
 }
 
@@ -201,6 +206,7 @@ const Stream* find_open(const Section& section, CUcontext context, CUstream stre
         why_not = Verdict::no_room;
     } else {
         why_not = Verdict::open;
+        hook::point("shim.open");
         return open;
     }
     return nullptr;

@@ -102,6 +102,7 @@ public:
 
     ~Fft() override {
         if (!plan_) return;
+        const platform::WaitForMemory patient;
         device.worker->releaser().add([destroy = library_.destroy, plan = *plan_](const Driver& /*driver*/) {
             if (const LibraryUse use; use.status().ok()) destroy(plan);
         });
@@ -192,7 +193,8 @@ private:
 Expected<Handle> plan_fft(Handle client, int device, const FftOptions& options) {
     SLUICE_LET(owner, hold_device(client, device));
     const Context& context = owner.device->worker->context();
-    SLUICE_LET(sizes, sizes_of(options, context.driver->memory_of(context.ordinal)));
+    SLUICE_LET(memory, context.driver->memory_of(context.ordinal));
+    SLUICE_LET(sizes, sizes_of(options, memory));
     SLUICE_LET(library, load_library<Cufft>());
     const auto fft = std::make_shared<Fft>(owner, *library, options, sizes);
     SLUICE_TRY(fft->plan());

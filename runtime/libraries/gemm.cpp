@@ -73,6 +73,7 @@ public:
 
     ~Multiplier() override {
         if (state_ == nullptr) return;
+        const platform::WaitForMemory patient;
         worker_.releaser().add([destroy = library_.destroy, state = state_](const Driver& /*driver*/) {
             if (const LibraryUse use; use.status().ok()) destroy(state);
         });

@@ -1,7 +1,8 @@
 # It restarts the workers for every fault, so it has a process to itself.
-add_executable(fault-sweep fault_sweep_test.cpp ../support/outcome.cpp)
+add_executable(fault-sweep
+    driver_sweep_test.cpp heap_sweep_test.cpp shortage.cpp stream_limit_test.cpp two_clients.cpp ../support/outcome.cpp)
 target_include_directories(fault-sweep PRIVATE "${PROJECT_SOURCE_DIR}/workers/driver")
-target_link_libraries(fault-sweep PRIVATE sluice::sluice sluice_test_support)
+target_link_libraries(fault-sweep PRIVATE sluice::sluice sluice_test_support ${CMAKE_DL_LIBS})
 target_compile_options(fault-sweep PRIVATE -O0)
 
 add_test(NAME host.fault_sweep COMMAND fault-sweep)

@@ -55,7 +55,9 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
     return may_allocate() ? __libc_memalign(alignment, size) : nullptr;
 }
 
-void* mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset) noexcept {
+// Weak, because the fault sweep has its own.
+[[gnu::weak]] void* mmap(void* address, std::size_t size, int protection, int flags, int file,
+                         off_t offset) noexcept {
     return may_allocate() ? mmap64(address, size, protection, flags, file, offset) : MAP_FAILED;
 }
 

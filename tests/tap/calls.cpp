@@ -16,6 +16,7 @@ constexpr std::size_t every_function = function_count;
 // ThreadSanitizer.
 std::array<std::atomic<std::uint64_t>, function_count> entered;
 std::array<std::atomic<std::uint64_t>, function_count> unreturned;
+std::array<std::atomic<std::uint64_t>, function_count> successful;
 thread_local std::array<std::uint64_t, function_count> entered_by_this_thread;
 
 std::size_t selection(std::string_view name) {
@@ -45,12 +46,20 @@ Call::Call(std::size_t function) : function_(function) {
 
 Call::~Call() { unreturned[function_].fetch_sub(1, std::memory_order_relaxed); }
 
+CUresult Call::note(CUresult result) const {
+    if (result == CUDA_SUCCESS) successful[function_].fetch_add(1, std::memory_order_relaxed);
+    return result;
+}
+
 Count::Count(std::string_view function)
     : function_(selection(function)),
       total_before_(sum(entered, function_)),
+      succeeded_before_(sum(successful, function_)),
       by_this_thread_before_(sum(entered_by_this_thread, function_)) {}
 
 std::uint64_t Count::total() const { return sum(entered, function_) - total_before_; }
+
+std::uint64_t Count::succeeded() const { return sum(successful, function_) - succeeded_before_; }
 
 std::uint64_t Count::by_this_thread() const {
     return sum(entered_by_this_thread, function_) - by_this_thread_before_;

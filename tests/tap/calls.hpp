@@ -32,6 +32,9 @@ public:
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
+    // Returns the result.
+    [[nodiscard]] CUresult note(CUresult result) const;
+
 private:
     std::size_t function_;
 };

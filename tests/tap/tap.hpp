@@ -66,12 +66,14 @@ public:
     explicit Count(std::string_view function = {});
 
     [[nodiscard]] std::uint64_t total() const;
+    [[nodiscard]] std::uint64_t succeeded() const;
     // Only for the thread that constructed this.
     [[nodiscard]] std::uint64_t by_this_thread() const;
 
 private:
     std::size_t function_;
     std::uint64_t total_before_;
+    std::uint64_t succeeded_before_;
     std::uint64_t by_this_thread_before_;
 };
 

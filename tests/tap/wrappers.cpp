@@ -53,7 +53,8 @@ struct Wrapper<function, CUresult (*)(Arguments...)> {
     static CUresult call(Arguments... arguments) {
         const Call counted(function);
         if (const auto injected = apply_rules(function)) return *injected;
-        return reinterpret_cast<CUresult (*)(Arguments...)>(real_driver().functions[function])(arguments...);
+        return counted.note(
+            reinterpret_cast<CUresult (*)(Arguments...)>(real_driver().functions[function])(arguments...));
     }
 };
 

@@ -99,10 +99,12 @@ std::string Driver::name_of(int ordinal) const {
     return name.data();
 }
 
-std::size_t Driver::memory_of(int ordinal) const {
+Expected<std::size_t> Driver::memory_of(int ordinal) const {
     CUdevice device = 0;
     std::size_t bytes = 0;
-    if (device_get(&device, ordinal) == CUDA_SUCCESS) device_memory(&bytes, device);
+    CUresult result = device_get(&device, ordinal);
+    if (result == CUDA_SUCCESS) result = device_memory(&bytes, device);
+    SLUICE_TRY(check(result, "reading the device's size"));
     return bytes;
 }
 

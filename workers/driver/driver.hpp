@@ -52,7 +52,7 @@ struct Driver {
     }
 
     [[nodiscard]] std::string name_of(int ordinal) const;
-    [[nodiscard]] std::size_t memory_of(int ordinal) const;
+    Expected<std::size_t> memory_of(int ordinal) const;
     /// Zero if the driver does not know the attribute.
     [[nodiscard]] int attribute(int ordinal, CUdevice_attribute which) const;
 

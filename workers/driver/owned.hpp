@@ -18,8 +18,11 @@ public:
         std::swap(handle_, other.handle_);
         return *this;
     }
-    ~Owned() {
-        if (handle_ != Handle{} && !driver_->is_stale()) (driver_->*Destroy)(handle_);
+    ~Owned() { destroy(); }
+
+    CUresult destroy() {
+        const Handle handle = std::exchange(handle_, {});
+        return handle != Handle{} && !driver_->is_stale() ? (driver_->*Destroy)(handle) : CUDA_SUCCESS;
     }
 
     [[nodiscard]] Handle get() const { return handle_; }

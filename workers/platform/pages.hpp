@@ -4,7 +4,7 @@
 
 namespace sluice::platform {
 
-/// Throws std::bad_alloc.
+/// Throws std::bad_alloc, or waits: see WaitForMemory.
 void* allocate_pages(std::size_t size);
 void free_pages(void* memory, std::size_t size);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <vector>
 
 #include "workers/platform/thread.hpp"
@@ -12,11 +13,14 @@ namespace sluice {
 /// One stream's entries, filed by number, from their arrival until they have ended. Worker only.
 class Backlog {
 public:
+    explicit Backlog(std::uint64_t retired = 0) : retired_(retired) {}
+
     void file(const Entry& entry) {
-        if (entry.number - retired_ > ring_.size()) grow(entry.number - retired_);
+        ++count_;
+        if (!has_slot(entry.number)) [[unlikely]]
+            return file_beyond(entry);
         prefetch_entry<platform::prefetch_for_write>(slot(entry.number), 8);
         slot(entry.number) = entry;
-        ++count_;
     }
 
     /// Null if that entry has not arrived.
@@ -31,6 +35,7 @@ public:
         for (; retired_ < last; --count_) {
             if (Attachment* attachment = slot(++retired_).attachment) attachment->release();
         }
+        admit_waiting();
     }
 
     [[nodiscard]] bool empty() const { return count_ == 0; }
@@ -42,6 +47,24 @@ public:
 private:
     Entry& slot(std::uint64_t number) { return ring_[number & (ring_.size() - 1)]; }
 
+    [[nodiscard]] bool has_slot(std::uint64_t number) const { return number - retired_ <= ring_.size(); }
+
+    void file_beyond(const Entry& entry) {
+        if (ring_.empty()) grow(1);
+        try {
+            if (!has_slot(entry.number)) grow(entry.number - retired_);
+            slot(entry.number) = entry;
+        } catch (const std::bad_alloc&) {
+            waiting_.emplace(entry.number, entry);
+        }
+        admit_waiting();
+    }
+
+    void admit_waiting() {
+        for (; !waiting_.empty() && has_slot(waiting_.begin()->first); waiting_.erase(waiting_.begin()))
+            slot(waiting_.begin()->first) = waiting_.begin()->second;
+    }
+
     void grow(std::uint64_t span) {
         std::vector<Entry> old(std::bit_ceil(std::max<std::uint64_t>(span, 8)));
         old.swap(ring_);
@@ -51,7 +74,9 @@ private:
     }
 
     std::vector<Entry> ring_;
-    std::uint64_t retired_ = 0;
+    /// Those for which a large ring could not grow. They get their slots as others retire.
+    std::map<std::uint64_t, Entry> waiting_;
+    std::uint64_t retired_;
     std::size_t count_ = 0;
 };
 

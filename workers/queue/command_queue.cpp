@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "workers/hooks.hpp"
 #include "workers/platform/pages.hpp"
 #include "workers/threading/seats.hpp"
 
@@ -102,6 +103,7 @@ template <class Make>
 [[gnu::always_inline]] inline void CommandQueue::push_made(Make& make, std::size_t count) {
     Lanes& lanes = *lanes_;
     const std::size_t first = lanes.seats.take();
+    hook::point("push.seated");
     for (std::size_t step = 0; step < lane_count; ++step) {
         const std::size_t lane = (first + step) % lane_count;
         if (step > 0 && !lanes.seats.try_take(lane)) continue;
@@ -128,6 +130,7 @@ std::uint64_t CommandQueue::push(Timeline* timeline, const ir::Command& command,
     std::uint64_t number = 0;
     auto make = [&]() noexcept {
         number = numbering.take(limit);
+        hook::point("push.numbered");
         const Entry entry{timeline, number, attachment, command};
         // This is built in its slot. The worker's cache holds the next ones, and the following submit's first
         // atomic operation would wait for them.

@@ -11,6 +11,8 @@ inline constexpr std::uint64_t no_number = std::numeric_limits<std::uint64_t>::m
 /// Hands out one stream's command numbers, from 1. This is what orders submits across threads.
 class Numbering {
 public:
+    explicit Numbering(std::uint64_t last = 0) : last_(last) {}
+
     /// The first of the next `count` numbers, or 0 if that would exceed `limit`.
     std::uint64_t take(std::uint64_t limit, std::uint64_t count = 1) {
         for (std::uint64_t last = last_; last < limit;) {
@@ -22,7 +24,7 @@ public:
     [[nodiscard]] std::uint64_t last() const { return last_; }
 
 private:
-    std::atomic<std::uint64_t> last_ = 0;
+    std::atomic<std::uint64_t> last_;
 };
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #include "workers/staging/feed.hpp"
 
+#include "workers/platform/heap.hpp"
 #include "workers/staging/host_copy.hpp"
 #include "workers/worker.hpp"
 
@@ -30,6 +31,7 @@ Feed* Feed::create(Timeline& timeline, std::uint64_t size) {
 }
 
 Status Feed::pour(Timeline& timeline, const ir::Region& source) {
+    const platform::WaitForMemory patient;
     Status status;
     if (!holds_everything()) timeline.count(&CounterSet::stalls);
     for (std::uint64_t index = 0; index < piece_count(); ++index) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "workers/hooks.hpp"
 #include "workers/threading/spin.hpp"
 
 namespace sluice {
@@ -16,10 +17,13 @@ class alignas(cache_line) Doorbell {
 public:
     /// For a producer that has enqueued from a seat.
     void wake() {
+        hook::point("wake.look");
         if (asleep_ == 0) [[likely]]
             return;
         woken_at_ = Clock::now();
+        hook::point("wake.clear");
         if (asleep_.exchange(0) == 0) return;
+        hook::point("wake.signal");
         ++wake_ups_;
         platform::wake_all_on(asleep_);
     }
@@ -36,8 +40,11 @@ public:
     /// Worker only. False if there was news or the queue was not `quiet`, so that it did not sleep.
     template <class Predicate>
     bool sleep(Predicate quiet, Time deadline) {
+        hook::point("sleep.announce");
         asleep_ = 1;
+        hook::point("sleep.look");
         const bool sleeps = !rung_ && quiet();
+        hook::point("sleep.begin");
         if (sleeps) platform::sleep_on(asleep_, 1, deadline);
         asleep_ = 0;
         return sleeps;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "workers/hooks.hpp"
 #include "workers/platform/thread.hpp"
 
 namespace sluice {
@@ -18,8 +19,10 @@ public:
         bool satisfied = false;
         while (true) {
             const std::uint32_t epoch = epoch_;
+            hook::point("wait.look");
             satisfied = done();
             if (satisfied || has_passed(deadline)) break;
+            hook::point("wait.sleep");
             platform::sleep_on(epoch_, epoch, deadline);
         }
         --sleepers_;
@@ -28,6 +31,7 @@ public:
 
     void notify() {
         if (sleepers_ == 0) return;
+        hook::point("notify.wake");
         ++epoch_;
         platform::wake_all_on(epoch_);
     }

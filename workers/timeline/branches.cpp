@@ -1,10 +1,12 @@
 #include "workers/timeline/branches.hpp"
 
+#include "workers/platform/heap.hpp"
 #include "workers/worker.hpp"
 
 namespace sluice {
 
 Status Branches::open(const Timeline& trunk) {
+    const platform::WaitForMemory patient;
     TimelineOptions options;
     options.capacity = 8 * hand;
     options.priority = trunk.options.priority;

@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// Submits a free to each timeline, and runs and destroys `action` when all have got there: here, or on a
-/// worker. Should memory run out half-way, the action leaks rather than run early.
+/// worker. The caller must be waiting for memory.
 inline void after_submitted_work(std::vector<std::shared_ptr<Timeline>> timelines, ir::Free::What what,
                                  std::function<void()> action) {
     struct Countdown final : Attachment {

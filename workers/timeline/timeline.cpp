@@ -1,6 +1,8 @@
 #include "workers/timeline/timeline.hpp"
 
+#include "workers/hooks.hpp"
 #include "workers/log.hpp"
+#include "workers/platform/heap.hpp"
 #include "workers/staging/host_copy.hpp"
 #include "workers/timeline/countdown.hpp"
 #include "workers/worker.hpp"
@@ -41,13 +43,18 @@ Timeline::Timeline(std::shared_ptr<Worker> worker, const TimelineOptions& chosen
                    OwnedStream owned)
     : worker_(std::move(worker)),
       words_(words),
-      limit_(chosen.capacity),
+      numbering_(hook::value("stream.last_number", 0)),
+      limit_(last_submitted() + chosen.capacity),
+      retired_(last_submitted()),
+      issued_(last_submitted()),
       options(chosen),
       id(next_id()),
       stream(chosen.foreign.value_or(owned.get())),
       arguments(worker_->staging().arguments),
       uploads(worker_->staging().uploads),
       downloads(worker_->staging().downloads) {
+    track.backlog = Backlog(last_submitted());
+    track.next = last_submitted() + 1;
     track.owned_stream = std::move(owned);
 }
 
@@ -113,6 +120,7 @@ void Timeline::submit_free(ir::Free::What what, Attachment* attachment) {
 }
 
 void Timeline::close() {
+    const platform::WaitForMemory patient;
     after_submitted_work({shared_from_this()}, ir::Free::What::stream, [this] {
         branches.close();
         worker_->forget(*this);
@@ -160,7 +168,10 @@ bool Timeline::sleep_until(std::uint64_t number, const std::function<bool()>& do
     return done();
 }
 
-void Timeline::ask_to_wake_at(std::uint64_t number) { move_towards(wake_at_, number, std::less()); }
+void Timeline::ask_to_wake_at(std::uint64_t number) {
+    move_towards(wake_at_, number, std::less());
+    hook::point("wait.asked");
+}
 
 void Timeline::note_refusal(std::uint64_t number, CUresult result) {
     if (refusal_ != CUDA_SUCCESS) return;
@@ -188,11 +199,13 @@ void Timeline::settle() {
 }
 
 void Timeline::watch(std::uint64_t number, std::function<void(Status)> watcher) {
+    hook::point("watch.add");
     {
         const std::lock_guard lock(watchers_mutex_);
         watchers_.emplace(number, std::move(watcher));
         first_watched_ = watchers_.begin()->first;
     }
+    hook::point("watch.look");
     if (retired_ >= number || has_ended()) call_watchers();
 }
 
@@ -208,6 +221,7 @@ void Timeline::call_watchers() {
 
 Status Timeline::cancel(std::uint64_t number) {
     const bool cancelled = ledger.cancel(groups.start_of(number), groups.ticket_of(number), completed());
+    hook::point("cancel.recorded");
     await_copy_out();
     if (!cancelled) return failure(Code::too_late, "command ", number, " has already been issued");
     worker_->doorbell().ring();
@@ -260,12 +274,15 @@ Status Timeline::ending() const {
 void Timeline::await_copy_out() { const std::lock_guard lock(copy_out_mutex_); }
 
 void Timeline::copy_out(const CopyOut& piece) {
+    hook::point("copy_out.begin");
     {
         const std::lock_guard lock(copy_out_mutex_);
         if (ledger.outcome(piece.number).ok()) {
+            hook::point("copy_out.write");
             copy_on_host(piece.copy, piece.first, piece.size);
             if (piece.is_last && piece.report != nullptr) *piece.report = piece.items;
         }
+        hook::point("copy_out.deliver");
         if (piece.is_last) ledger.deliver(piece.number);
     }
     ++copy_outs_done_;
@@ -278,17 +295,21 @@ void Timeline::fail(std::uint64_t number, const Status& cause) {
 }
 
 void Timeline::publish_issued(std::uint64_t number) {
+    hook::point("issue.publish");
     issued_ = number;
     drained_.notify();
 }
 
 void Timeline::publish_retired(std::uint64_t number) {
+    hook::point("retire.publish");
     retired_ = number;
     if (number >= wake_at_) {
+        hook::point("retire.wake");
         wake_at_ = no_number;
         changed_.notify();
         any_changed.notify();
     }
+    hook::point("retire.watchers");
     if (number >= first_watched_) call_watchers();
 }
 

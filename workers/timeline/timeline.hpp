@@ -45,6 +45,20 @@ struct TimelineOptions {
     bool never_parks = false;
 };
 
+/// Returns the number that `submit` gives, and calls `undo` if that is 0 or it throws.
+template <class Submit, class Undo>
+std::uint64_t or_undo(Submit submit, Undo undo) {
+    try {
+        if (const std::uint64_t number = submit()) [[likely]]
+            return number;
+    } catch (...) {
+        undo();
+        throw;
+    }
+    undo();
+    return 0;
+}
+
 /// One stream as a sequence of numbered commands: submitted, then issued, then completed on the GPU, then
 /// retired by the worker. Any thread may use it, except where noted. It must be closed before it is dropped.
 class Timeline : public std::enable_shared_from_this<Timeline> {
@@ -66,11 +80,12 @@ public:
 
     /// The command's number, or 0 if the stream is full.
     std::uint64_t try_submit(const ir::Command& command, Attachment* attachment = nullptr);
-    /// The same, but the attachment, if there is one, is released when the stream is full.
+    /// The same, but the attachment, if there is one, is released unless a number is returned.
     std::uint64_t try_submit_or_release(const ir::Command& command, Attachment* attachment) {
-        const std::uint64_t number = try_submit(command, attachment);
-        if (number == 0 && attachment != nullptr) attachment->release();
-        return number;
+        return or_undo([&] { return try_submit(command, attachment); },
+                       [attachment] {
+                           if (attachment != nullptr) attachment->release();
+                       });
     }
     std::uint64_t try_submit_or_release(const Draft& draft) {
         return try_submit_or_release(draft.command, draft.attachment);
@@ -197,9 +212,9 @@ private:
     std::atomic<std::uint64_t> limit_;
 
     // Written by the worker.
-    alignas(cache_line) std::atomic<std::uint64_t> retired_ = 0;
+    alignas(cache_line) std::atomic<std::uint64_t> retired_;
     std::atomic<std::uint64_t> hold_ = no_number;
-    alignas(cache_line) std::atomic<std::uint64_t> issued_ = 0;
+    alignas(cache_line) std::atomic<std::uint64_t> issued_;
     std::atomic<std::uint64_t> frees_ = 0;
     std::atomic<std::uint64_t> copy_outs_done_ = 0;
     /// The lowest number that a sleeper, and that a watcher, awaits.

@@ -28,6 +28,8 @@
  *  - A timeout is in nanoseconds: 0 only looks, and SLUICE_FOREVER has no limit.
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
+ *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and has
+ * then changed nothing. Other calls, and accepted work, wait for memory, whatever their timeout.
  */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -67,7 +69,7 @@ enum {
     SLUICE_OVERLAP = 14,         /* ranges overlap, or an upload reads what a download has yet to write */
     SLUICE_WRONG_DEVICE = 15,    /* a buffer, kernel or address of another device than the stream's */
     SLUICE_NOT_FOUND = 16,       /* no such file, kernel or variable */
-    SLUICE_NO_MEMORY = 17,       /* device, pinned or host memory, or the client's cap */
+    SLUICE_NO_MEMORY = 17,       /* device, pinned or host memory, a cap, streams, handles or threads */
     SLUICE_NO_DRIVER = 18,       /* missing or too old */
     SLUICE_NO_DEVICE = 19,       /* none at all, or none with that index */
     SLUICE_DRIVER_ERROR = 20,    /* the driver rejected a call */
@@ -650,7 +652,8 @@ SLUICE_API sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket
 /* Call it before other code resets the primary context of the GPU that CUDA numbers `ordinal`. Sluice lets
  * what is queued there finish, within the timeout, and drops all that it holds of the context. To existing
  * clients the device is then lost; new ones start it afresh. SLUICE_TIMEOUT says that work was cut off,
- * as it is at once inside a scope; the reset may follow all the same. */
+ * as it is at once inside a scope. The reset may follow all the same, unless a queued function, FFT or GEMM
+ * is still making its calls. */
 SLUICE_API sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error);
 
 /* ---- Counters ---- */

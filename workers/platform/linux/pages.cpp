@@ -2,14 +2,15 @@
 
 #include <sys/mman.h>
 
-#include <new>
+#include "workers/platform/heap.hpp"
 
 namespace sluice::platform {
 
 void* allocate_pages(std::size_t size) {
-    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
-    return memory;
+    for (;; WaitForMemory::pause_or_throw()) {
+        void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory != MAP_FAILED) return memory;
+    }
 }
 
 void free_pages(void* memory, std::size_t size) { munmap(memory, size); }

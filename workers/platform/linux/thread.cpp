@@ -10,6 +10,8 @@
 #include <climits>
 #include <csignal>
 
+#include "workers/platform/heap.hpp"
+
 namespace sluice::platform {
 namespace {
 
@@ -42,6 +44,7 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         if (cpu_set_t cores; process_cores(cores)) sched_setaffinity(0, sizeof cores, &cores);
         // The default slack, 50 microseconds, is as long as the sleeps themselves.
         prctl(PR_SET_TIMERSLACK, 1000UL);
+        const WaitForMemory patient;
         body();
     });
 }

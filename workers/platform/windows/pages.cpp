@@ -2,14 +2,15 @@
 
 #include <windows.h>
 
-#include <new>
+#include "workers/platform/heap.hpp"
 
 namespace sluice::platform {
 
 void* allocate_pages(std::size_t size) {
-    void* memory = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-    if (memory == nullptr) throw std::bad_alloc();
-    return memory;
+    for (;; WaitForMemory::pause_or_throw()) {
+        if (void* memory = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE))
+            return memory;
+    }
 }
 
 void free_pages(void* memory, std::size_t /*size*/) { VirtualFree(memory, 0, MEM_RELEASE); }

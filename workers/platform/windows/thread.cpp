@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "workers/platform/heap.hpp"
 #include "workers/platform/windows/system.hpp"
 
 namespace sluice::platform {
@@ -14,6 +15,7 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         if (describe != nullptr) describe(GetCurrentThread(), name.c_str());
         // winpthreads passes on the priority of the thread that happened to start this one.
         SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_NORMAL);
+        const WaitForMemory patient;
         body();
     });
 }

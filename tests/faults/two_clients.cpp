@@ -1,23 +1,18 @@
-// Fails each driver call in turn, from the start of the workers to their end, while two clients work.
-#include <sluice/sluice.hpp>
+#include "two_clients.hpp"
+
+#include <sluice/scope.hpp>
 
 #include <cudaTypedefs.h>
 
+#include <atomic>
 #include <deque>
-#include <iostream>
 
 #include "catch.hpp"
-#include "entry_points.hpp"
-#include "support/backend.hpp"
 #include "support/data.hpp"
-#include "support/outcome.hpp"
 #include "tap.hpp"
 
 namespace sluice::test {
 namespace {
-
-#define SLUICE_TEST_NAME(member, name, version) #name,
-constexpr std::array swept_functions{SLUICE_ALL_DRIVER_ENTRY_POINTS(SLUICE_TEST_NAME)};
 
 struct Lifetime {
     std::string_view make;
@@ -35,15 +30,18 @@ constexpr std::array<Lifetime, 10> lifetimes{{{"cuDevicePrimaryCtxRetain", "cuDe
                                               {"cuGraphCreate", "cuGraphDestroy"},
                                               {"cuGraphInstantiateWithFlags", "cuGraphExecDestroy"}}};
 
+/// Places in that list. A worker has one stream of its own.
+constexpr std::size_t workers = 0, device_memory = 2, pinned_memory = 3, streams = 5;
+
 /// One client's work, in two halves, so that two clients' commands are in flight together.
 class Job {
 public:
     void submit() {
-        const Device device = client_.device(0);
+        const Device device = client_.emplace().device(0);
         module_ = device.load_module_file(module_path());
         const Kernel stir = module_.kernel("stir");
         first_ = device.stream({.batching = Batching::force});
-        second_ = client_.device(1).stream();
+        second_ = client_->device(1).stream();
         words_ = device.allocate<Word>(count);
         there_ = second_.allocate<Word>(count);
         pinned_ = device.allocate_pinned<Word>(count);
@@ -63,19 +61,29 @@ public:
             raw_fill(address, count, 1, raw);
         });
         first_.borrow(patience()).give_back();
-        first_.fill(words_.subview(3000, 10), 7);
+        Scope(first_, patience()).leave();
+        Group group = client_->group();
+        const Words sent(10, 6);
+        group.copy(words_.subview(3000, 10), sent).fill(Parameter{0}, Word{7});
+        first_.submit(group, words_.subview(3000, 10));
+        use_libraries(device);
         first_.download_counted(received_, words_, counter, items_);
         second_.wait_for(end_ = first_.timestamp());
         second_.copy(there_, words_);
         second_.copy(pinned_, there_);
         second_.copy(registration_, pinned_);
         result_ = second_.download(there_);
+        notifier_.emplace().watch(result_.ticket());
+        result_.ticket().then([this](sluice_status, std::string_view) { --callbacks_due_; });
+        ++callbacks_due_;
     }
 
     void check() {
         Words fetched(count);
         throw_unless(result_.fetch(fetched, patience()), "a waiter was never woken");
         finish(first_);
+        throw_unless(eventually([&] { return notifier_->take().has_value(); }), "the notifier never heard");
+        throw_unless(numbers_ == std::array<float, 5>{4, 6, -2, -2, 52}, "a library's result is wrong");
         throw_unless(elapsed(start_, end_).count() >= 0, "time ran backwards");
 
         Words expected = noise_words(count);
@@ -89,16 +97,34 @@ public:
             "a wrong result was reported as a success");
     }
 
-    [[nodiscard]] bool close() const { return client_.close(patience()); }
+    [[nodiscard]] Outcome close() const {
+        Outcome closed = client_ ? call(sluice_client_close, client_->handle(), patience_ns()) : Outcome{};
+        CHECK(callbacks_due_ == 0);
+        return closed;
+    }
 
 private:
+    /// The plan and the memory are given up with their work still queued.
+    void use_libraries(const Device& device) {
+        auto numbers = first_.allocate<float>(5);
+        const auto points = numbers.subview(0, 4);
+        first_.upload(points, std::array<float, 4>{1, 2, 3, 4});
+        first_.fft(device.fft({.width = 2}), points, points);
+        first_.gemm({1, 1, 2}, numbers.subview(4, 1), points.subview(0, 2), points.subview(0, 2));
+        first_.download(numbers_, numbers);
+        first_.free(std::move(numbers));
+    }
+
     /// More than a chunk of staging.
     static constexpr Word count = 70'000;
 
     Words received_ = Words(count);
     Words registered_ = Words(count);
+    std::array<float, 5> numbers_{};
     std::uint64_t items_ = 0;
-    Client client_;
+    std::atomic<int> callbacks_due_ = 0;
+    std::optional<Client> client_;
+    std::optional<Notifier> notifier_;
     Module module_;
     Stream first_;
     Stream second_;
@@ -111,75 +137,61 @@ private:
     Ticket end_;
 };
 
-/// The outcomes that were not a success.
-std::vector<Outcome> run_two_clients() {
+class Balance {
+public:
+    explicit Balance(const Lifetime& lifetime)
+        : lifetime_(lifetime), made_(lifetime.make), destroyed_(lifetime.destroy) {}
+
+    void check(std::string_view refused) const {
+        CAPTURE(lifetime_.make);
+        const std::uint64_t kept = destroyed_.total() - destroyed_.succeeded();
+        CHECK(kept <= (lifetime_.destroy == refused ? 1 : 0));
+        CHECK(made_.succeeded() == destroyed_.total());
+    }
+
+    [[nodiscard]] std::uint64_t alive() const { return made_.succeeded() - destroyed_.total(); }
+
+private:
+    Lifetime lifetime_;
+    tap::Count made_;
+    tap::Count destroyed_;
+};
+
+}  // namespace
+
+std::vector<Outcome> run_two_clients(std::string_view refused) {
+    for (const int device : {0, 1}) REQUIRE(call(sluice_gpu_release, device, patience_ns()) == ok);
+    const std::deque<Balance> balances(lifetimes.begin(), lifetimes.end());
     std::vector<Outcome> failures;
     {
         std::array<Job, 2> clients;
         std::array<Outcome, 2> outcomes;
-        for (std::size_t index = 0; index != 2; ++index)
-            outcomes[index] = attempt([&] { clients[index].submit(); });
+        const auto each_goes_on = [&](void (Job::*part)()) {
+            for (std::size_t index = 0; index != 2; ++index) {
+                if (outcomes[index] == ok) outcomes[index] = attempt([&] { (clients[index].*part)(); });
+            }
+        };
+        each_goes_on(&Job::submit);
+        each_goes_on(&Job::check);
         for (std::size_t index = 0; index != 2; ++index) {
-            if (outcomes[index] == ok) outcomes[index] = attempt([&] { clients[index].check(); });
+            const Outcome closed = clients[index].close();
+            REQUIRE(closed.status != SLUICE_TIMEOUT);
+            if (outcomes[index] == ok) outcomes[index] = closed;
             if (outcomes[index] != ok) failures.push_back(outcomes[index]);
         }
-        for (const Job& client : clients) REQUIRE(client.close());
     }
+    // Ending the workers would also clear away what the clients had left with them. A lost worker keeps that.
+    const bool is_lost = !failures.empty() && failures.front().status == SLUICE_DEVICE_LOST;
+    const auto alive = [&](std::size_t index) { return balances.at(index).alive(); };
+    CHECK((is_lost || eventually([&] {
+               return alive(streams) <= alive(workers) && alive(device_memory) + alive(pinned_memory) == 0;
+           })));
     for (const int device : {0, 1}) REQUIRE(call(sluice_gpu_release, device, patience_ns()) == ok);
+    for (const Balance& balance : balances) balance.check(refused);
     // What the driver has refused to destroy must not meet the next run.
     const auto reset = tap::real<PFN_cuDevicePrimaryCtxReset_v11000>("cuDevicePrimaryCtxReset");
     for (const int device : {0, 1}) REQUIRE(reset(device) == CUDA_SUCCESS);
     return failures;
 }
 
-void check_with_fault(std::string_view function, std::uint64_t nth) {
-    CAPTURE(function, nth);
-    std::deque<tap::Count> counts;
-    for (const Lifetime& lifetime : lifetimes) {
-        counts.emplace_back(lifetime.make);
-        counts.emplace_back(lifetime.destroy);
-    }
-    const tap::Failure fault(function, CUDA_ERROR_UNKNOWN, nth);
-    const std::vector<Outcome> failures = run_two_clients();
-
-    // Only a worker that cannot enter its context takes all its clients with it.
-    for (const Outcome& failure : failures) {
-        CAPTURE(failure);
-        CHECK(failure.message.find("CUDA_ERROR_UNKNOWN") != std::string::npos);
-        CHECK((failures.size() == 1 ||
-               (failure.status == SLUICE_DEVICE_LOST && function == "cuCtxPushCurrent")));
-    }
-    for (std::size_t index = 0; index != lifetimes.size(); ++index) {
-        CAPTURE(lifetimes[index].make);
-        const std::uint64_t refused = lifetimes[index].make == function && fault.happened() ? 1 : 0;
-        CHECK(counts[2 * index].total() - refused == counts[2 * index + 1].total());
-    }
-}
-
-void sweep(std::uint64_t most_per_function) {
-    REQUIRE(run_two_clients().empty());
-    std::deque<tap::Count> counts;
-    for (const char* function : swept_functions) counts.emplace_back(function);
-    REQUIRE(run_two_clients().empty());
-    std::vector<std::uint64_t> totals;
-    totals.reserve(counts.size());
-    for (const tap::Count& count : counts) totals.push_back(count.total());
-
-    std::uint64_t runs = 0;
-    for (std::size_t index = 0; index != totals.size(); ++index) {
-        const std::uint64_t tries = std::min(totals[index], most_per_function);
-        for (std::uint64_t made = 0; made != tries; ++made, ++runs)
-            check_with_fault(swept_functions.at(index), 1 + made * totals[index] / tries);
-    }
-    std::cout << "failed " << runs << " calls in turn\n";
-}
-
-TEST_CASE("a sample of driver calls each fail one client at most, by name, and leak nothing") {
-    sweep(scaled(4, 1));
-}
-
-// Only a worker's polling makes more calls of one function than this.
-TEST_CASE("so does every driver call", "[.stress]") { sweep(500); }
-
-}  // namespace
 }  // namespace sluice::test

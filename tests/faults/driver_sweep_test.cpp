@@ -1,0 +1,58 @@
+// Fails each driver call in turn, from the start of the workers to their end, while two clients work.
+#include <deque>
+#include <iostream>
+
+#include "catch.hpp"
+#include "entry_points.hpp"
+#include "tap.hpp"
+#include "two_clients.hpp"
+
+namespace sluice::test {
+namespace {
+
+#define SLUICE_TEST_NAME(member, name, version) #name,
+constexpr std::array swept_functions{SLUICE_ALL_DRIVER_ENTRY_POINTS(SLUICE_TEST_NAME)};
+
+void check_with_fault(std::string_view function, std::uint64_t nth) {
+    CAPTURE(function, nth);
+    const tap::Failure fault(function, CUDA_ERROR_UNKNOWN, nth);
+    const std::vector<Outcome> failures = run_two_clients(function);
+
+    // Of all that is given back, only registered memory has an owner who must know that it was not.
+    if (function == "cuMemHostUnregister" && nth == 1) CHECK(failures.size() == 1);
+    // Only a worker that cannot enter its context takes all its clients with it.
+    for (const Outcome& failure : failures) {
+        CAPTURE(failure);
+        CHECK(failure.message.find("CUDA_ERROR_UNKNOWN") != std::string::npos);
+        CHECK((failures.size() == 1 ||
+               (failure.status == SLUICE_DEVICE_LOST && function == "cuCtxPushCurrent")));
+    }
+}
+
+void sweep_driver(std::uint64_t most_per_function) {
+    REQUIRE(run_two_clients().empty());
+    std::deque<tap::Count> counts;
+    for (const char* function : swept_functions) counts.emplace_back(function);
+    REQUIRE(run_two_clients().empty());
+    std::vector<std::uint64_t> totals;
+    totals.reserve(counts.size());
+    for (const tap::Count& count : counts) totals.push_back(count.total());
+
+    std::uint64_t runs = 0;
+    for (std::size_t index = 0; index != totals.size(); ++index) {
+        const std::uint64_t tries = std::min(totals[index], most_per_function);
+        for (std::uint64_t made = 0; made != tries; ++made, ++runs)
+            check_with_fault(swept_functions.at(index), 1 + made * totals[index] / tries);
+    }
+    std::cout << "failed " << runs << " calls in turn\n";
+}
+
+TEST_CASE("a sample of driver calls each fail one client at most, by name, and leak nothing") {
+    sweep_driver(scaled(4, 1));
+}
+
+// Only a worker's polling makes more calls of one function than this.
+TEST_CASE("so does every driver call", "[.stress]") { sweep_driver(500); }
+
+}  // namespace
+}  // namespace sluice::test
