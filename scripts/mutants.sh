@@ -1,0 +1,59 @@
+# shellcheck shell=bash disable=SC2154
+# Part of ./dev: shows that the tests can fail, by breaking one mechanism at a time in a copy of the sources.
+
+# mutant NAME FILE ORIGINAL BROKEN TARGET TEST
+# TEST, a ctest name, has to pass as the file is and to fail with BROKEN in place of ORIGINAL.
+mutant() {
+    local name=$1 file=$mutant_tree/$2 original=$3 broken=$4 target=$5 test=$6 text
+    [[ $name =~ $mutant_pattern ]] || return 0
+    local objects=$mutant_tree/build log=$mutant_tree/$name.log
+    local run=(ctest --test-dir "$objects" --output-on-failure --no-tests=error --tests-regex "^$test\$")
+    text=$(<"$file")
+    [[ $text == *"$original"* ]] || fail "$2 no longer has the line that the mutant $name breaks."
+
+    cmake --build "$objects" --parallel "$jobs" --target "$target" >"$log" || fail "see $log."
+    "${run[@]}" >"$log" 2>&1 || fail "$test fails with nothing broken: see $log."
+    printf '%s\n' "${text/"$original"/"$broken"}" >"$file"
+    cmake --build "$objects" --parallel "$jobs" --target "$target" >"$log" || fail "see $log."
+    printf '%s\n' "$text" >"$file"
+    if "${run[@]}" >"$log" 2>&1; then fail "$test does not notice the mutant $name."; fi
+    echo "$name: caught by $test, as $log shows"
+}
+
+# mutants [PATTERN]
+mutants() {
+    mutant_pattern=${1:-}
+    mutant_tree=$(realpath -m "$build_dir/mutants")
+    mkdir -p "$mutant_tree"
+    cp -R CMakeLists.txt CMakePresets.json README.md api cmake docs examples ir runtime tests workers "$mutant_tree"
+    (cd "$mutant_tree" && configure hooked build -DSLUICE_WERROR=OFF)
+
+    mutant argument_capture runtime/launch.cpp \
+        'draft.attachment = piece.chunk;' \
+        'if (piece) piece.chunk->release();' \
+        sluice-tests host.batching_off
+    mutant early_reuse runtime/memory.cpp \
+        'client->after_submitted_work(ir::Free::What::memory, [held = std::move(buffer)] {});' \
+        'buffer.reset();' \
+        sluice-tests host.batching_off
+    mutant stale_node workers/chains/chain.cpp \
+        'nodes_[index].assign(launch);' \
+        '' \
+        sluice-tests host.batching_force
+    mutant ordering workers/worker_loop.cpp \
+        'timeline.track.backlog.file(intake_[index]);' \
+        'intake_[index].number = timeline.counters.queued + 1 + index - first, timeline.track.backlog.file(intake_[index]);' \
+        sluice-tests host.batching_off
+    mutant shim_drain api/shim/room.cpp \
+        'room->timeline->drain(deadline);' \
+        ';' \
+        hooked-shim host.drain_orderings
+    mutant last_look workers/rest.cpp \
+        'return queue_.is_quiet();' \
+        'return true;' \
+        hooked-tests host.orderings
+    mutant wake_up_fence workers/threading/doorbell.hpp \
+        'asleep_ = 1;' \
+        'asleep_.store(1, std::memory_order_relaxed);' \
+        sluice-workers-tests host.workers
+}
