@@ -77,7 +77,7 @@ void Releaser::run() {
     const std::uint64_t through = added_;
     lock.unlock();
     {
-        const ContextScope scope(context_);
+        const ContextScope scope(context_, ContextScope::persistently);
         for (const Release& release : releases) {
             if (!context_.driver->is_stale()) release(*context_.driver);
         }

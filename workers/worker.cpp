@@ -209,7 +209,7 @@ Status Worker::stop(Time deadline) {
     if (has_entered_) releaser_->leave();
     releaser_->flush(deadline);
     {
-        const ContextScope scope(context_);
+        const ContextScope scope(context_, ContextScope::persistently);
         for (const auto& timeline : open_timelines()) {
             equipment_->chains.drop(timeline->track.chains);
             timeline->track.owned_stream = {};

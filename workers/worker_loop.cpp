@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds fault_check_interval{10};
 }  // namespace
 
 void Worker::run() {
-    const ContextScope scope(context_);
+    const ContextScope scope(context_, ContextScope::persistently);
     if (const Status entered = scope.status(); !entered.ok()) end({Code::device_lost, entered.message()});
     while (true) {
         try {

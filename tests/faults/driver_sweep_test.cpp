@@ -20,12 +20,10 @@ void check_with_fault(std::string_view function, std::uint64_t nth) {
 
     // Of all that is given back, only registered memory has an owner who must know that it was not.
     if (function == "cuMemHostUnregister" && nth == 1) CHECK(failures.size() == 1);
-    // Only a worker that cannot enter its context takes all its clients with it.
+    CHECK(failures.size() <= 1);
     for (const Outcome& failure : failures) {
         CAPTURE(failure);
         CHECK(failure.message.find("CUDA_ERROR_UNKNOWN") != std::string::npos);
-        CHECK((failures.size() == 1 ||
-               (failure.status == SLUICE_DEVICE_LOST && function == "cuCtxPushCurrent")));
     }
 }
 

@@ -180,12 +180,11 @@ std::vector<Outcome> run_two_clients(std::string_view refused) {
             if (outcomes[index] != ok) failures.push_back(outcomes[index]);
         }
     }
-    // Ending the workers would also clear away what the clients had left with them. A lost worker keeps that.
-    const bool is_lost = !failures.empty() && failures.front().status == SLUICE_DEVICE_LOST;
+    // Ending the workers would also clear away what the clients had left with them.
     const auto alive = [&](std::size_t index) { return balances.at(index).alive(); };
-    CHECK((is_lost || eventually([&] {
-               return alive(streams) <= alive(workers) && alive(device_memory) + alive(pinned_memory) == 0;
-           })));
+    CHECK(eventually([&] {
+        return alive(streams) <= alive(workers) && alive(device_memory) + alive(pinned_memory) == 0;
+    }));
     for (const int device : {0, 1}) REQUIRE(call(sluice_gpu_release, device, patience_ns()) == ok);
     for (const Balance& balance : balances) balance.check(refused);
     // What the driver has refused to destroy must not meet the next run.

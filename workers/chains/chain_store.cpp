@@ -156,7 +156,7 @@ void ChainStore::wait_for_helper(Time deadline) {
 
 void ChainStore::run_in_context(JobThread::Job job) {
     helper_.post([this, job = std::move(job)] {
-        const ContextScope scope(context_);
+        const ContextScope scope(context_, ContextScope::persistently);
         job();
     });
 }

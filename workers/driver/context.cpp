@@ -18,11 +18,14 @@ void PrimaryHold::release() {
     if (std::exchange(is_held_, false)) driver_.primary_release(device_);
 }
 
-ContextScope::ContextScope(const Context& context)
+ContextScope::ContextScope(const Context& context, int attempts)
     : driver_(*context.driver),
       is_stale_(driver_.is_stale()),
       pushed_(is_stale_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED : driver_.context_push(context.handle)),
-      relaxed_(driver_.exchange_capture_mode(&capture_mode_) == CUDA_SUCCESS) {}
+      relaxed_(driver_.exchange_capture_mode(&capture_mode_) == CUDA_SUCCESS) {
+    while (pushed_ != CUDA_SUCCESS && !is_stale_ && --attempts > 0)
+        pushed_ = driver_.context_push(context.handle);
+}
 
 ContextScope::~ContextScope() {
     if (relaxed_) driver_.exchange_capture_mode(&capture_mode_);

@@ -34,7 +34,10 @@ private:
 /// Makes the context current on this thread, exempt from other code's graph capture, and then restores both.
 class ContextScope {
 public:
-    explicit ContextScope(const Context& context);
+    /// For Sluice's own threads and for cleaning up, where there is no caller to try again.
+    static constexpr int persistently = 3;
+
+    explicit ContextScope(const Context& context, int attempts = 1);
     ContextScope(const ContextScope&) = delete;
     ContextScope& operator=(const ContextScope&) = delete;
     ~ContextScope();
