@@ -46,10 +46,13 @@ set(test_files
     runtime/threads_test.cpp
     runtime/ticket_test.cpp
     runtime/waits_test.cpp)
-add_executable(sluice-tests ${test_files}
-    api/global_functions.cu
+set(random_files
+    runtime/random_interpreter.cpp
+    runtime/random_lane.cpp
     runtime/random_program.cpp
-    runtime/random_runner.cpp
+    runtime/random_runner.cpp)
+add_executable(sluice-tests ${test_files} ${random_files}
+    api/global_functions.cu
     support/outcome.cpp
     support/outsider.cpp
     support/rig.cpp)
@@ -59,7 +62,8 @@ set_source_files_properties(api/settings_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "SLUICE_TEST_VERSION=\"${PROJECT_VERSION}\"")
 # Assertions are slow to optimise, and the loops that matter are in the other files.
 target_compile_options(sluice-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-set_source_files_properties(runtime/random_program.cpp runtime/random_runner.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${random_files} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(runtime/random_interpreter.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # One run of the tests that `tags` select, with the variables that follow. tests/run-suite makes the same runs.
 #   [gpu]      needs a real GPU              [large]  takes seconds, and runs once

@@ -25,6 +25,9 @@ SLUICE_TEST_EVERYWHERE inline Word mix_bytes(Word state, const std::uint8_t* byt
     return state;
 }
 
+// From -8 to 7.
+SLUICE_TEST_EVERYWHERE inline int small_number(Word word) { return static_cast<int>(word >> 28U) - 8; }
+
 // With the pointer that precedes it, this makes a kernel's arguments exactly `total` bytes.
 template <std::size_t total>
 struct Payload {

@@ -63,6 +63,19 @@ extern "C" __global__ void combine(Word* destination, const Word* source, Word c
 }
 SLUICE_EXPORT_KERNEL(combine);
 
+// Between these two, a transform or a product has small whole numbers, and so one right result.
+extern "C" __global__ void to_reals(float* reals, const Word* words) {
+    reals[threadIdx.x] = static_cast<float>(sluice::test::small_number(words[threadIdx.x]));
+}
+SLUICE_EXPORT_KERNEL(to_reals);
+
+extern "C" __global__ void combine_reals(Word* words, const float* reals) {
+    const float real = reals[threadIdx.x];
+    const auto nearest = static_cast<int>(real < 0 ? real - 0.5F : real + 0.5F);
+    words[threadIdx.x] = mix(words[threadIdx.x], static_cast<Word>(nearest));
+}
+SLUICE_EXPORT_KERNEL(combine_reals);
+
 extern "C" __global__ void count_up(Word* counter) { atomicAdd(counter, 1U); }
 SLUICE_EXPORT_KERNEL(count_up);
 

@@ -92,10 +92,17 @@ CUresult write_values(CUdeviceptr address, std::size_t count, CUstream handle, W
     });
 }
 
+// By doubling, which runs at memcpy's speed; at -O2, GCC 12 leaves a loop of stores unvectorised.
+template <class Value>
+void repeat(Value* first, std::size_t count, Value value) {
+    *first = value;
+    for (std::size_t done = 1; done < count; done *= 2)
+        std::copy_n(first, std::min(done, count - done), first + done);
+}
+
 template <class Value>
 CUresult fill(CUdeviceptr address, Value value, std::size_t count, CUstream stream) {
-    return write_values<Value>(address, count, stream,
-                               [=](Value* first) { std::fill_n(first, count, value); });
+    return write_values<Value>(address, count, stream, [=](Value* first) { repeat(first, count, value); });
 }
 
 }  // namespace
