@@ -1,5 +1,6 @@
 # Programs that know nothing of Sluice, and the script that runs them with and without the shim.
-add_library(shim_scenarios OBJECT common_scenarios.cpp main.cpp random_scenario.cpp scenario.cpp)
+add_library(shim_scenarios OBJECT
+    common_scenarios.cpp main.cpp random_model.cpp random_runner.cpp random_scenario.cpp scenario.cpp)
 target_include_directories(shim_scenarios PUBLIC .. "${PROJECT_SOURCE_DIR}/workers/driver/host/kernel")
 target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers Threads::Threads)
 
@@ -66,3 +67,8 @@ foreach(part IN LISTS gpu_parts)
     add_test(NAME cuda.shim_${part} COMMAND "${runner}" cuda ${part})
     set_tests_properties(cuda.shim_${part} PROPERTIES LABELS cuda SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 120)
 endforeach()
+foreach(backend IN ITEMS host cuda)
+    add_test(NAME ${backend}.shim_stress COMMAND "${runner}" ${backend} stress)
+    set_tests_properties(${backend}.shim_stress PROPERTIES LABELS stress SKIP_RETURN_CODE 77 TIMEOUT 1900)
+endforeach()
+set_tests_properties(cuda.shim_stress PROPERTIES RESOURCE_LOCK gpu)

@@ -31,7 +31,10 @@ inline constexpr std::uint64_t gate_patience_ns = 3'000'000'000;
 
 /// False if there is no device. Loads every kernel, because loading one later would wait for a gate.
 bool open_device();
-void use_device_on_this_thread();
+/// Opens those after the first too, as far as `step` needs, and returns how many are open.
+int open_devices(int most);
+inline constexpr int most_devices = 4;
+void use_device_on_this_thread(int device = 0);
 void reset_device();
 
 Stream legacy_stream();

@@ -6,6 +6,7 @@
 #
 # The parts are driver, any_thread, direct, finding, plugin and, on the host, each, tapped and off; on a GPU also
 # static, shared, per_thread, libraries, python and unseen. The status is 77 if cuda is asked for and there is no GPU.
+# The part stress, long random programs from a random seed, runs only when it is named.
 set -uo pipefail
 
 bin=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
@@ -13,6 +14,7 @@ lib=$(realpath "$bin/../lib")
 backend=${1:-}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+limit=40
 compared=0
 failed=0
 
@@ -40,7 +42,7 @@ esac
 
 # run NAME [VARIABLE=VALUE...] COMMAND...: leaves NAME.out, which ends with the status, and NAME.err.
 run() {
-    timeout --kill-after=2 40 env "${@:2}" >"$scratch/$1.out" 2>"$scratch/$1.err"
+    timeout --kill-after=2 "$limit" env "${@:2}" >"$scratch/$1.out" 2>"$scratch/$1.err"
     status=$?
     echo "status $status" >>"$scratch/$1.out"
 }
@@ -208,6 +210,7 @@ for part in "${parts[@]}"; do
         done
         ;;
     any_thread | direct | finding | off | plugin | tapped | unseen) "$part" ;;
+    stress) SLUICE_TEST_SEED=${SLUICE_TEST_SEED:-$SRANDOM} limit=600 compare 5000 1000 shim-driver random_long ;;
     static) compare 5000 1000 shim-static all fault ;;
     shared) compare 5000 1000 shim-shared all exit ;;
     per_thread) compare 5000 1000 shim-per-thread all fault ;;

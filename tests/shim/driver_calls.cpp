@@ -1,5 +1,6 @@
 #include "driver_calls.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -17,7 +18,9 @@ struct Loaded {
     CUfunction stray_write;
 };
 
-Loaded loaded;
+std::array<Loaded, most_devices> devices;
+Loaded& loaded = devices[0];
+thread_local std::size_t current_device = 0;
 
 bool is_host_device() {
     std::array<char, 256> name{};
@@ -63,7 +66,25 @@ bool open_device() {
     return true;
 }
 
-void use_device_on_this_thread() { SLUICE_MUST(cuCtxSetCurrent(loaded.context)); }
+int open_devices(int most) {
+    int count = 0;
+    SLUICE_MUST(cuDeviceGetCount(&count));
+    count = std::min(count, most);
+    for (int device = 1; device < count; ++device) {
+        Loaded& other = devices.at(static_cast<std::size_t>(device));
+        if (other.context != nullptr) continue;
+        SLUICE_MUST(cuDevicePrimaryCtxRetain(&other.context, device));
+        use_device_on_this_thread(device);
+        other.step = function_in(load_module("test_kernels"), "step");
+    }
+    use_device_on_this_thread();
+    return count;
+}
+
+void use_device_on_this_thread(int device) {
+    current_device = static_cast<std::size_t>(device);
+    SLUICE_MUST(cuCtxSetCurrent(devices.at(current_device).context));
+}
 
 void reset_device() {
     SLUICE_MUST(cuDevicePrimaryCtxReset(0));
@@ -112,7 +133,7 @@ void free_pinned(Word* words) { SLUICE_MUST(cuMemFreeHost(words)); }
 
 Code launch_step(Stream stream, Word* state, Word value, Shape shape) {
     std::array<void*, 2> values{&state, &value};
-    return launch(stream, loaded.step, values.data(), shape);
+    return launch(stream, devices[current_device].step, values.data(), shape);
 }
 
 void allow_step_shared_bytes(int bytes) {

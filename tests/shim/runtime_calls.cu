@@ -27,7 +27,13 @@ bool open_device() {
     return true;
 }
 
-void use_device_on_this_thread() { SLUICE_MUST(cudaSetDevice(0)); }
+int open_devices(int most) {
+    int count = 0;
+    SLUICE_MUST(cudaGetDeviceCount(&count));
+    return count < most ? count : most;
+}
+
+void use_device_on_this_thread(int device) { SLUICE_MUST(cudaSetDevice(device)); }
 
 void reset_device() {
     SLUICE_MUST(cudaDeviceReset());

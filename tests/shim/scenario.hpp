@@ -16,11 +16,12 @@ namespace sluice::test {
 struct Scenario {
     std::string_view name;
     void (*run)();
-    bool part_of_all = true;  ///< false if no other can follow it, or if it needs an option
+    bool part_of_all = true;  ///< false if no other can follow it, or if it needs an option or is long
 };
 
 std::vector<Scenario> common_scenarios();
 void random_programs_match_their_model();
+void long_random_programs_match_their_model();
 
 /// Those of this program alone.
 std::vector<Scenario> own_scenarios();
