@@ -52,10 +52,7 @@ void check_program(std::uint64_t seed, std::size_t length, std::size_t flooding,
     const Program program =
         generate_program(seed, length, static_cast<std::size_t>(devices_to_use()), flooding);
     const std::string complaint = complaint_about(program, totals);
-    // A race need not show on every run.
-    const auto fails = [&](const Program& shorter) {
-        return !complaint_about(shorter, totals).empty() || !complaint_about(shorter, totals).empty();
-    };
+    const auto fails = [&](const Program& shorter) { return !complaint_about(shorter, totals).empty(); };
     // Said before shrinking, which a time limit may cut short.
     if (!complaint.empty()) std::cerr << "SLUICE_TEST_SEED=" << seed << ": " << complaint << '\n';
     INFO("SLUICE_TEST_SEED=" << seed);

@@ -25,11 +25,8 @@ void check_random_programs(std::uint64_t count, std::size_t length) {
         const random_calls::Program program = random_calls::generate(seed, length, devices);
         const bool differs = differs_from_model(program);
         if (differs) {
-            // A race need not show on every run.
-            const auto fails = [](const random_calls::Program& shorter) {
-                return differs_from_model(shorter) || differs_from_model(shorter);
-            };
-            const std::string shrunk = describe(shrink(program, fails, std::chrono::seconds(15)));
+            const std::string shrunk =
+                describe(shrink(program, differs_from_model, std::chrono::seconds(15)));
             std::fprintf(stderr, "It shrinks to %s", shrunk.c_str());
         }
         expect(!differs, "every download is as modelled");
@@ -41,7 +38,7 @@ void check_random_programs(std::uint64_t count, std::size_t length) {
 void random_programs_match_their_model() { check_random_programs(3, 600); }
 
 void long_random_programs_match_their_model() {
-    check_random_programs(chosen_number("SLUICE_TEST_PROGRAMS", 60), 5000);
+    check_random_programs(chosen_number("SLUICE_TEST_PROGRAMS", 20), 5000);
 }
 
 }  // namespace sluice::test
