@@ -18,6 +18,7 @@ add_subdirectory(shim)
 # The conformance suite: the public interface only, and the same on every backend.
 set(test_files
     api/bad_input_test.cpp
+    api/device_fault_test.cpp
     api/gpu_test.cpp
     api/handle_test.cpp
     api/launch_option_test.cpp
@@ -68,6 +69,7 @@ set_source_files_properties(runtime/random_interpreter.cpp PROPERTIES COMPILE_OP
 # One run of the tests that `tags` select, with the variables that follow. tests/run-suite makes the same runs.
 #   [gpu]      needs a real GPU              [large]  takes seconds, and runs once
 #   [process]  runs in children, and once    [brief]  runs in the other completion and wake modes too
+#   [out_of_memory]  fills the device, so nothing else may be using it
 function(sluice_add_pass backend name tags)
     add_test(NAME ${backend}.${name} COMMAND sluice-tests "${tags}")
     set_tests_properties(${backend}.${name} PROPERTIES
@@ -87,10 +89,12 @@ foreach(backend IN ITEMS host cuda)
     sluice_add_pass(${backend} throughput "[brief]" SLUICE_WAKE=throughput)
     sluice_add_pass(${backend} large "[large]")
     sluice_add_pass(${backend} process "[process]")
+    sluice_add_pass(${backend} out_of_memory "[out_of_memory]")
     sluice_add_pass(${backend} stress "[stress]")
     set_tests_properties(${backend}.stress PROPERTIES LABELS stress TIMEOUT 1800)
 endforeach()
 sluice_add_pass(cuda gpu_only "[gpu]")
+configure_file(memcheck.sh "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/memcheck.sh" COPYONLY)
 
 add_subdirectory(faults)
 add_subdirectory(fuzz)

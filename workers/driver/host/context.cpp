@@ -26,7 +26,7 @@ CUdevice Context::device() const { return static_cast<CUdevice>(this - immortal<
 
 void Context::require_usable() const {
     require(active, CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    require(!lost(), CUDA_ERROR_ILLEGAL_ADDRESS);
+    require(!lost(), has_failed_assertion ? CUDA_ERROR_ASSERT : CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 void Context::quiesce(Lock& lock) {
@@ -71,6 +71,7 @@ void Context::reset(Lock& lock) {
     flags = 0;
     memory_used = 0;
     faulted = false;
+    has_failed_assertion = false;
     resetting = false;
     wake_waiters();
     lock.outside([&] {

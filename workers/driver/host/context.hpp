@@ -55,6 +55,8 @@ struct Context {
     std::size_t executing = 0;
     std::size_t quiescing = 0;
     std::atomic<bool> faulted = false;  // spinning kernels read it without the lock
+    // Which fault it is. The kernel sets it, without the lock, before it ends.
+    mutable std::atomic<bool> has_failed_assertion = false;
 };
 
 Context& context_of(CUdevice device);

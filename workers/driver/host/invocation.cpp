@@ -14,9 +14,12 @@ namespace {
 thread_local const native::Launch* running = nullptr;
 
 // Thrown through a kernel, to abandon its launch.
-struct Fault {};
+struct Fault {
+    bool is_assertion = false;
+};
 
 [[noreturn]] void abandon_launch() { throw Fault{}; }
+[[noreturn]] void fail_assertion() { throw Fault{.is_assertion = true}; }
 
 // Long enough that a spinning kernel takes about a hundredth of a core. Windows rounds down to milliseconds.
 void nap_in_kernel() {
@@ -124,13 +127,15 @@ bool Invocation::run() const {
                           .block = block_,
                           .context_lost = &context_->faulted,
                           .fault = abandon_launch,
+                          .fail_assertion = fail_assertion,
                           .nap = nap_in_kernel,
                           .clock_ns = kernel_clock_ns};
     running = &launch;
     bool finished = true;
     try {
         kernel_->run(launch, arguments_.data());
-    } catch (const Fault&) {
+    } catch (const Fault& fault) {
+        if (fault.is_assertion && !context_->faulted) context_->has_failed_assertion = true;
         finished = false;
     }
     running = nullptr;

@@ -38,6 +38,7 @@ constexpr Description descriptions[] = {
     SLUICE_DESCRIBE(CUDA_ERROR_LAUNCH_TIMEOUT, "the launch timed out and was terminated"),
     SLUICE_DESCRIBE(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
     SLUICE_DESCRIBE(CUDA_ERROR_CONTEXT_IS_DESTROYED, "context is destroyed"),
+    SLUICE_DESCRIBE(CUDA_ERROR_ASSERT, "device-side assert triggered"),
     SLUICE_DESCRIBE(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
                     "part or all of the memory range is already mapped"),
     SLUICE_DESCRIBE(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,

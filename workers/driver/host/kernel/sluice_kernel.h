@@ -16,7 +16,9 @@
 //     sluice_load_acquire(flag)           read, and
 //     sluice_store_release(flag, value)   write a 32-bit flag that is shared with the host or another stream
 //     sluice_fault()                      lose the context with CUDA_ERROR_ILLEGAL_ADDRESS
+//     assert(condition)                   or with CUDA_ERROR_ASSERT; include no <cassert> after this header
 
+#include <cassert>
 #include <cstdint>
 
 #ifdef __CUDACC__

@@ -8,6 +8,7 @@
 #include <math.h>  // NOLINT(modernize-deprecated-headers): kernels call sqrtf and its kin unqualified
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <cstdint>
 #include <type_traits>
 
@@ -71,6 +72,10 @@ inline void sluice_store_release(volatile std::uint32_t* flag, std::uint32_t val
 #define blockIdx (::sluice::native::current_launch().block_index)
 #define blockDim (::sluice::native::current_launch().block)
 #define gridDim (::sluice::native::current_launch().grid)
+
+// The C library's would end the process. NDEBUG is ignored, because the GPU's images are built without it.
+#undef assert
+#define assert(condition) ((condition) ? void() : ::sluice::native::current_launch().fail_assertion())
 
 using std::max;
 using std::min;

@@ -16,7 +16,7 @@
 #define SLUICE_NATIVE_EXPORT gnu::visibility("default")
 #endif
 
-extern "C" [[SLUICE_NATIVE_EXPORT, gnu::used]] inline sluice::native::Module* sluice_native_module_2() {
+extern "C" [[SLUICE_NATIVE_EXPORT, gnu::used]] inline sluice::native::Module* sluice_native_module_3() {
     return &sluice::native::this_module;
 }
 

@@ -20,7 +20,8 @@ struct Launch {
     const std::atomic<bool>* context_lost = nullptr;
     // The driver does these, so that a module needs no C++ run-time library. On Windows each would carry its
     // own, which cannot be unloaded cleanly.
-    void (*fault)() = nullptr;  // unwinds out of the launch
+    void (*fault)() = nullptr;           // unwinds out of the launch
+    void (*fail_assertion)() = nullptr;  // likewise
     void (*nap)() = nullptr;
     std::uint64_t (*clock_ns)() = nullptr;
 };
@@ -54,6 +55,6 @@ struct Module {
 };
 
 // The one symbol that a module exports, a `Module* ()`. Its number changes with the structs above.
-inline constexpr const char* module_symbol = "sluice_native_module_2";
+inline constexpr const char* module_symbol = "sluice_native_module_3";
 
 }  // namespace sluice::native
