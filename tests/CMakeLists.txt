@@ -18,6 +18,7 @@ add_subdirectory(shim)
 # The conformance suite: the public interface only, and the same on every backend.
 set(test_files
     api/bad_input_test.cpp
+    api/device_fault_test.cpp
     api/gpu_test.cpp
     api/handle_test.cpp
     api/launch_option_test.cpp
@@ -46,10 +47,13 @@ set(test_files
     runtime/threads_test.cpp
     runtime/ticket_test.cpp
     runtime/waits_test.cpp)
-add_executable(sluice-tests ${test_files}
-    api/global_functions.cu
+set(random_files
+    runtime/random_interpreter.cpp
+    runtime/random_lane.cpp
     runtime/random_program.cpp
-    runtime/random_runner.cpp
+    runtime/random_runner.cpp)
+add_executable(sluice-tests ${test_files} ${random_files}
+    api/global_functions.cu
     support/outcome.cpp
     support/outsider.cpp
     support/rig.cpp)
@@ -59,11 +63,13 @@ set_source_files_properties(api/settings_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "SLUICE_TEST_VERSION=\"${PROJECT_VERSION}\"")
 # Assertions are slow to optimise, and the loops that matter are in the other files.
 target_compile_options(sluice-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-set_source_files_properties(runtime/random_program.cpp runtime/random_runner.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${random_files} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(runtime/random_interpreter.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # One run of the tests that `tags` select, with the variables that follow. tests/run-suite makes the same runs.
 #   [gpu]      needs a real GPU              [large]  takes seconds, and runs once
 #   [process]  runs in children, and once    [brief]  runs in the other completion and wake modes too
+#   [out_of_memory]  fills the device, so nothing else may be using it
 function(sluice_add_pass backend name tags)
     add_test(NAME ${backend}.${name} COMMAND sluice-tests "${tags}")
     set_tests_properties(${backend}.${name} PROPERTIES
@@ -83,10 +89,12 @@ foreach(backend IN ITEMS host cuda)
     sluice_add_pass(${backend} throughput "[brief]" SLUICE_WAKE=throughput)
     sluice_add_pass(${backend} large "[large]")
     sluice_add_pass(${backend} process "[process]")
+    sluice_add_pass(${backend} out_of_memory "[out_of_memory]")
     sluice_add_pass(${backend} stress "[stress]")
     set_tests_properties(${backend}.stress PROPERTIES LABELS stress TIMEOUT 1800)
 endforeach()
 sluice_add_pass(cuda gpu_only "[gpu]")
+configure_file(memcheck.sh "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/memcheck.sh" COPYONLY)
 
 add_subdirectory(faults)
 add_subdirectory(fuzz)
@@ -95,3 +103,4 @@ add_subdirectory(hooked)
 add_subdirectory(install)
 add_subdirectory(labview)
 add_subdirectory(libraries)
+add_subdirectory(soak)
