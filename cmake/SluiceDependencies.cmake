@@ -23,6 +23,8 @@ target_include_directories(sluice::cuda_headers SYSTEM INTERFACE ${CUDAToolkit_I
 
 if(SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS)
     find_package(CLI11 REQUIRED)
+endif()
+if(NOT WIN32 AND (SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUILD_TESTS))
     find_package(nlohmann_json REQUIRED)
 endif()
 

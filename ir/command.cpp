@@ -41,6 +41,12 @@ std::string Launch::describe() const {
 
 std::string LaunchMany::describe() const { return text("launch ", kernel->name, " ", count, " times"); }
 
+std::string_view Copy::name() const {
+    constexpr std::array names{"copy to device", "copy to host", "copy on device", "copy on host",
+                               "copy to peer"};
+    return names.at(static_cast<std::size_t>(direction));
+}
+
 std::string Copy::describe() const {
     const bool from_host = direction == Direction::host_to_device || direction == Direction::host_to_host;
     const bool to_host = direction == Direction::device_to_host || direction == Direction::host_to_host;
@@ -66,22 +72,24 @@ std::string Fill::describe() const {
     return text("fill ", count, " x ", width, " bytes at ", Hex{destination}, " with ", Hex{pattern});
 }
 
-std::string Mark::describe() const { return is_timed ? "timestamp" : "mark"; }
+std::string Mark::describe() const { return std::string(name()); }
 
 std::string Wait::describe() const { return text("wait for command ", number, " of stream ", stream); }
 
-std::string Event::describe() const {
-    return text(is_record ? "record event " : "wait for event ", Hex{reinterpret_cast<Address>(event)});
-}
+std::string Event::describe() const { return text(name(), " ", Hex{reinterpret_cast<Address>(event)}); }
 
-std::string Lend::describe() const { return is_call ? "call" : "borrow"; }
+std::string Lend::describe() const { return std::string(name()); }
 
 std::string Free::describe() const {
     constexpr std::array names{"free memory", "free module", "free stream"};
     return names.at(static_cast<std::size_t>(what));
 }
 
-std::string Clear::describe() { return "clear"; }
+std::string Clear::describe() { return std::string(name()); }
+
+std::string_view name_of(const Command& command) {
+    return std::visit([](const auto& alternative) { return alternative.name(); }, command);
+}
 
 std::string describe(const Command& command) {
     return std::visit([](const auto& alternative) { return alternative.describe(); }, command);

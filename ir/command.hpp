@@ -1,4 +1,4 @@
-// The commands: plain data that owns nothing. Each gives its own text form.
+// The commands: plain data that owns nothing. Each gives its own name and text form.
 #pragma once
 
 #include <array>
@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "ir/kernel.hpp"
@@ -29,6 +30,7 @@ struct Launch {
     [[nodiscard]] std::span<const std::byte> arguments() const {
         return {is_inline() ? inline_arguments.data() : outside_arguments, kernel->argument_bytes};
     }
+    [[nodiscard]] std::string_view name() const { return kernel->name; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -37,6 +39,7 @@ struct LaunchMany {
     const Kernel* kernel = nullptr;
     std::uint64_t count = 0;
 
+    [[nodiscard]] std::string_view name() const { return kernel->name; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -59,6 +62,7 @@ struct Copy {
     /// Set if a kernel could do it: neither side is a module's variable, or memory of an unknown kind.
     bool suits_kernel = false;
 
+    [[nodiscard]] std::string_view name() const;
     [[nodiscard]] std::string describe() const;
 };
 
@@ -68,6 +72,7 @@ struct Upload {
     std::uint64_t size = 0;
     Strides to{};
 
+    [[nodiscard]] static std::string_view name() { return "upload"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -81,6 +86,7 @@ struct Download {
     Strides to{};
     Strides from{};
 
+    [[nodiscard]] static std::string_view name() { return "download"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -96,6 +102,7 @@ struct CountedDownload {
     std::uint8_t counter_size = 4;
     bool holds_stream = false;
 
+    [[nodiscard]] static std::string_view name() { return "download"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -105,12 +112,14 @@ struct Fill {
     std::uint32_t pattern = 0;
     std::uint8_t width = 1;
 
+    [[nodiscard]] static std::string_view name() { return "fill"; }
     [[nodiscard]] std::string describe() const;
 };
 
 struct Mark {
     bool is_timed = false;
 
+    [[nodiscard]] std::string_view name() const { return is_timed ? "timestamp" : "mark"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -121,6 +130,7 @@ struct Wait {
     /// Set where the wait protects reused memory: the outcome does not matter, and it cannot be cancelled.
     bool orders_only = false;
 
+    [[nodiscard]] static std::string_view name() { return "wait"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -131,6 +141,7 @@ struct Event {
     /// Set for a wait that has a batch to itself, so that its own ticket and those before it are exact.
     bool stands_alone = false;
 
+    [[nodiscard]] std::string_view name() const { return is_record ? "record event" : "wait for event"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -138,6 +149,7 @@ struct Event {
 struct Lend {
     bool is_call = false;
 
+    [[nodiscard]] std::string_view name() const { return is_call ? "call" : "borrow"; }
     [[nodiscard]] std::string describe() const;
 };
 
@@ -146,17 +158,22 @@ struct Free {
     enum class What : std::uint8_t { memory, module, stream };
     What what = What::memory;
 
+    [[nodiscard]] static std::string_view name() { return "free"; }
     [[nodiscard]] std::string describe() const;
 };
 
 /// Ends the stream's failure.
 struct Clear {
+    [[nodiscard]] static std::string_view name() { return "clear"; }
     [[nodiscard]] static std::string describe();
 };
 
 /// The one list of commands.
 using Command = std::variant<Mark, Launch, LaunchMany, Copy, Upload, Download, CountedDownload, Fill, Wait,
                              Event, Lend, Free, Clear>;
+
+/// A launch's kernel, or a few words. It lives as long as the kernel.
+std::string_view name_of(const Command& command);
 
 /// One line, such as `launch scale<<<(4,1,1), (256,1,1), 0>>>(0x7f0000000000, 0x40000000)`.
 std::string describe(const Command& command);

@@ -33,6 +33,7 @@ void post_callback(std::function<void()> job) {
         if (is_exiting) return;
         const NoWaiting rule(NoWaiting::Who::callback);
         const platform::WaitForMemory impatient(false);
+        const trace::Span span("callback");
         job();
     });
 }

@@ -85,6 +85,7 @@ private:
         const NoWaiting rule(NoWaiting::Who::queued_function);
         const ContextScope scope(timeline->worker().context());
         SLUICE_TRY(scope.status());
+        const trace::Span span("queued function", timeline->id);
         Status outcome;
         try {
             const platform::WaitForMemory impatient(false);
@@ -185,6 +186,7 @@ Expected<Ticket> submit_borrowing(Handle stream, Borrowing& loan, Time deadline)
 Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     Timeline& timeline = *loan.timeline;
     const auto is_decided = [&] { return loan.has_begun || loan.is_over || timeline.has_ended(); };
+    const trace::Span span("drain, to borrow", timeline.id, number);
     if (!timeline.wait_until(is_decided, deadline)) {
         const bool is_next = timeline.issued() + 1 >= number;
         if (!is_next || !timeline.wait_until(is_decided, Clock::now() + handing_time))

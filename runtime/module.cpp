@@ -98,6 +98,7 @@ Expected<Handle> load_module(Handle client, int device, std::span<const std::byt
     SLUICE_LET(checked, checked_image(image));
     const Context& context = owner.device->worker->context();
     const auto module = std::make_shared<Module>(owner);
+    const trace::Span span("load a module");
     const ContextScope scope(context);
     SLUICE_TRY(scope.status());
     SLUICE_TRY(load_image(*context.driver, checked, *module));

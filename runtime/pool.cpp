@@ -145,6 +145,7 @@ Status Pool::call_driver(Block& block) {
     const ContextScope scope(worker_->context());
     SLUICE_TRY(scope.status());
     const std::string what = text("allocating ", block.size, " bytes of ", name(), " memory");
+    const trace::Span span(what);
     if (memory_ == Memory::device)
         return driver.check(driver.memory_allocate(&block.address, block.size), what);
     SLUICE_TRY(driver.check(

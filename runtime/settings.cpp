@@ -7,6 +7,7 @@
 
 #include "workers/log.hpp"
 #include "workers/platform/process.hpp"
+#include "workers/trace/recorder.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -85,7 +86,7 @@ struct Setting {
     Status (*parse)(Text value, Settings& settings);
 };
 
-constexpr std::array<Setting, 17> known_settings{{
+constexpr std::array<Setting, 20> known_settings{{
     {"driver", parse_driver},
     {"devices", parse_devices},
     {"nvrtc", parse_library<&Settings::nvrtc>},
@@ -140,6 +141,21 @@ constexpr std::array<Setting, 17> known_settings{{
                                     {"trace", trace}});
      }},
     {"log_file", [](Text value, Settings& /*settings*/) { return log::write_to(std::string(value)); }},
+    {"trace", [](Text value, Settings& /*settings*/) { return trace::write_to(std::string(value)); }},
+    {"trace_limit",
+     [](Text value, Settings& /*settings*/) {
+         std::uint64_t bytes = 0;
+         SLUICE_TRY(parse_size(value, bytes, trace::least_limit, std::uint64_t{16} << 30U));
+         trace::limit = bytes;
+         return Status{};
+     }},
+    {"nvtx",
+     [](Text value, Settings& /*settings*/) {
+         bool is_wanted = false;
+         SLUICE_TRY(choose<bool>(value, is_wanted, {{"0", false}, {"1", true}}));
+         trace::set_output(trace::Output::nvtx, is_wanted);
+         return Status{};
+     }},
 }};
 
 std::size_t edit_distance(Text from, Text to) {
@@ -191,6 +207,9 @@ bool is_not_a_setting(Text name) {
 
 struct Store {
     Store() {
+        // That is how NVIDIA's profilers attach.
+        trace::set_output(trace::Output::nvtx,
+                          !platform::variables_with_prefix("NVTX_INJECTION64_PATH").empty());
         for (const auto& [variable, value] : platform::variables_with_prefix(variable_prefix)) {
             const std::string name = shift_case(Text(variable).substr(variable_prefix.size()), 'A', 'a');
             if (value.empty() || is_not_a_setting(name)) continue;

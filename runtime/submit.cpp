@@ -71,6 +71,8 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
     }
 
     hook::point("room.wait");
+    const trace::Span span(is_full ? "wait for room: the stream is full" : "wait for staging, or at a limit",
+                           timeline.id);
     const auto within = [this](Duration length) { return std::min(*deadline_, Clock::now() + length); };
     if (is_full) {
         const std::uint64_t half = retired + (timeline.options.capacity + 1) / 2;

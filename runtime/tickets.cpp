@@ -71,6 +71,7 @@ Status wait_for_any(std::span<const Ticket> tickets, Time deadline, std::uint32_
         return has_any_ended();
     };
     return wait_if_allowed(deadline, [&](Time allowed) {
+        const trace::Span span("wait for any ticket");
         const bool has_ended = spin_until(has_any_ended, spin_times().waiter, allowed) ||
                                (allowed != at_once && Timeline::any_changed.wait(ask_and_look, allowed));
         return has_ended ? timelines[index]->wait(tickets[index].number, at_once) : Status(Code::timeout);

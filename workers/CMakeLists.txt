@@ -33,6 +33,12 @@ sluice_layer(workers
         timeline/timeline.cpp
         timeline/waived_waits.cpp
         timestamps.cpp
+        trace/event.cpp
+        trace/json.cpp
+        trace/nvtx.cpp
+        trace/recorder.cpp
+        trace/stream_trace.cpp
+        trace/trace.cpp
         turn.cpp
         worker.cpp
         worker_loop.cpp

@@ -20,6 +20,17 @@ struct alignas(cache_line) CounterSet {
     Counter chains_built = 0;
     Counter stalls = 0;
     Counter refusals = 0;
+    Counter batches = 0;
+    /// Commands that have ended a batch or been part of one, skipped ones too.
+    Counter issued = 0;
+    Counter delays_sampled = 0;
+    /// Both delays are in nanoseconds.
+    Counter total_delay = 0;
+
+    // Records, which only the worker raises.
+    Counter deepest_backlog = 0;
+    Counter largest_batch = 0;
+    Counter longest_delay = 0;
 };
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "workers/releaser.hpp"
 
 #include "workers/hooks.hpp"
+#include "workers/trace/trace.hpp"
 
 namespace sluice {
 namespace {
@@ -77,6 +78,7 @@ void Releaser::run() {
     const std::uint64_t through = added_;
     lock.unlock();
     {
+        const trace::Span span("real frees, with the device idle");
         const ContextScope scope(context_, ContextScope::persistently);
         for (const Release& release : releases) {
             if (!context_.driver->is_stale()) release(*context_.driver);

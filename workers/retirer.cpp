@@ -20,6 +20,7 @@ bool notice_signals(Equipment& equipment, Timeline& timeline) {
             equipment.note(result);
             if (result != CUDA_SUCCESS) break;
         }
+        if (track.trace) track.trace->note_finished();
         equipment.budget.refund(track, batch.cost);
         if (batch.copy_out) {
             // The timeline may be gone as soon as the copy-out is counted, but the doorbell outlives the

@@ -16,7 +16,8 @@ struct Turn {
           driver(shared.driver),
           timeline(served),
           track(served.track),
-          first(track.next) {}
+          first(track.next),
+          traced_from(track.trace && trace::is_on() ? std::optional(Clock::now()) : std::nullopt) {}
 
     /// Moves on to the next command. False if it has not arrived, or the batch is big enough.
     bool find_next();
@@ -54,6 +55,7 @@ struct Turn {
     Timeline& timeline;
     Track& track;
     const std::uint64_t first;
+    const std::optional<Time> traced_from;
 
     const Entry* entry = nullptr;
     /// The first number, from this command on, that is not to be issued.

@@ -115,6 +115,7 @@ private:
     bool take_in();
     bool serve();
     bool issue(Timeline& timeline);
+    bool may_issue(const Timeline& timeline);
     void publish_in_flight();
     void read_mail();
     void check_for_fault();

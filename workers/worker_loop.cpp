@@ -97,15 +97,22 @@ bool Worker::serve() {
 }
 
 bool Worker::issue(Timeline& timeline) {
-    if (!equipment_->has_ended) {
-        if (!has_entered_) has_entered_ = releaser_->try_enter();
-        // A loan keeps the releaser out, so its return is taken in even while issuing is held up.
-        const bool is_held_up = releaser_->is_urgent() && !timeline.track.is_lent;
-        if (!has_entered_ || is_held_up || equipment_->fault != CUDA_SUCCESS) return false;
-    }
-    const bool issued = issue_batch(*equipment_, timeline);
+    auto& traced = timeline.track.trace;
+    const bool is_traced = trace::is_on();
+    if (is_traced && !traced) traced = std::make_unique<trace::StreamTrace>(timeline);
+    const bool is_allowed = may_issue(timeline);
+    const bool issued = is_allowed && issue_batch(*equipment_, timeline);
     publish_in_flight();
+    if (is_traced && !issued) traced->note_stuck(*equipment_, !is_allowed);
     return issued;
+}
+
+bool Worker::may_issue(const Timeline& timeline) {
+    if (equipment_->has_ended) return true;
+    if (!has_entered_) has_entered_ = releaser_->try_enter();
+    // A loan keeps the releaser out, so its return is taken in even while issuing is held up.
+    const bool is_held_up = releaser_->is_urgent() && !timeline.track.is_lent;
+    return has_entered_ && !is_held_up && equipment_->fault == CUDA_SUCCESS;
 }
 
 void Worker::publish_in_flight() {

@@ -38,6 +38,13 @@ void add_issued(const CounterSet& counted, sluice_counters& filled) {
     filled.batched_copies += counted.batched_copies;
     filled.chains += counted.chains;
     filled.chains_built += counted.chains_built;
+    filled.issued += counted.issued;
+    filled.batches += counted.batches;
+    filled.delays_sampled += counted.delays_sampled;
+    filled.total_delay += counted.total_delay;
+    filled.deepest_backlog = std::max(filled.deepest_backlog, counted.deepest_backlog.load());
+    filled.largest_batch = std::max(filled.largest_batch, counted.largest_batch.load());
+    filled.longest_delay = std::max(filled.longest_delay, counted.longest_delay.load());
 }
 
 void read_counters(const CounterSet& counted, const runtime::Device& device, sluice_counters& filled) {
@@ -82,7 +89,11 @@ sluice_status sluice_stream_counters(sluice_stream stream, sluice_counters* coun
         SLUICE_LET(open, runtime::hold_open_stream(stream));
         open->client->settle();
         read_counters(open->timeline->counters, open->device, filled);
-        for (const auto& branch : open->timeline->branches.opened()) add_issued(branch->counters, filled);
+        filled.backlog = open->timeline->backlog();
+        for (const auto& branch : open->timeline->branches.opened()) {
+            add_issued(branch->counters, filled);
+            filled.backlog += branch->backlog();
+        }
         return Status{};
     });
 }
@@ -93,6 +104,8 @@ sluice_status sluice_device_counters(sluice_client client, int32_t device, sluic
         SLUICE_LET(owner, runtime::hold_device(client, device));
         owner.client->settle();
         read_counters(owner.device->worker->counters(), *owner.device, filled);
+        for (const auto& timeline : owner.device->worker->open_timelines())
+            filled.backlog += timeline->backlog();
         return Status{};
     });
 }

@@ -41,7 +41,7 @@ sluice_cli_test(demo_names_a_misspelt_variable 1 "SLUICE_BATCHNG" ARGUMENTS demo
 
 foreach(behaviour IN ITEMS
         passes_arguments_untouched passes_the_exit_status passes_signals sets_the_variables keeps_other_preloads
-        needs_a_program names_a_missing_program names_a_program_that_cannot_start names_a_missing_shim
+        begins_a_trace needs_a_program names_a_missing_program names_a_program_that_cannot_start names_a_missing_shim
         refuses_a_path_that_the_loader_would_split)
     add_test(NAME cli_run_${behaviour}
         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test-run" $<TARGET_FILE:sluice_cli> ${behaviour})

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
@@ -33,6 +34,13 @@ std::string find_shim() {
     return path;
 }
 
+/// Leaves an empty trace, which is right for a program that never gets to CUDA, and gives the full path.
+std::string begin_trace(const std::string& path) {
+    if (!(std::ofstream(path) << "[]\n" << std::flush))
+        throw std::system_error(errno, std::generic_category(), "cannot write the trace '" + path + "'");
+    return std::filesystem::absolute(path);
+}
+
 // NOLINTBEGIN(concurrency-mt-unsafe): this subcommand starts no thread
 void set_variable(const char* name, const std::string& value) {
     if (setenv(name, value.c_str(), 1) != 0) throw std::system_error(errno, std::generic_category(), name);
@@ -57,11 +65,12 @@ void preload(const std::string& library) {
 
 std::span<char*> program_in(std::span<char*> arguments) {
     if (arguments.size() < 2 || std::string_view(arguments[1]) != "run") return {};
-    // No option of run takes a value, so the first other word is the program.
+    // The program is the first word that is neither an option nor the value of one.
     for (std::size_t index = 2; index != arguments.size(); ++index) {
         const std::string_view word = arguments[index];
         if (word == "--") return arguments.subspan(index + 1);
         if (!word.starts_with('-')) return arguments.subspan(index);
+        if (word == "--trace" && index + 1 != arguments.size()) ++index;
     }
     return {};
 }
@@ -70,13 +79,18 @@ void add_run(CLI::App& app, std::span<char*> program) {
     CLI::App* const command = app.add_subcommand("run", "Run an unmodified CUDA program through the shim");
     command->footer("The program comes last: sluice run [OPTIONS] -- PROGRAM [ARGUMENT...]");
     const CLI::Option* const report =
-        command->add_flag("--report")->description("At exit, print what was queued, batched and sent direct");
+        command->add_flag("--report")
+            ->description("At exit, print what was queued and batched, and what limits the program");
+    const CLI::Option* const trace = command->add_option("--trace")
+                                         ->description("Write a timeline that Perfetto opens")
+                                         ->type_name("FILE");
     const CLI::Option* const any_thread =
         command->add_flag("--any-thread")->description("Make the context last chosen hold on every thread");
     command->callback([=] {
         if (program.empty()) throw CLI::RequiredError("A program to run");
         preload(find_shim());
         if (report->count() != 0) set_variable("SLUICE_REPORT", "1");
+        if (trace->count() != 0) set_variable("SLUICE_TRACE", begin_trace(trace->as<std::string>()));
         if (any_thread->count() != 0) set_variable("SLUICE_ANY_THREAD", "1");
         become(program);
     });

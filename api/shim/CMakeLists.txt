@@ -1,7 +1,7 @@
 # The shim's logic is part of libsluice, so that it shares that library's workers. The stand-in only has the names.
 target_sources(sluice PRIVATE
-    copies.cpp dispatch.cpp events.cpp kernels.cpp late_failures.cpp launches.cpp lifetimes.cpp real_driver.cpp
-    report.cpp room.cpp streams.cpp treatments.cpp)
+    copies.cpp diagnosis.cpp dispatch.cpp events.cpp kernels.cpp late_failures.cpp launches.cpp lifetimes.cpp
+    real_driver.cpp report.cpp room.cpp streams.cpp treatments.cpp)
 
 execute_process(COMMAND "${CMAKE_NM}" --dynamic --defined-only "${CUDA_cuda_driver_LIBRARY}"
     OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)

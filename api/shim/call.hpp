@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "diagnosis.hpp"
 #include "stand_in/protocol.hpp"
+#include "stopwatch.hpp"
 #include "workers/driver/entry_points.hpp"
 
 namespace sluice::shim {
@@ -24,12 +26,17 @@ struct Site {
     std::string name;
     /// Whether stream 0 means the calling thread's own stream, rather than the legacy one.
     bool is_per_thread = false;
+    Role role = Role::none;
 
     // Only counted for a report.
     std::atomic<std::uint64_t> direct_calls = 0;
-    std::atomic<std::uint64_t> drains = 0;
-    std::atomic<std::uint64_t> drain_nanoseconds = 0;
+    std::atomic<std::uint64_t> pageable_bytes = 0;
+    Stopwatch drains;
+    Stopwatch real_calls;
 };
+
+/// The size of a plain copy that has pageable memory on one side, or else 0.
+std::uint64_t pageable_bytes_of(const Call& copy);
 
 /// A call that the application is making on this thread.
 class Call {
@@ -58,16 +65,28 @@ public:
     /// Makes the real call and comes back. For functions of at most `Count` integers and pointers.
     template <std::size_t Count = 6>
     [[nodiscard]] CUresult forward() const {
-        return [this]<std::size_t... Index>(std::index_sequence<Index...>) {
-            using Function = CUresult (*)(decltype(Index)...);
-            return reinterpret_cast<Function>(site.real)(argument<std::size_t>(Index)...);
+        if (site.role == Role::none || !is_observed()) [[likely]]
+            return call_real(std::make_index_sequence<Count>());
+        const trace::Span span(site.name);
+        const Time began = Clock::now();
+        const CUresult result = call_real(std::make_index_sequence<Count>());
+        if (site.real_calls.add(began)) {
+            if (site.role == Role::copy) site.pageable_bytes += pageable_bytes_of(*this);
+        } else if (Time unset = never; site.role == Role::launch || site.role == Role::copy) {
+            work_began.compare_exchange_strong(unset, Clock::now());
         }
-        (std::make_index_sequence<Count>());
+        return result;
     }
 
     Site& site;
 
 private:
+    template <std::size_t... Index>
+    [[nodiscard]] CUresult call_real(std::index_sequence<Index...> /*indices*/) const {
+        using Function = CUresult (*)(decltype(Index)...);
+        return reinterpret_cast<Function>(site.real)(argument<std::size_t>(Index)...);
+    }
+
     const Frame& frame_;
 };
 

@@ -80,6 +80,15 @@ Answer queue_fill(Call& call) {
 
 }  // namespace
 
+std::uint64_t pageable_bytes_of(const Call& copy) {
+    if (copy.site.name.find_first_of("23P") != std::string::npos) return 0;
+    const auto size = copy.argument<std::size_t>(2);
+    const auto is_pageable = [&](std::size_t side) {
+        return classify(copy.argument<CUdeviceptr>(side), size) == Memory::pageable;
+    };
+    return is_pageable(0) || is_pageable(1) ? size : 0;
+}
+
 Answer copy_unified(Call& call) { return queue_copy(call, std::nullopt); }
 Answer copy_to_device(Call& call) { return queue_copy(call, ir::Direction::host_to_device); }
 Answer copy_to_host(Call& call) { return queue_copy(call, ir::Direction::device_to_host); }

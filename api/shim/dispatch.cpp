@@ -41,6 +41,7 @@ Hook bind_export(Site& site, std::string_view name) {
     site.is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
     if (site.is_per_thread) name = name.substr(0, name.rfind('_'));
     site.name = name.substr(0, name.find('_'));
+    site.role = role_of(site.name);
     const Treatment treatment = treatment_of(site.name);
     if (site.real == nullptr) return site.hook = unavailable;
     if (!real.why_inactive.empty()) return site.hook = pass_through;
@@ -70,6 +71,7 @@ void* thunk_for(const char* name, int asked_version, void* real) {
         const Treatment treatment = treatment_of(name);
         site.real = real;
         site.name = name;
+        site.role = role_of(name);
         // The address tells which version and which default stream the application has asked for.
         const int version = treatment.version != 0 ? treatment.version : asked_version;
         const bool is_legacy = real == address_of(name, version, false);
@@ -98,7 +100,9 @@ void* dispatch(std::uint32_t thunk, Frame* frame) noexcept {
             if (chosen != nullptr && chosen != real_driver().current()) real_driver().set_current(chosen);
         }
         Call call(site, *frame);
-        const Answer answer = hook(call);
+        Answer answer = hook(call);
+        // Of the calls that are timed, only launches have more arguments than fit the registers.
+        if (!answer && site.role > Role::launch && is_observed()) answer = call.forward();
         if (!answer) return site.real;
         frame->result = *answer;
     } catch (const std::exception& error) {

@@ -140,7 +140,10 @@ Answer launch(Call& call) {
 Answer launch_configured(Call& call) {
     const auto* config = call.argument<const CUlaunchConfig*>(0);
     const std::optional<std::uint16_t> mode = config != nullptr ? mode_of(*config) : std::nullopt;
-    if (!mode) return go_direct(call);
+    if (!mode) {
+        go_direct(call);
+        return call.forward();
+    }
     return queue_launch<4>(call, {call.argument<CUfunction>(1),
                                   {config->gridDimX, config->gridDimY, config->gridDimZ},
                                   {config->blockDimX, config->blockDimY, config->blockDimZ},

@@ -10,18 +10,35 @@
 namespace sluice::shim {
 namespace {
 
+/// Of all workers together.
+struct Totals {
+    std::uint64_t queued = 0;
+    std::uint64_t launches = 0;
+    std::uint64_t batched = 0;
+    std::uint64_t issued = 0;
+    std::uint64_t batches = 0;
+    std::uint64_t delays_sampled = 0;
+    std::uint64_t total_delay = 0;
+    std::uint64_t deepest_backlog = 0;
+
+    void add(const CounterSet& counters) {
+        queued += counters.queued;
+        launches += counters.direct + counters.batched;
+        batched += counters.batched;
+        issued += counters.issued;
+        batches += counters.batches;
+        delays_sampled += counters.delays_sampled;
+        total_delay += counters.total_delay;
+        deepest_backlog = std::max(deepest_backlog, counters.deepest_backlog.load());
+    }
+};
+
 struct Sources {
     std::span<const Site> sites;
     std::mutex mutex;
     std::vector<std::shared_ptr<Worker>> workers;
     /// Of workers that have been stopped, and that are not worth keeping in memory.
-    std::uint64_t queued = 0;
-    std::uint64_t batched = 0;
-
-    void add_counts(Worker& worker) {
-        queued += worker.counters().queued;
-        batched += worker.counters().batched;
-    }
+    Totals totals;
 };
 
 Sources& sources() {
@@ -29,41 +46,63 @@ Sources& sources() {
     return *instance;
 }
 
-struct Drains {
-    std::string name;
-    std::uint64_t count = 0;
-    std::uint64_t nanoseconds = 0;
-};
+double mean_of(std::uint64_t total, std::uint64_t count) {
+    return static_cast<double>(total) / static_cast<double>(std::max<std::uint64_t>(count, 1));
+}
+
+/// A function can have several sites. The costliest comes first.
+std::vector<Profile::Calls> by_name(Stopwatch Site::*which) {
+    std::vector<Profile::Calls> all;
+    for (const Site& site : sources().sites) {
+        const Stopwatch& timed = site.*which;
+        if (timed.count() == 0) continue;
+        auto found = std::ranges::find(all, site.name, &Profile::Calls::name);
+        if (found == all.end()) found = all.insert(found, {site.name});
+        found->count += timed.count();
+        found->time += timed.time();
+        found->pageable_bytes += site.pageable_bytes;
+    }
+    std::ranges::sort(all, std::greater(), &Profile::Calls::time);
+    return all;
+}
 
 void print_report() {
     if (!runtime::wants_report || runtime::is_forked) return;
     const std::lock_guard lock(sources().mutex);
-    for (const auto& worker : sources().workers) sources().add_counts(*worker);
+    Totals totals = sources().totals;
+    for (const auto& worker : sources().workers) totals.add(worker->counters());
     std::uint64_t direct = 0;
     std::uint64_t direct_launches = 0;
-    std::vector<Drains> calls;
     for (const Site& site : sources().sites) {
-        direct += site.direct_calls;
-        if (site.name.starts_with("cuLaunch") && site.name != "cuLaunchHostFunc")
-            direct_launches += site.direct_calls;
-        if (site.drains == 0) continue;
-        auto found = std::find_if(calls.begin(), calls.end(),
-                                  [&](const Drains& call) { return call.name == site.name; });
-        if (found == calls.end()) found = calls.insert(found, {site.name});
-        found->count += site.drains;
-        found->nanoseconds += site.drain_nanoseconds;
+        const std::uint64_t calls = site.direct_calls;
+        direct += calls;
+        if (calls > 0 && site.name.starts_with("cuLaunch") && site.name != "cuLaunchHostFunc")
+            direct_launches += calls;
     }
-    std::sort(calls.begin(), calls.end(),
-              [](const auto& a, const auto& b) { return a.nanoseconds > b.nanoseconds; });
+    Profile profile{.elapsed = work_ended.load() - std::min(work_began.load(), work_ended.load()),
+                    .launches = totals.launches + direct_launches,
+                    .batched = totals.batched,
+                    .waiting_for_worker = room_waits.time(),
+                    .mean_batch = mean_of(totals.issued, totals.batches),
+                    .mean_delay = Seconds(mean_of(totals.total_delay, totals.delays_sampled) / 1e9),
+                    .calls = by_name(&Site::real_calls)};
 
     std::fprintf(stderr,
                  "sluice: queued %" PRIu64 " commands, batched %" PRIu64 ", sent %" PRIu64 " direct, %" PRIu64
                  " of them launches\n",
-                 sources().queued, sources().batched, direct, direct_launches);
-    for (const Drains& call : calls) {
-        std::fprintf(stderr, "sluice: %s forced %" PRIu64 " drains, of %.3f ms in all\n", call.name.c_str(),
-                     call.count, static_cast<double>(call.nanoseconds) / 1e6);
+                 totals.queued, totals.batched, direct, direct_launches);
+    if (totals.batches > 0) {
+        std::fprintf(stderr,
+                     "sluice: the mean batch had %.1f commands, the mean delay was %.1f us, and the deepest "
+                     "backlog %" PRIu64 "\n",
+                     profile.mean_batch, profile.mean_delay.count() * 1e6, totals.deepest_backlog);
     }
+    for (const Profile::Calls& drains : by_name(&Site::drains)) {
+        profile.waiting_for_worker += drains.time;
+        std::fprintf(stderr, "sluice: %s forced %" PRIu64 " drains, of %.3f ms in all\n", drains.name.c_str(),
+                     drains.count, drains.time.count() * 1e3);
+    }
+    std::fprintf(stderr, "sluice: %s.\n", diagnose(profile).c_str());
 }
 
 }  // namespace
@@ -84,7 +123,7 @@ void include_in_report(const std::shared_ptr<Worker>& worker) {
     if (std::find(workers.begin(), workers.end(), worker) != workers.end()) return;
     std::erase_if(workers, [](const auto& old) {
         const bool has_ended = !old->ending().ok();
-        if (has_ended) sources().add_counts(*old);
+        if (has_ended) sources().totals.add(old->counters());
         return has_ended;
     });
     workers.push_back(worker);

@@ -50,18 +50,16 @@ bool is_issued(const Timeline& timeline) {
 
 }  // namespace
 
-bool Room::drain_all(Time deadline) {
-    {
-        const Section section;
-        const Holders& holders = leases().holders.read(section);
-        if (std::all_of(holders.begin(), holders.end(),
-                        [](const auto& room) { return is_issued(*room->timeline); })) {
-            return false;
-        }
-    }
+bool Room::is_all_issued() {
+    const Section section;
+    return std::ranges::all_of(leases().holders.read(section),
+                               [](const auto& room) { return is_issued(*room->timeline); });
+}
+
+void Room::drain_all(Time deadline) {
+    if (is_all_issued()) return;
     hook::point("drain.wait");
     for (const auto& room : current_holders()) room->timeline->drain(deadline);
-    return true;
 }
 
 bool Room::reopen() {

@@ -29,8 +29,9 @@ public:
     /// The stream has been seen idle, so whatever was sent direct has left the hardware queue.
     void note_idle() { is_crowded_ = false; }
 
-    /// Waits until all that any stream had accepted has been issued. False if there was nothing to wait for.
-    static bool drain_all(Time deadline = never);
+    /// Waits until all that any stream had accepted has been issued.
+    static void drain_all(Time deadline = never);
+    static bool is_all_issued();
 
     const std::shared_ptr<Timeline> timeline;
 

@@ -179,16 +179,17 @@ void end_streak() {
 }
 
 void drain(Site& site) {
-    if (!runtime::wants_report) [[likely]] {
+    if (!is_observed()) [[likely]] {
         Room::drain_all();
         return;
     }
     ++site.direct_calls;
+    if (Room::is_all_issued()) return;
+    const std::string name = "drain for " + site.name;
+    const trace::Span span(name);
     const Time start = Clock::now();
-    if (!Room::drain_all()) return;
-    ++site.drains;
-    site.drain_nanoseconds +=
-        static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now() - start).count());
+    Room::drain_all();
+    site.drains.add(start);
 }
 
 const Stream* find_open(const Section& section, CUcontext context, CUstream stream, Verdict& why_not) {
@@ -221,9 +222,17 @@ bool clear_the_way(CUcontext context, CUstream stream, Verdict obstacle) {
         if (const auto found = streams.find({stream, context}); found != streams.end()) held = found->second;
     }
     if (!held.room) return false;
-    if (obstacle == Verdict::no_room) return held.room->reopen();
-    switch_kind(*held.gpu, held.kind);
-    return true;
+    if (obstacle == Verdict::other_kind) {
+        const trace::Span span("switch between the default stream and blocking ones");
+        switch_kind(*held.gpu, held.kind);
+        return true;
+    }
+    if (!is_observed()) return held.room->reopen();
+    const trace::Span span("make room in the queue", held.room->timeline->id);
+    const Time start = Clock::now();
+    const bool is_open = held.room->reopen();
+    room_waits.add(start);
+    return is_open;
 }
 
 void learn_stream(CUcontext context, CUstream stream) {

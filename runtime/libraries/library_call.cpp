@@ -32,6 +32,7 @@ Status LibraryCall::run_guarded() noexcept {
         const NoWaiting rule(NoWaiting::Who::queued_function);
         const ContextScope scope(timeline_->worker().context());
         SLUICE_TRY(scope.status());
+        const trace::Span span("FFT or GEMM", timeline_->id);
         // A stream is lent only when all before the loan has been issued.
         return run({timeline_, timeline_->issued() + 1});
     } catch (const std::bad_alloc&) {

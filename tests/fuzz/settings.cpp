@@ -8,8 +8,9 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string text(data, data + size);
     const std::string name = text.substr(0, text.find('='));
-    // That one would create files wherever the input says.
-    if (name.size() == text.size() || name.starts_with("log_file")) return 0;
+    // Those would create files wherever the input says.
+    const std::string_view seen = name.c_str();  // NOLINT(readability-redundant-string-cstr): up to a zero
+    if (name.size() == text.size() || seen == "log_file" || seen == "trace") return 0;
 
     sluice_error error{};
     const sluice_status status = sluice_configure(name.c_str(), &text[name.size() + 1], &error);

@@ -2,6 +2,7 @@
 
 #include "workers/driver/launch_parameters.hpp"
 #include "workers/log.hpp"
+#include "workers/trace/trace.hpp"
 
 namespace sluice {
 namespace {
@@ -22,6 +23,7 @@ void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kerne
 }  // namespace
 
 std::unique_ptr<Chain> Chain::build(const Driver& driver, std::vector<ir::Node> nodes) {
+    const trace::Span span("build a chain");
     auto chain = std::make_unique<Chain>();
     CUgraph graph = nullptr;
     if (driver.is_stale() || driver.graph_create(&graph, 0) != CUDA_SUCCESS) return nullptr;

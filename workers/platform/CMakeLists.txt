@@ -1,4 +1,4 @@
-set(sources library.cpp pages.cpp per_thread.cpp pollable.cpp process.cpp thread.cpp)
+set(sources library.cpp output_file.cpp pages.cpp per_thread.cpp pollable.cpp process.cpp thread.cpp)
 if(WIN32)
     list(APPEND sources sleep.cpp system.cpp)
     list(TRANSFORM sources PREPEND windows/)
@@ -17,6 +17,6 @@ set_source_files_properties(heap.cpp TARGET_DIRECTORY sluice_workers PROPERTIES
 
 # The macros of windows.h must not reach other sources.
 if(WIN32)
-    set_source_files_properties(${sources} ../log.cpp TARGET_DIRECTORY sluice_workers
+    set_source_files_properties(${sources} ../log.cpp ../trace/nvtx.cpp TARGET_DIRECTORY sluice_workers
         PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,8 @@ std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::stri
 
 /// On Windows, text that is not UTF-8 is taken to be in the system's code page, as LabVIEW's is.
 std::string to_utf8(std::string_view text);
+
+std::int64_t process_id();
 
 /// Runs `handler` in the child of every later fork.
 void on_fork_in_child(void (*handler)());

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <thread>
 
 #include "workers/platform/clock.hpp"
@@ -11,6 +12,9 @@ namespace sluice::platform {
 
 /// Starts a named thread that takes none of the host's signals and whose timed sleeps are precise.
 std::thread start_thread(const char* name, std::function<void()> body);
+
+/// Its name, if it has one, and the system's number for it.
+std::string describe_this_thread();
 
 /// Whether the process may run on more than one core, so that spinning can pay.
 bool has_several_cores();

@@ -38,6 +38,20 @@ public:
         admit_waiting();
     }
 
+    /// The first `most` different names among those commands, and "..." if there are more.
+    [[nodiscard]] std::string names(std::uint64_t first, std::uint64_t last, std::size_t most,
+                                    std::string_view separator) const {
+        std::vector<std::string_view> seen;
+        std::string list;
+        for (std::uint64_t number = first; number <= last && seen.size() <= most; ++number) {
+            const Entry* entry = find(number);
+            if (entry == nullptr || std::ranges::count(seen, ir::name_of(entry->command)) > 0) continue;
+            seen.push_back(ir::name_of(entry->command));
+            list.append(seen.size() > 1 ? separator : "").append(seen.size() <= most ? seen.back() : "...");
+        }
+        return list;
+    }
+
     [[nodiscard]] bool empty() const { return count_ == 0; }
 
     void shrink() {

@@ -32,6 +32,7 @@ Feed* Feed::create(Timeline& timeline, std::uint64_t size) {
 
 Status Feed::pour(Timeline& timeline, const ir::Region& source) {
     const platform::WaitForMemory patient;
+    const trace::Span span("feed an upload through staging", timeline.id);
     Status status;
     if (!holds_everything()) timeline.count(&CounterSet::stalls);
     for (std::uint64_t index = 0; index < piece_count(); ++index) {

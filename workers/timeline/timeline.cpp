@@ -77,24 +77,36 @@ bool Timeline::raise_limit(std::uint64_t ended) {
     return last < limit_;
 }
 
+[[gnu::always_inline]] inline std::uint64_t Timeline::push(const ir::Command& command, Attachment* attachment,
+                                                           std::uint64_t limit) {
+    trace::Span span(command, id);
+    const std::uint64_t number = worker_->queue().push(this, command, attachment, numbering_, limit);
+    span.cover(number);
+    delay_samples_.note_submitted(number, number);
+    return number;
+}
+
 std::uint64_t Timeline::try_submit(const ir::Command& command, Attachment* attachment) {
     std::uint64_t number = 0;
-    while (number == 0 && has_room())
-        number = worker_->queue().push(this, command, attachment, numbering_, limit_);
+    while (number == 0 && has_room()) number = push(command, attachment, limit_);
     if (std::holds_alternative<ir::Clear>(command)) move_towards(last_clear_, number, std::greater());
     return number;
 }
 
 std::uint64_t Timeline::try_submit_if_idle(const ir::Command& command, Attachment* attachment) {
-    return is_idle() ? worker_->queue().push(this, command, attachment, numbering_, completed() + 1) : 0;
+    return is_idle() ? push(command, attachment, completed() + 1) : 0;
 }
 
 std::uint64_t Timeline::try_submit_group(std::span<const Draft> drafts, std::uint64_t limit) {
-    return groups.add(drafts.size(), limit, completed(), [&] {
-        std::uint64_t last = 0;
-        while (last == 0 && has_room()) last = worker_->queue().push(this, drafts, numbering_, limit_);
-        return last;
+    trace::Span span("group", id, 0, trace::Event::Kind::submit);
+    const std::uint64_t last = groups.add(drafts.size(), limit, completed(), [&] {
+        std::uint64_t taken = 0;
+        while (taken == 0 && has_room()) taken = worker_->queue().push(this, drafts, numbering_, limit_);
+        return taken;
     });
+    span.cover(last, drafts.size());
+    if (last != 0) delay_samples_.note_submitted(last + 1 - drafts.size(), last);
+    return last;
 }
 
 Draft Timeline::draft_wait(Timeline& target, std::uint64_t number, bool orders_only) {
@@ -114,9 +126,7 @@ Timeline& Timeline::target_of(const Entry& wait) {
 
 void Timeline::submit_free(ir::Free::What what, Attachment* attachment) {
     ++frees_;
-    const bool pushed = worker_->unless_stopped(
-        [&] { worker_->queue().push(this, ir::Free{what}, attachment, numbering_, no_number); });
-    if (!pushed) attachment->release();
+    if (!worker_->unless_stopped([&] { push(ir::Free{what}, attachment, no_number); })) attachment->release();
 }
 
 void Timeline::close() {
@@ -147,6 +157,8 @@ Status Timeline::wait(std::uint64_t number, Time deadline) {
 
 bool Timeline::wait_completed(std::uint64_t number, Time deadline) {
     const auto reached = [this, number] { return completed() >= number; };
+    if (reached() || deadline == at_once) return reached();
+    const trace::Span span("wait for a ticket", id, number);
     spin_until([&] { return reached() || has_ended(); }, spin_times().waiter, deadline);
     return sleep_until(number, reached, deadline);
 }
@@ -187,6 +199,8 @@ CUresult Timeline::take_refusal(std::uint64_t number) {
 bool Timeline::wait_issued(std::uint64_t number, Time deadline) {
     const auto issued = [this, number] { return issued_ >= number; };
     const auto over = [&] { return issued() || has_ended(); };
+    if (over()) return issued();
+    const trace::Span span("drain", id, number);
     if (!spin_until(over, spin_times().waiter, deadline)) drained_.wait(over, deadline);
     return issued();
 }
@@ -279,6 +293,7 @@ void Timeline::copy_out(const CopyOut& piece) {
         const std::lock_guard lock(copy_out_mutex_);
         if (ledger.outcome(piece.number).ok()) {
             hook::point("copy_out.write");
+            const trace::Span span("copy on the host", id, piece.number);
             copy_on_host(piece.copy, piece.first, piece.size);
             if (piece.is_last && piece.report != nullptr) *piece.report = piece.items;
         }
@@ -316,6 +331,26 @@ void Timeline::publish_retired(std::uint64_t number) {
 void Timeline::count(CounterSet::Counter CounterSet::*counter, std::uint64_t amount) {
     counters.*counter += amount;
     worker_->counters().*counter += amount;
+}
+
+void Timeline::count_batch(std::uint64_t first) {
+    const std::uint64_t size = track.next - first;
+    raise_record(&CounterSet::deepest_backlog, counters.queued - counters.issued);
+    raise_record(&CounterSet::largest_batch, size);
+    count(&CounterSet::batches);
+    count(&CounterSet::issued, size);
+    delay_samples_.note_issued(first, track.next - 1, [this](Duration delay) {
+        const auto nanoseconds = static_cast<std::uint64_t>(std::chrono::nanoseconds(delay).count());
+        count(&CounterSet::delays_sampled);
+        count(&CounterSet::total_delay, nanoseconds);
+        raise_record(&CounterSet::longest_delay, nanoseconds);
+    });
+}
+
+void Timeline::raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value) {
+    if (value <= counters.*record) return;
+    counters.*record = value;
+    move_towards(worker_->counters().*record, value, std::greater());
 }
 
 }  // namespace sluice

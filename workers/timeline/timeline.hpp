@@ -10,6 +10,7 @@
 #include "workers/threading/event_count.hpp"
 #include "workers/threading/wake_mode.hpp"
 #include "workers/timeline/branches.hpp"
+#include "workers/timeline/delay_samples.hpp"
 #include "workers/timeline/groups.hpp"
 #include "workers/timeline/ledger.hpp"
 #include "workers/timeline/track.hpp"
@@ -121,6 +122,10 @@ public:
     [[nodiscard]] std::uint64_t issued() const { return issued_; }
     [[nodiscard]] std::uint64_t retired() const { return retired_; }
     [[nodiscard]] std::uint64_t completed() const;
+    [[nodiscard]] std::uint64_t backlog() const {
+        const std::uint64_t earlier = issued();
+        return last_submitted() - earlier;
+    }
     [[nodiscard]] bool is_idle() const { return completed() >= last_submitted(); }
 
     /// Whether the command has completed, and with it all that the stream was asked to wait for before it.
@@ -184,6 +189,8 @@ public:
     void copy_out(const CopyOut& piece);
     [[nodiscard]] std::uint64_t copy_outs_done() const { return copy_outs_done_; }
     void count(CounterSet::Counter CounterSet::*counter, std::uint64_t amount = 1);
+    /// Counts the batch of the commands from `first` up to the track's next.
+    void count_batch(std::uint64_t first);
 
     /// The timeline that an ir::Wait's attachment keeps alive.
     static Timeline& target_of(const Entry& wait);
@@ -192,6 +199,8 @@ public:
     [[nodiscard]] const Words* words() const { return words_; }
 
 private:
+    std::uint64_t push(const ir::Command& command, Attachment* attachment, std::uint64_t limit);
+    void raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value);
     Status refusal() const;
     Status outcome(std::uint64_t number) const;
     bool raise_limit(std::uint64_t ended);
@@ -225,6 +234,8 @@ private:
 
     std::atomic<std::uint64_t> refused_number_ = 0;
     std::atomic<CUresult> refusal_ = CUDA_SUCCESS;
+
+    DelaySamples delay_samples_;
 
     std::mutex copy_out_mutex_;
     std::mutex watchers_mutex_;

@@ -6,6 +6,7 @@
 #include "workers/completion.hpp"
 #include "workers/queue/backlog.hpp"
 #include "workers/staging/chunk_pool.hpp"
+#include "workers/trace/stream_trace.hpp"
 
 namespace sluice {
 
@@ -76,6 +77,8 @@ struct Track {
     /// Unset for a foreign stream.
     OwnedStream owned_stream;
     bool is_active = false;
+    /// Made by the first turn that is traced.
+    std::unique_ptr<trace::StreamTrace> trace;
 };
 
 }  // namespace sluice

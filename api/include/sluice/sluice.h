@@ -127,6 +127,9 @@ typedef struct sluice_ticket {
  *   sync        1 completes each command before its submit returns
  *   log         off (default), error, warning, info, debug or trace
  *   log_file    a file to append to, in place of standard error
+ *   trace       a file for a timeline that Perfetto opens; the empty string finishes it
+ *   trace_limit the size at which a trace ends (128M)
+ *   nvtx        1 gives NVIDIA's profilers the same as ranges (default: 1 under one of them)
  *   delay       for tests: microseconds that a worker sleeps before it serves new commands (0)
  *   shim        on (default), off, or force to queue even where that cannot gain
  *   any_thread  1 has the shim carry the context last chosen to whichever thread calls next
@@ -661,15 +664,23 @@ SLUICE_API sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sl
 typedef struct sluice_counters {
     uint32_t struct_size;
     uint32_t reserved;
-    uint64_t queued;         /* commands that reached the worker */
-    uint64_t direct;         /* launches, copies and fills issued one by one */
-    uint64_t batched;        /* launches issued as nodes of a chain graph */
-    uint64_t patched;        /* those of them whose node had to change */
-    uint64_t batched_copies; /* small copies issued several to a call, or as nodes */
-    uint64_t chains;         /* chain graphs launched */
-    uint64_t chains_built;   /* chain graphs built */
-    uint64_t stalls;         /* submits that waited for room */
-    uint64_t refusals;       /* submits that got none */
+    uint64_t queued;          /* commands that reached the worker */
+    uint64_t direct;          /* launches, copies and fills issued one by one */
+    uint64_t batched;         /* launches issued as nodes of a chain graph */
+    uint64_t patched;         /* those of them whose node had to change */
+    uint64_t batched_copies;  /* small copies issued several to a call, or as nodes */
+    uint64_t chains;          /* chain graphs launched */
+    uint64_t chains_built;    /* chain graphs built */
+    uint64_t stalls;          /* submits that waited for room */
+    uint64_t refusals;        /* submits that got none */
+    uint64_t backlog;         /* commands that are submitted and not yet issued, now */
+    uint64_t deepest_backlog; /* the most that the worker has had in hand for one stream */
+    uint64_t issued;          /* commands that have left the backlog, cancelled ones too */
+    uint64_t batches;         /* the turns in which they did */
+    uint64_t largest_batch;
+    uint64_t delays_sampled; /* a stream's first command and every 251st are timed from submit to issue */
+    uint64_t total_delay;    /* of those, in nanoseconds */
+    uint64_t longest_delay;
     /* The rest describe the stream's device. */
     uint64_t wake_ups;      /* times that the sleeping worker was signalled */
     uint64_t staged_bytes;  /* staging in use now */

@@ -19,6 +19,8 @@ std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::stri
 
 std::string to_utf8(std::string_view text) { return std::string(text); }
 
+std::int64_t process_id() { return getpid(); }
+
 void on_fork_in_child(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
 }  // namespace sluice::platform

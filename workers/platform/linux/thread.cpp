@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <csignal>
 
@@ -47,6 +48,12 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         const WaitForMemory patient;
         body();
     });
+}
+
+std::string describe_this_thread() {
+    std::array<char, 16> name{};
+    pthread_getname_np(pthread_self(), name.data(), name.size());
+    return name.data() + (" " + std::to_string(gettid()));
 }
 
 bool has_several_cores() {

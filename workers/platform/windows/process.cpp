@@ -37,6 +37,8 @@ std::string to_utf8(std::string_view text) {
     return narrow(wide);
 }
 
+std::int64_t process_id() { return GetCurrentProcessId(); }
+
 void on_fork_in_child(void (* /*handler*/)()) {}
 
 bool has_lost_threads() { return RtlDllShutdownInProgress() != 0; }

@@ -20,6 +20,17 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     });
 }
 
+std::string describe_this_thread() {
+    static const auto get_name = reinterpret_cast<HRESULT(WINAPI*)(HANDLE, wchar_t**)>(
+        export_of(GetModuleHandleW(L"kernelbase.dll"), "GetThreadDescription"));
+    wchar_t* given = nullptr;
+    const bool has_name =
+        get_name != nullptr && SUCCEEDED(get_name(GetCurrentThread(), &given)) && *given != 0;
+    const std::string name = has_name ? narrow(given) : "thread";
+    LocalFree(given);
+    return name + " " + std::to_string(GetCurrentThreadId());
+}
+
 bool has_several_cores() {
     static const bool several = [] {
         DWORD_PTR allowed = 0;

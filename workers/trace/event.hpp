@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "workers/platform/clock.hpp"
+
+namespace sluice::trace {
+
+/// One entry of a trace. Its text follows it: names, with a zero byte between them.
+struct Event {
+    enum class Kind : std::uint8_t {
+        /// On a thread's track.
+        activity,
+        submit,
+        /// On one of a stream's two tracks.
+        batch,
+        parked,
+        /// Names a track.
+        thread_name,
+        stream_name,
+    };
+
+    Kind kind = Kind::activity;
+    std::uint32_t thread = 0;
+    std::uint32_t text_bytes = 0;
+    /// Zeros where it concerns no stream, or no commands.
+    std::uint64_t stream = 0;
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    Time begin{};
+    Time end{};
+};
+
+/// An event's text for people: demangled, joined with commas, and cut short.
+std::string readable(std::string_view names);
+
+}  // namespace sluice::trace
