@@ -27,6 +27,10 @@ Handle take_name(const std::string& name, Handle client) {
 
 }  // namespace
 
+void Device::limit_leftovers() const {
+    if (may_wait()) worker->releaser().relieve();
+}
+
 Expected<Device*> Client::device(int index) {
     {
         const std::lock_guard lock(mutex_);
@@ -38,7 +42,7 @@ Expected<Device*> Client::device(int index) {
     auto pool = Pool::create(worker, Pool::Memory::device, options_.device_memory_cap);
     auto pinned_pool = Pool::create(worker, Pool::Memory::pinned, options_.pinned_memory_cap);
 
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (is_closed_) return client_closed();
     Device& device = devices_[index];
     if (!device.worker) {
@@ -47,6 +51,8 @@ Expected<Device*> Client::device(int index) {
         device.pool = std::move(pool);
         device.pinned_pool = std::move(pinned_pool);
     }
+    lock.unlock();
+    device.limit_leftovers();
     return &device;
 }
 

@@ -18,6 +18,9 @@ struct ClientOptions {
 
 /// What one client has on one device. It lives as long as the client.
 struct Device {
+    /// Call it before making something that will need an idle moment to be released.
+    void limit_leftovers() const;
+
     int index = 0;
     std::shared_ptr<Worker> worker;
     std::shared_ptr<Pool> pool;

@@ -121,6 +121,7 @@ Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver re
         if (const auto kernel = kernels.find(function); kernel != kernels.end()) return kernel->second;
         held = share(*found);
     }
+    held->device.limit_leftovers();
     SLUICE_LET(kernel, import_kernel(*held, function, resolve));
     const platform::WaitForMemory patient;
     SLUICE_LET(handle, enter_handle(kernel));

@@ -97,6 +97,7 @@ Expected<Handle> load_module(Handle client, int device, std::span<const std::byt
     SLUICE_LET(owner, hold_device(client, device));
     SLUICE_LET(checked, checked_image(image));
     const Context& context = owner.device->worker->context();
+    owner.device->limit_leftovers();
     const auto module = std::make_shared<Module>(owner);
     const trace::Span span("load a module");
     const ContextScope scope(context);

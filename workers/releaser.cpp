@@ -10,6 +10,11 @@ namespace {
 /// spell of holding is twice the last, until one outlasts what a busy stream keeps in flight.
 constexpr std::chrono::milliseconds first_holding_spell{100};
 
+/// A closed client leaves a few, and a module can hold megabytes. Relief that fails has held every stream up
+/// for nothing, so each time the pile may grow to twice the size.
+constexpr std::size_t most_piled_up = 64;
+constexpr std::chrono::seconds relief_time{1};
+
 }  // namespace
 
 void Releaser::add(Release release) {
@@ -31,6 +36,15 @@ bool Releaser::flush(Time deadline) {
         finished_.wait(done, std::min(deadline, Clock::now() + holding_spell));
     }
     return done();
+}
+
+void Releaser::relieve() {
+    {
+        const std::lock_guard lock(mutex_);
+        if (pending_.size() >> reliefs_ < most_piled_up) return;
+        ++reliefs_;
+    }
+    flush(Clock::now() + relief_time);
 }
 
 void Releaser::disable(Time deadline) {
@@ -76,6 +90,7 @@ void Releaser::run() {
     std::unique_lock lock(mutex_);
     std::vector<Release> releases = std::exchange(pending_, {});
     const std::uint64_t through = added_;
+    reliefs_ = 0;
     lock.unlock();
     {
         const trace::Span span("real frees, with the device idle");

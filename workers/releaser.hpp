@@ -26,6 +26,10 @@ public:
     /// Waits for all that was added, holding up issuing for spells to bring an idle moment about.
     bool flush(Time deadline);
 
+    /// The same for a second at most, and only if releases have piled up on a device that is never idle. For
+    /// callers that are about to make something more to release, and that may wait for the GPU.
+    void relieve();
+
     /// Waits for a release in progress, and runs no other from now on: the context is going away.
     void disable(Time deadline);
     /// The same, and destroys releases unrun, now and as they are added. Only once the workers have stopped.
@@ -45,6 +49,8 @@ private:
     std::mutex mutex_;
     std::vector<Release> pending_;
     std::uint64_t added_ = 0;
+    /// How often relief has been tried since releases last ran.
+    unsigned reliefs_ = 0;
     int entered_ = 0;
     bool discards_ = false;
     std::atomic<bool> disabled_ = false;

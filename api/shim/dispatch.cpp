@@ -10,6 +10,7 @@
 #include "runtime/settings.hpp"
 #include "treatments.hpp"
 #include "workers/log.hpp"
+#include "workers/platform/heap.hpp"
 
 namespace sluice::shim {
 namespace {

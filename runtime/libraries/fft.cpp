@@ -196,6 +196,7 @@ Expected<Handle> plan_fft(Handle client, int device, const FftOptions& options) 
     SLUICE_LET(memory, context.driver->memory_of(context.ordinal));
     SLUICE_LET(sizes, sizes_of(options, memory));
     SLUICE_LET(library, load_library<Cufft>());
+    owner.device->limit_leftovers();
     const auto fft = std::make_shared<Fft>(owner, *library, options, sizes);
     SLUICE_TRY(fft->plan());
     return enter_handle(fft);

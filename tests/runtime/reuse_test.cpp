@@ -87,5 +87,28 @@ TEST_CASE("a trim gets its idle moment beside a stream that is never empty", "[m
     CHECK(rig.device.counters().pool_reserved == 0);
 }
 
+TEST_CASE("unloaded modules do not pile up beside a stream that is never empty", "[memory][large]") {
+    const Rig rig;
+    const Flag never_opened;
+    const Flag state;
+    const Stream busy = rig.device.stream({.batching = Batching::off});
+    const std::uint64_t length_ns = 200'000;
+    std::atomic<bool> is_over = false;
+    auto flood = std::async(std::launch::async, [&, gate = rig.module.kernel("gate")] {
+        while (!is_over) busy.launch(gate, one_thread, never_opened.address(), state.address(), length_ns);
+    });
+    const tap::Count unloads("cuModuleUnload");
+    std::uint64_t most_left = 0;
+    for (std::uint64_t loaded = 1; loaded <= 150; ++loaded) {
+        const Client visitor;
+        std::ignore = visitor.device(0).load_module_file(module_path("first_edition"));
+        most_left = std::max(most_left, loaded - std::min(loaded, unloads.total()));
+    }
+    is_over = true;
+    flood.get();
+    CHECK(most_left <= 130);
+    busy.cancel();
+}
+
 }  // namespace
 }  // namespace sluice::test

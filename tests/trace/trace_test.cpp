@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Traced, "a trace may begin and end while streams are busy") {
 TEST_CASE("the variable has a trace finished at exit, and a second process writes its own") {
     if (is_child()) {
         const Rig rig;
-        finish(rig.stream.timestamp());
+        CHECK(outcome(rig.stream.timestamp()) == ok);
         return;
     }
     const Traced first;
