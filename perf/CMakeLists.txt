@@ -1,5 +1,6 @@
 # What needs only plain CUDA. It sees Sluice's headers, but does not link the library.
-add_library(bench_lanes OBJECT harness/clock.cpp harness/crew.cpp lanes/kernels.cu lanes/lane.cpp lanes/script.cpp)
+add_library(bench_lanes OBJECT
+    harness/clock.cpp harness/crew.cpp lanes/kernels.cu lanes/lane.cpp lanes/references.cpp lanes/script.cpp)
 target_include_directories(bench_lanes PUBLIC . "${PROJECT_SOURCE_DIR}/api/include")
 target_link_libraries(bench_lanes PUBLIC sluice::cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -7,17 +8,28 @@ add_executable(sluice_bench_plain plain_program.cpp)
 set_target_properties(sluice_bench_plain PROPERTIES OUTPUT_NAME sluice-bench-plain CUDA_RUNTIME_LIBRARY Static)
 target_link_libraries(sluice_bench_plain PRIVATE bench_lanes)
 
+add_executable(sluice_bench_programs
+    programs/conjugate_gradient.cu
+    programs/main.cpp
+    programs/poisson.cpp
+    programs/poisson_program.cpp
+    programs/wave.cu
+    programs/wave_program.cpp)
+set_target_properties(sluice_bench_programs PROPERTIES OUTPUT_NAME sluice-bench-programs CUDA_RUNTIME_LIBRARY Static)
+target_include_directories(sluice_bench_programs PRIVATE .)
+target_link_libraries(sluice_bench_programs PRIVATE sluice::cuda_headers ${CMAKE_DL_LIBS})
+
 add_executable(sluice_bench
     main.cpp
     harness/child.cpp
     harness/compare.cpp
     harness/gpu.cpp
     harness/json_report.cpp
+    harness/pair.cpp
     harness/process.cpp
     harness/result.cpp
     harness/table.cpp
     lanes/cublas.cpp
-    lanes/references.cpp
     lanes/sluice_lane.cpp
     lanes/task_kernels.cu
     lanes/team.cpp
@@ -38,7 +50,7 @@ target_link_libraries(sluice_bench PRIVATE bench_lanes sluice::sluice CLI11::CLI
 # cuBLAS is loaded at run time. A bundle may run where the same toolkit has only the other of these directories.
 set_property(TARGET sluice_bench APPEND PROPERTY BUILD_RPATH
     "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
-add_dependencies(sluice_bench sluice_bench_plain sluice_shim)
+add_dependencies(sluice_bench sluice_bench_plain sluice_bench_programs sluice_shim)
 
 if(SLUICE_BUILD_TESTS)
     add_test(NAME bench_gives_no_timings_for_the_host_driver COMMAND sluice_bench --only trip_1)

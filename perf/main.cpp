@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <array>
 #include <iomanip>
 #include <iostream>
 
@@ -13,7 +14,8 @@ namespace sluice::perf {
 namespace {
 
 bool is_named(const Row& row, const std::string& name) {
-    return row.id == name || ((name == "sweep" || name == "shim") && row.id.starts_with(name + "_"));
+    constexpr std::array families{"sweep", "shim", "length", "cg", "stencil"};
+    return row.id == name || (std::ranges::count(families, name) != 0 && row.id.starts_with(name + "_"));
 }
 
 std::vector<Row> choose_rows(const std::vector<std::string>& names) {
@@ -57,7 +59,8 @@ int run(int argc, char** argv) {
     std::vector<std::string> only;
     std::string json_path;
     bool list = false;
-    app.add_option("--only", only, "Run these rows; sweep and shim name all of their own")
+    app.add_option("--only", only,
+                   "Run these rows; sweep, shim, length, cg and stencil name all of their own")
         ->delimiter(',')
         ->type_name("ID");
     app.add_option("--json", json_path, "Also write the results here")->type_name("FILE");

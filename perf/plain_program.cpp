@@ -2,18 +2,16 @@
 //
 // It warms up and writes a line that says whether the shim is active. For each line that it then reads, it
 // plays one block and writes the figure. A failure, a wrong result included, is written in place of either.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <iostream>
 #include <string>
 #include <string_view>
 
 #include "harness/crew.hpp"
+#include "harness/greeting.hpp"
 #include "harness/statistics.hpp"
-#include "lanes/lane.hpp"
+#include "lanes/references.hpp"
 
 namespace sluice::perf {
 namespace {
@@ -33,12 +31,14 @@ struct PlainWork {
     std::size_t threads = 1;
     Streams streams = Streams::non_blocking;
     std::uint32_t kernel = tiny_kernel;
+    std::size_t graph_length = 0;  ///< if not 0, the launches are those of a static graph
 };
 
-constexpr std::array<PlainWork, 7> works{{
+constexpr std::array<PlainWork, 8> works{{
     {"call_1", Figure::call_time, 128 * burst},
     {"flood_1", Figure::rate, 16'384},
     {"flood_1_legacy", Figure::rate, 16'384, 1, Streams::legacy},
+    {"flood_1_graph", Figure::rate, 16'384, 1, Streams::non_blocking, tiny_kernel, static_graph_length},
     {"flood_8", Figure::rate, 8192, 8},
     {"flood_8_create", Figure::rate, 8192, 8, Streams::blocking},
     {"trip_1", Figure::trip_time, 1000},
@@ -71,32 +71,30 @@ public:
             const Script part = [script = changing(work.kernel), member](std::uint64_t position) {
                 return script((member << 32) + position);
             };
-            lanes_.emplace_back(part, make_stream(work.streams));
+            lanes_.push_back(work.graph_length != 0
+                                 ? std::make_unique<StaticGraphLane>(part, work.graph_length)
+                                 : std::make_unique<PlainLane>(part, make_stream(work.streams)));
         }
     }
 
     double play_block() {
-        crew_.run([&](std::size_t member) { lanes_[member].prepare(work_.launches); });
-        const double figure = work_.figure == Figure::rate ? rate() : time_each(lanes_.front(), work_.figure);
-        crew_.run([&](std::size_t member) { lanes_[member].check(); });
+        crew_.run([&](std::size_t member) { lanes_[member]->prepare(work_.launches); });
+        const double figure =
+            work_.figure == Figure::rate ? rate() : time_each(*lanes_.front(), work_.figure);
+        crew_.run([&](std::size_t member) { lanes_[member]->check(); });
         return figure;
     }
 
 private:
     double rate() {
-        const double elapsed = crew_.run([&](std::size_t member) { lanes_[member].run(); });
+        const double elapsed = crew_.run([&](std::size_t member) { lanes_[member]->run(); });
         return static_cast<double>(work_.threads * work_.launches) / elapsed;
     }
 
     PlainWork work_;
     Crew crew_;
-    std::deque<PlainLane> lanes_;
+    std::vector<std::unique_ptr<PlainLane>> lanes_;
 };
-
-bool shim_is_active() {
-    const auto is_active = reinterpret_cast<std::int32_t (*)()>(dlsym(RTLD_DEFAULT, "sluice_shim_is_active"));
-    return is_active != nullptr && is_active() != 0;
-}
 
 void serve(std::string_view name) {
     const auto* const work = std::ranges::find(works, name, &PlainWork::name);
@@ -104,7 +102,7 @@ void serve(std::string_view name) {
     Player player(*work);
     player.play_block();
     for (const auto end = Clock::now() + warm_up_time; Clock::now() < end;) player.play_block();
-    std::cout << std::unitbuf << (shim_is_active() ? "shim\n" : "plain\n");
+    std::cout << std::unitbuf << greeting() << '\n';
     for (std::string request; std::getline(std::cin, request);) std::cout << player.play_block() << '\n';
 }
 

@@ -64,7 +64,10 @@ Child::~Child() {
     close(socket_);
 }
 
-void Child::write_empty_line() const { send(socket_, "\n", 1, MSG_NOSIGNAL); }
+void Child::write_line(std::string line) const {
+    line += '\n';
+    send(socket_, line.data(), line.size(), MSG_NOSIGNAL);
+}
 
 std::string Child::read_line() const {
     std::string line;

@@ -16,7 +16,7 @@ public:
     Child& operator=(const Child&) = delete;
     ~Child();
 
-    void write_empty_line() const;
+    void write_line(std::string line) const;
 
     /// Throws if the process ends first.
     [[nodiscard]] std::string read_line() const;

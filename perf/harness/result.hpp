@@ -17,6 +17,8 @@ struct Unit {
 inline constexpr Unit microseconds_unit{"us", false};
 inline constexpr Unit launch_rate_unit{"launches/s", true};
 inline constexpr Unit request_rate_unit{"requests/s", true};
+inline constexpr Unit iteration_rate_unit{"iterations/s", true};
+inline constexpr Unit step_rate_unit{"steps/s", true};
 inline constexpr Unit bandwidth_unit{"GB/s", true};
 
 /// One line of the report.

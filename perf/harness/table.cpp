@@ -15,7 +15,7 @@ struct Column {
 };
 
 constexpr std::array<Column, 17> columns{{{"id", 19},
-                                          {"unit", 10},
+                                          {"unit", 12},
                                           {"plain", 6},
                                           {"Sluice", 6},
                                           {"ratio", 6},

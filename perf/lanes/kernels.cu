@@ -31,6 +31,13 @@ __global__ void spin(std::uint32_t* state, std::uint32_t add, std::uint32_t flip
     advance(state, add, flip);
 }
 
+__global__ void timed(std::uint32_t* state, std::uint32_t add, std::uint32_t flip) {
+    const std::uint64_t start = clock_ns();
+    while (clock_ns() - start < (flip & duration_bits) * 1000) {
+    }
+    advance(state, add, flip);
+}
+
 template <std::uint32_t Kernel>
 __global__ void shaped(std::uint32_t* state, std::uint32_t add, std::uint32_t flip) {
     if (blockIdx.x != 0 || threadIdx.x != 0) return;
@@ -39,7 +46,7 @@ __global__ void shaped(std::uint32_t* state, std::uint32_t add, std::uint32_t fl
 
 template <std::uint32_t... Index>
 std::array<KernelFunction, kernel_count> list_functions(std::integer_sequence<std::uint32_t, Index...>) {
-    return {tiny, spin<1>, spin<100>, shaped<first_shaped_kernel + Index>...};
+    return {tiny, spin<1>, spin<100>, timed, shaped<first_shaped_kernel + Index>...};
 }
 
 const auto functions = list_functions(std::make_integer_sequence<std::uint32_t, shaped_kernel_count>());

@@ -1,6 +1,8 @@
 // The plain side's copies and waits, checked. Counts are in elements.
 #pragma once
 
+#include <vector>
+
 #include "lanes/cuda_owners.hpp"
 
 namespace sluice::perf {
@@ -21,6 +23,14 @@ void download_plain(T* destination, const T* source, std::size_t count, const Cu
 inline void finish(const CudaStream& stream) {
     require(cudaGetLastError(), "kernel launch");
     require(cudaStreamSynchronize(stream.get()), "cudaStreamSynchronize");
+}
+
+template <class T>
+DeviceArray<T> copy_to_device(const std::vector<T>& source, const CudaStream& stream) {
+    DeviceArray<T> copy = make_device_array<T>(source.size());
+    upload_plain(copy.get(), source.data(), source.size(), stream);
+    finish(stream);
+    return copy;
 }
 
 }  // namespace sluice::perf

@@ -14,6 +14,9 @@ public:
     void launch(const Step& step) override;
 };
 
+// Long enough that the few microseconds between two graphs are about 1% of one.
+inline constexpr std::size_t static_graph_length = 256;
+
 /// The script's first `length` launches as a graph that is built once and never patched. It must be given a
 /// multiple of `length` launches between waits.
 class StaticGraphLane final : public PlainLane {

@@ -35,6 +35,14 @@ Script changing(std::uint32_t kernel) {
     };
 }
 
+Script lasting(std::uint8_t microseconds) {
+    return [script = changing(timed_kernel), microseconds](std::uint64_t position) {
+        Step step = script(position);
+        step.flip = (step.flip & ~duration_bits) | microseconds;
+        return step;
+    };
+}
+
 Script unchanging() {
     // With these the word does not return to a value within a run, so a lost or doubled launch shows.
     return [](std::uint64_t) { return Step{.add = 0x9e3779b9, .flip = 0x40000000}; };

@@ -12,6 +12,9 @@ using Script = std::function<Step(std::uint64_t position)>;
 /// One kernel on one thread, with new arguments every time.
 Script changing(std::uint32_t kernel = tiny_kernel);
 
+/// The same for a kernel that lasts this long.
+Script lasting(std::uint8_t microseconds);
+
 /// The tiny kernel, always with the same arguments.
 Script unchanging();
 

@@ -9,13 +9,17 @@ namespace sluice::perf {
 inline constexpr std::uint32_t tiny_kernel = 0;
 inline constexpr std::uint32_t spin_1ms_kernel = 1;
 inline constexpr std::uint32_t spin_100ms_kernel = 2;
-inline constexpr std::uint32_t first_shaped_kernel = 3;
+inline constexpr std::uint32_t timed_kernel = 3;
+inline constexpr std::uint32_t first_shaped_kernel = 4;
 inline constexpr std::uint32_t shaped_kernel_count = 23;
 inline constexpr std::uint32_t kernel_count = first_shaped_kernel + shaped_kernel_count;
 
 // A shaped kernel also adds its index and its shape, so that launching the wrong one of either shows.
 inline constexpr std::uint32_t kernel_weight = 1U << 20;
 inline constexpr std::uint32_t block_weight = 1U << 11;
+
+// The timed kernel lasts as many microseconds as these bits of its `flip` say.
+inline constexpr std::uint32_t duration_bits = 0xff;
 
 /// One launch.
 struct Step {

@@ -1,6 +1,7 @@
 // The kinds of measurement that rows are made of.
 #pragma once
 
+#include "harness/pair.hpp"
 #include "harness/result.hpp"
 #include "lanes/team.hpp"
 
@@ -52,5 +53,12 @@ Result measure_memory(Gpu& gpu);
 
 /// One of sluice-bench-plain's works, in a process with the shim against one without.
 Result measure_shim(const std::string& work, Unit unit);
+
+/// The same for a flood on one stream, with a static graph's rate beside it.
+Result measure_shim_flood(const std::string& work);
+
+/// The same for one of sluice-bench-programs's problems. The processes are started if `pair` is empty, and
+/// left there for the next problem, because starting them takes longer than measuring.
+Result measure_program(std::optional<Pair>& pair, const std::string& problem, Unit unit);
 
 }  // namespace sluice::perf

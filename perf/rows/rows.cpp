@@ -1,6 +1,7 @@
 #include "rows/rows.hpp"
 
 #include "harness/process.hpp"
+#include "lanes/references.hpp"
 #include "rows/measurements.hpp"
 
 namespace sluice::perf {
@@ -10,12 +11,10 @@ using Measure = std::function<Result(Gpu&)>;
 
 constexpr std::size_t burst = 32;
 
-// Long enough that the few microseconds between two graphs are about 1% of one.
-constexpr std::size_t graph_length = 256;
-constexpr std::size_t cycle_graph_length = graph_length - graph_length % shaped_kernel_count;
+constexpr std::size_t cycle_graph_length = static_graph_length - static_graph_length % shaped_kernel_count;
 
 /// A block is at least twice what a stream holds by default, so back-pressure is part of the figure.
-Work flood(Script script, std::size_t threads, std::size_t length = graph_length) {
+Work flood(Script script, std::size_t threads, std::size_t length = static_graph_length) {
     return {.script = std::move(script),
             .threads = threads,
             .launches = length * (threads == 1 ? 64 : 32),
@@ -40,6 +39,37 @@ Measure trips(const Script& script, std::size_t length, std::size_t count) {
 
 Row shim(const std::string& work, const char* description, double least_ratio, Unit unit) {
     return {"shim_" + work, description, least_ratio, [=](Gpu&) { return measure_shim(work, unit); }};
+}
+
+Row shim_flood(const std::string& work, const char* description) {
+    return {"shim_" + work, description, 3, [=](Gpu&) { return measure_shim_flood(work); }};
+}
+
+void add_length_rows(std::vector<Row>& rows) {
+    // A block takes about 20 ms, and a plain launch about 4 microseconds however short its kernel.
+    constexpr unsigned block_microseconds = 20'000;
+    for (const unsigned length : {1U, 2U, 3U, 5U, 10U, 20U, 50U, 200U}) {
+        const std::string count = std::to_string(length);
+        const Work work{.script = lasting(static_cast<std::uint8_t>(length)),
+                        .launches = block_microseconds / std::max(length, 4U)};
+        rows.push_back({"length_" + count, "kernels of this many microseconds on one stream: " + count,
+                        std::nullopt, throughput(work, few_rounds)});
+    }
+}
+
+void add_program_rows(std::vector<Row>& rows) {
+    const auto pair = std::make_shared<std::optional<Pair>>();
+    const auto add = [&](const std::string& name, const char* description, Unit unit, unsigned side) {
+        const std::string count = std::to_string(side);
+        rows.push_back({name + "_" + count, description + (", on a grid of this side: " + count), 0.93,
+                        [=](Gpu&) { return measure_program(*pair, name + " " + count, unit); }});
+    };
+    for (const unsigned side : {32U, 128U, 256U, 512U, 1024U, 2048U}) {
+        add("cg", "an unmodified conjugate-gradient solver", iteration_rate_unit, side);
+    }
+    for (const unsigned side : {128U, 256U, 512U, 1024U, 2048U, 4096U}) {
+        add("stencil", "an unmodified wave-equation stepper", step_rate_unit, side);
+    }
 }
 
 }  // namespace
@@ -72,8 +102,8 @@ std::vector<Row> all_rows() {
         {"idle_streams", "flood_1 beside 1,000 idle streams, against the same without", 0.9,
          [](Gpu& gpu) { return measure_idle_streams(gpu, flood(changing(), 1)); }},
         shim("call_1", "an unmodified program: caller's time per <<<>>>", 8, microseconds_unit),
-        shim("flood_1", "an unmodified program: as flood_1", 3, launch_rate_unit),
-        shim("flood_1_legacy", "the same on the default stream", 3, launch_rate_unit),
+        shim_flood("flood_1", "an unmodified program: as flood_1"),
+        shim_flood("flood_1_legacy", "the same on the default stream"),
         shim("flood_8", "an unmodified program: as flood_8", 2, launch_rate_unit),
         shim("flood_8_create", "the same on streams from cudaStreamCreate", 2, launch_rate_unit),
         shim("trip_1", "an unmodified program: launch, synchronize, repeat", 0.93, microseconds_unit),
@@ -84,7 +114,9 @@ std::vector<Row> all_rows() {
         rows.push_back({"sweep_" + count, "a flood with this many threads and streams: " + count,
                         std::nullopt, throughput(flood(changing(), threads), few_rounds)});
     }
-    // Last, because cuBLAS stays in the process, with whatever it has started, once server has loaded it.
+    add_length_rows(rows);
+    // Last in this process, because cuBLAS stays in it, with whatever it has started, once server has loaded
+    // it.
     rows.insert(
         rows.end(),
         {
@@ -96,6 +128,8 @@ std::vector<Row> all_rows() {
             {"server", "32 threads: upload, kernel, cuBLAS on a borrowed stream, download", 0.95,
              measure_server, 1.5},
         });
+    // Their processes stay until the end, so no other row may follow.
+    add_program_rows(rows);
     return rows;
 }
 

@@ -1,65 +1,46 @@
-#include <algorithm>
-#include <filesystem>
-#include <sstream>
-#include <thread>
-
-#include "harness/child.hpp"
-#include "harness/process.hpp"
-#include "harness/statistics.hpp"
+#include "harness/pair.hpp"
 #include "rows/measurements.hpp"
 
 namespace sluice::perf {
 namespace {
 
-// The other process's worker is asleep within a millisecond of going idle.
-constexpr std::chrono::milliseconds pause_between_blocks(5);
+// Each is thousands of launches, or at least 15 ms; the shim builds its graphs within a few hundred.
+constexpr int program_warm_ups = 3;
 
-std::string installed(const char* relative_path) {
-    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    std::string path = prefix / relative_path;
-    if (!std::filesystem::exists(path)) throw std::runtime_error("there is no " + path + ": build it");
-    return path;
+std::vector<std::string> plain_command(const std::string& work) {
+    return {installed("bin/sluice-bench-plain"), work};
 }
 
-void await_greeting(const Child& child, const std::string& expected) {
-    const std::string line = child.read_line();
-    if (line != expected) throw std::runtime_error("the " + expected + " process began with: " + line);
-}
-
-double play_block(const Child& child) {
-    feed_watchdog();
-    std::this_thread::sleep_for(pause_between_blocks);
-    child.write_empty_line();
-    const std::string line = child.read_line();
-    double figure = 0;
-    if (!(std::istringstream(line) >> figure)) throw std::runtime_error(line);
-    return figure;
+/// In a process of its own, like the shim's side: a graph runs slower in one that has used other streams.
+std::vector<double> lone_graph_rates() {
+    const Child child(plain_command("flood_1_graph"), "");
+    expect_greeting(child.read_line(), "plain");
+    std::vector<double> rates(few_rounds);
+    for (double& rate : rates) rate = play_block(child);
+    return rates;
 }
 
 }  // namespace
 
 Result measure_shim(const std::string& work, Unit unit) {
-    const std::vector<std::string> command{installed("bin/sluice-bench-plain"), work};
-    const Child plain(command, "");
-    const Child shim(command, installed("lib/sluice/libcuda.so.1"));
-    await_greeting(plain, "plain");
-    await_greeting(shim, "shim");
-
+    const Pair pair(plain_command(work));
+    pair.await_greetings();
     // The two warmed up at once, taking turns on the GPU, so each first gets a block by itself.
-    play_block(plain);
-    play_block(shim);
+    return pair.compare(unit, 1);
+}
 
-    Result result;
-    result.unit = unit.name;
-    std::vector<double> ratios;
-    for (int pair = 0; pair < few_rounds; ++pair) {
-        const double without = result.blocks[Side::plain].emplace_back(play_block(plain));
-        const double with = result.blocks[Side::sluice].emplace_back(play_block(shim));
-        ratios.push_back(unit.higher_is_better ? with / without : without / with);
-    }
-    result.ratio = median(ratios);
-    result.notes = {{"lowest_ratio", std::ranges::min(ratios)}, {"highest_ratio", std::ranges::max(ratios)}};
+Result measure_shim_flood(const std::string& work) {
+    Result result = measure_shim(work, launch_rate_unit);
+    static const std::vector<double> graph_rates = lone_graph_rates();
+    result.blocks[Side::static_graph] = graph_rates;
     return result;
+}
+
+Result measure_program(std::optional<Pair>& pair, const std::string& problem, Unit unit) {
+    if (!pair) pair.emplace(std::vector{installed("bin/sluice-bench-programs")});
+    pair->tell(problem);
+    pair->await_greetings();
+    return pair->compare(unit, program_warm_ups);
 }
 
 }  // namespace sluice::perf

@@ -1,0 +1,75 @@
+#include "harness/pair.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+#include <thread>
+
+#include "harness/process.hpp"
+#include "harness/statistics.hpp"
+
+namespace sluice::perf {
+namespace {
+
+// The other process's worker is asleep within a millisecond of going idle.
+constexpr std::chrono::milliseconds pause_between_blocks(5);
+
+}  // namespace
+
+std::string installed(const char* relative_path) {
+    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+    std::string path = prefix / relative_path;
+    if (!std::filesystem::exists(path)) throw std::runtime_error("there is no " + path + ": build it");
+    return path;
+}
+
+void expect_greeting(const std::string& line, const std::string& expected) {
+    if (line != expected) throw std::runtime_error("the " + expected + " process began with: " + line);
+}
+
+double play_block(const Child& child) {
+    feed_watchdog();
+    std::this_thread::sleep_for(pause_between_blocks);
+    child.write_line("");
+    const std::string line = child.read_line();
+    double figure = 0;
+    if (!(std::istringstream(line) >> figure)) throw std::runtime_error(line);
+    return figure;
+}
+
+Pair::Pair(const std::vector<std::string>& command)
+    : plain_(command, ""), shim_(command, installed("lib/sluice/libcuda.so.1")) {}
+
+void Pair::tell(const std::string& line) const {
+    plain_.write_line(line);
+    shim_.write_line(line);
+}
+
+void Pair::await_greetings() const {
+    // Both are read before either is judged, so that a failure leaves no answer for the next row to find.
+    const std::string without = plain_.read_line();
+    const std::string with = shim_.read_line();
+    expect_greeting(without, "plain");
+    expect_greeting(with, "shim");
+}
+
+Result Pair::compare(Unit unit, int warm_ups) const {
+    for (int pair = 0; pair < warm_ups; ++pair) {
+        play_block(plain_);
+        play_block(shim_);
+    }
+
+    Result result;
+    result.unit = unit.name;
+    std::vector<double> ratios;
+    for (int pair = 0; pair < few_rounds; ++pair) {
+        const double without = result.blocks[Side::plain].emplace_back(play_block(plain_));
+        const double with = result.blocks[Side::sluice].emplace_back(play_block(shim_));
+        ratios.push_back(unit.higher_is_better ? with / without : without / with);
+    }
+    result.ratio = median(ratios);
+    result.notes = {{"lowest_ratio", std::ranges::min(ratios)}, {"highest_ratio", std::ranges::max(ratios)}};
+    return result;
+}
+
+}  // namespace sluice::perf
