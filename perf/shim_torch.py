@@ -15,7 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ROWS = {"adds_500": 1.4, "resnet_50": 1.2, "gpt_2": 1.0}
+# Each row's target and goal.
+ROWS = {"adds_500": (1.4, 2.0), "resnet_50": (1.2, 1.7), "gpt_2": (1.0, 1.4)}
 ROUNDS = 5
 STEPS_PER_BLOCK = 8
 WARM_UP_BLOCKS = 3
@@ -97,13 +98,14 @@ def main() -> None:
     # No process may still be starting while another is timed.
     for side in sides:
         side.block(next(iter(ROWS)))
-    print("id         plain ms  shim ms  ratio  range      must")
-    for row, must in ROWS.items():
+    print("id         plain ms  shim ms  ratio  range      must  goal  reached")
+    for row, (must, goal) in ROWS.items():
         plain, shimmed = zip(*(measure_pair(row, *pair) for pair in pairs))
         ratios = [without / within for without, within in zip(plain, shimmed)]
         print(
             f"{row:10} {statistics.median(plain) * 1e3:8.2f} {statistics.median(shimmed) * 1e3:8.2f}"
-            f"  {statistics.median(ratios):.2f}x  {min(ratios):.2f}-{max(ratios):.2f}  {must}x",
+            f"  {statistics.median(ratios):.2f}x  {min(ratios):.2f}-{max(ratios):.2f}  {must}x  {goal}x"
+            f"  {'yes' if statistics.median(ratios) >= goal else 'no'}",
             flush=True,
         )
     for side in sides:

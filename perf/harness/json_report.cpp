@@ -27,6 +27,15 @@ Json describe(const Result& result) {
         row["must"] = result.must;
         row["met"] = result.met;
     }
+    if (const auto& goal = result.goal) {
+        row["goal"] = goal->ratio;
+        row["goal_against"] = name_of(goal->against);
+        row["reached"] = result.reaches(*goal);
+    }
+    if (const auto& position = result.position) {
+        row["axis"] = position->axis;
+        row["x"] = position->x;
+    }
     for (const auto& [side, figures] : result.blocks) row[name_of(side)] = median(figures);
     for (const auto& [name, value] : result.notes) row[name] = value;
     for (const auto& [name, value] : result.counters) row["counters"][name] = value;
@@ -35,6 +44,8 @@ Json describe(const Result& result) {
         row["spread"][name_of(side)] = spread(figures);
         row["blocks"][name_of(side)] = figures;
     }
+    if (!result.quantiles.empty()) row["quantiles"]["fractions"] = quantile_fractions;
+    for (const auto& [side, times] : result.quantiles) row["quantiles"][name_of(side)] = times;
     return row;
 }
 

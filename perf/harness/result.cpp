@@ -20,6 +20,11 @@ void Result::require(const std::string& target, bool holds) {
     met = met && holds;
 }
 
+double Result::ratio_for(const Goal& aim) const {
+    if (aim.against == Side::plain) return ratio.value();
+    return median(blocks.at(Side::sluice)) / median(blocks.at(aim.against));
+}
+
 Result summarise(const Comparison& comparison, Unit unit) {
     Result result;
     result.unit = unit.name;

@@ -14,13 +14,15 @@ struct Column {
     int width;
 };
 
-constexpr std::array<Column, 17> columns{{{"id", 19},
+constexpr std::array<Column, 19> columns{{{"id", 19},
                                           {"unit", 12},
                                           {"plain", 6},
                                           {"Sluice", 6},
                                           {"ratio", 6},
                                           {"must", 17},
                                           {"met", 3},
+                                          {"goal", 9},
+                                          {"reached", 8},
                                           {"spread", 9},
                                           {"lock", 6},
                                           {"alone", 6},
@@ -43,6 +45,15 @@ void print_cells(const Cells& cells) {
 
 std::string percent(double share) { return std::to_string(std::lround(share * 100)) + "%"; }
 
+std::string goal_text(const Goal& goal) {
+    return goal.against == Side::plain ? brief(goal.ratio) + "x" : percent(goal.ratio) + " graph";
+}
+
+std::string goal_verdict(const Result& result, const Goal& goal) {
+    const std::string verdict = result.reaches(goal) ? "yes" : "no";
+    return goal.against == Side::plain ? verdict : verdict + " " + percent(result.ratio_for(goal));
+}
+
 Cells cells_of(const Result& result) {
     const auto figure = [&](Side side) {
         return result.blocks.contains(side) ? brief(median(result.blocks.at(side))) : "-";
@@ -63,6 +74,8 @@ Cells cells_of(const Result& result) {
             result.ratio ? brief(*result.ratio) + "x" : "-",
             result.must.empty() ? "-" : result.must,
             result.must.empty() ? "-" : verdict,
+            result.goal ? goal_text(*result.goal) : "-",
+            result.goal ? goal_verdict(result, *result.goal) : "-",
             scatter(Side::plain) + "/" + scatter(Side::sluice),
             figure(Side::lock_and_bind),
             figure(Side::worker_alone),

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <deque>
 
 #include "harness/statistics.hpp"
 #include "rows/measurements.hpp"
@@ -51,12 +52,25 @@ void sample(Lane& lane, const Rhythm& rhythm, std::uint64_t* samples) {
     lane.wait();
 }
 
-/// Plays a block, and returns a quantile of all the team's samples in microseconds.
-double sample_block(Team& team, const Rhythm& rhythm, double fraction) {
+Samples sample_team(Team& team, const Rhythm& rhythm) {
     const std::size_t each = team.launches() / (rhythm.timed == Timed::trip ? rhythm.burst : 1);
     Samples samples(team.size() * each, 1);  // writing them now keeps page faults out of the timed calls
     team.play([&](Lane& lane, std::size_t member) { sample(lane, rhythm, &samples[member * each]); });
-    return microseconds(quantile(std::move(samples), fraction));
+    return samples;
+}
+
+/// Plays a block, and returns a quantile of all the team's samples in microseconds.
+double sample_block(Team& team, const Rhythm& rhythm, double fraction) {
+    return microseconds(quantile(sample_team(team, rhythm), fraction));
+}
+
+std::vector<double> distribution_of(const std::deque<Samples>& blocks) {
+    Samples all;
+    for (const Samples& block : blocks) all.insert(all.end(), block.begin(), block.end());
+    std::vector<double> times(quantile_fractions.size());
+    std::ranges::transform(quantile_fractions, times.begin(),
+                           [&](double fraction) { return microseconds(quantile(all, fraction)); });
+    return times;
 }
 
 Result measure(Gpu& gpu, const Work& work, const Rhythm& rhythm, double fraction) {
@@ -93,7 +107,17 @@ double free_beside_long_kernel(PlainLane& lane, DeviceWords memory) {
 }  // namespace
 
 Result measure_calls(Gpu& gpu, const Work& work, std::size_t burst, double fraction) {
-    return measure(gpu, work, {.timed = Timed::call, .burst = burst}, fraction);
+    // Warm-up comes first, so a side's last blocks are the measured ones.
+    std::map<Side, std::deque<Samples>> last_blocks;
+    const auto block = [&](Team& team, Side side) {
+        std::deque<Samples>& kept = last_blocks[side];
+        if (std::ssize(kept) == usual_rounds) kept.pop_front();
+        kept.push_back(sample_team(team, {.timed = Timed::call, .burst = burst}));
+        return microseconds(quantile(kept.back(), fraction));
+    };
+    Result result = summarise(compare_teams(gpu, work, usual_rounds, block), microseconds_unit);
+    for (const auto& [side, blocks] : last_blocks) result.quantiles[side] = distribution_of(blocks);
+    return result;
 }
 
 Result measure_trips(Gpu& gpu, const Work& work, std::size_t burst) {

@@ -13,7 +13,8 @@ Result measure_throughput(Gpu& gpu, const Work& work, int rounds = usual_rounds)
 /// Sluice's throughput beside a thousand streams that were used once, as a ratio to the same without them.
 Result measure_idle_streams(Gpu& gpu, const Work& work);
 
-/// A quantile of the time that one launch call takes, in bursts with a wait between them.
+/// A quantile of the time that one launch call takes, in bursts with a wait between them. The result
+/// also has the distribution over all measured blocks.
 Result measure_calls(Gpu& gpu, const Work& work, std::size_t burst, double fraction);
 
 /// The median time to launch a burst and see it finished.

@@ -37,12 +37,13 @@ Measure trips(const Script& script, std::size_t length, std::size_t count) {
     return [=](Gpu& gpu) { return measure_trips(gpu, work, length); };
 }
 
-Row shim(const std::string& work, const char* description, double least_ratio, Unit unit) {
-    return {"shim_" + work, description, least_ratio, [=](Gpu&) { return measure_shim(work, unit); }};
+Row shim(const std::string& work, const char* description, double least_ratio, Unit unit, Goal goal) {
+    return {"shim_" + work, description, least_ratio, [=](Gpu&) { return measure_shim(work, unit); }, goal};
 }
 
 Row shim_flood(const std::string& work, const char* description) {
-    return {"shim_" + work, description, 3, [=](Gpu&) { return measure_shim_flood(work); }};
+    return {"shim_" + work, description, 3, [=](Gpu&) { return measure_shim_flood(work); },
+            Goal{0.9, Side::static_graph}};
 }
 
 void add_length_rows(std::vector<Row>& rows) {
@@ -53,7 +54,8 @@ void add_length_rows(std::vector<Row>& rows) {
         const Work work{.script = lasting(static_cast<std::uint8_t>(length)),
                         .launches = block_microseconds / std::max(length, 4U)};
         rows.push_back({"length_" + count, "kernels of this many microseconds on one stream: " + count,
-                        std::nullopt, throughput(work, few_rounds)});
+                        std::nullopt, throughput(work, few_rounds), std::nullopt,
+                        Position{"kernel_us", length}});
     }
 }
 
@@ -62,7 +64,8 @@ void add_program_rows(std::vector<Row>& rows) {
     const auto add = [&](const std::string& name, const char* description, Unit unit, unsigned side) {
         const std::string count = std::to_string(side);
         rows.push_back({name + "_" + count, description + (", on a grid of this side: " + count), 0.93,
-                        [=](Gpu&) { return measure_program(*pair, name + " " + count, unit); }});
+                        [=](Gpu&) { return measure_program(*pair, name + " " + count, unit); }, std::nullopt,
+                        Position{"grid_side", side}});
     };
     for (const unsigned side : {32U, 128U, 256U, 512U, 1024U, 2048U}) {
         add("cg", "an unmodified conjugate-gradient solver", iteration_rate_unit, side);
@@ -77,57 +80,61 @@ void add_program_rows(std::vector<Row>& rows) {
 std::vector<Row> all_rows() {
     std::vector<Row> rows{
         {"memory", "Sluice's own host and device memory for 8 busy streams", {}, measure_memory},
-        {"call_1", "caller's time per launch, p50; bursts of 32", 20, calls(1, 0.5)},
-        {"call_8_p99", "the same at p99, 8 threads", 30, calls(8, 0.99)},
+        {"call_1", "caller's time per launch, p50; bursts of 32", 20, calls(1, 0.5), Goal{50}},
+        {"call_8_p99", "the same at p99, 8 threads", 30, calls(8, 0.99), Goal{100}},
         {"flood_1", "tiny kernels completed a second, arguments changing", 3.5,
-         throughput(flood(changing(), 1))},
-        {"flood_8", "the same on 8 threads and streams", 2.2, throughput(flood(changing(), 8))},
-        {"repeat_8", "the same, arguments unchanged", 4, throughput(flood(unchanging(), 8))},
+         throughput(flood(changing(), 1)), Goal{0.97, Side::static_graph}},
+        {"flood_8", "the same on 8 threads and streams", 2.2, throughput(flood(changing(), 8)), Goal{4}},
+        {"repeat_8", "the same, arguments unchanged", 4, throughput(flood(unchanging(), 8)), Goal{7}},
         {"loop_1", "a cycle of 23 kernels and shapes; one argument changes", 3,
-         throughput(flood(cycle(), 1, cycle_graph_length))},
-        {"mixed_1", "kernel, shape and arguments all random", 1.5, throughput(flood(mixed(), 1))},
-        {"trip_1", "one launch, then wait", 0.9, trips(changing(), 1, 1000)},
-        {"trip_32", "32 launches, then wait", 2.3, trips(changing(), burst, 200)},
+         throughput(flood(cycle(), 1, cycle_graph_length)), Goal{5}},
+        {"mixed_1", "kernel, shape and arguments all random", 1.5, throughput(flood(mixed(), 1)), Goal{2.2}},
+        {"trip_1", "one launch, then wait", 0.9, trips(changing(), 1, 1000), Goal{1.1}},
+        {"trip_32", "32 launches, then wait", 2.3, trips(changing(), burst, 200), Goal{4}},
         {"trip_32_repeat", "the same 32 each time", {}, trips(repeating(changing(), burst), burst, 200)},
         {"heavy", "1 ms kernels", 0.99,
-         throughput({.script = changing(spin_1ms_kernel), .launches = 200}, few_rounds)},
-        {"sparse_call", "one launch a millisecond: caller's time", 4, measure_sparse_calls},
-        {"sparse_trip", "the same: round trip", 0.35, measure_sparse_trips},
-        {"sparse_trip_latency", "the same in latency mode", 1.2, measure_sparse_trips_in_latency_mode},
-        {"stall", "worst launch call while cudaFree waits for a 100 ms kernel", 200, measure_stall},
-        {"alloc", "allocate and free 4 MB on a stream in use", 60, measure_allocation},
-        {"copy_pinned", "16 MB each way, pinned", 0.97, measure_pinned_copies},
-        {"copy_pageable", "16 MB each way, pageable", 0.8, measure_pageable_copies},
+         throughput({.script = changing(spin_1ms_kernel), .launches = 200}, few_rounds), Goal{1}},
+        {"sparse_call", "one launch a millisecond: caller's time", 4, measure_sparse_calls, Goal{20}},
+        {"sparse_trip", "the same: round trip", 0.35, measure_sparse_trips, Goal{1.5}},
+        {"sparse_trip_latency", "the same in latency mode", 1.2, measure_sparse_trips_in_latency_mode,
+         Goal{2}},
+        {"stall", "worst launch call while cudaFree waits for a 100 ms kernel", 200, measure_stall,
+         Goal{2000}},
+        {"alloc", "allocate and free 4 MB on a stream in use", 60, measure_allocation, Goal{200}},
+        {"copy_pinned", "16 MB each way, pinned", 0.97, measure_pinned_copies, Goal{1}},
+        {"copy_pageable", "16 MB each way, pageable", 0.8, measure_pageable_copies, Goal{1.5}},
         {"idle", "the process's share of a core after work", {}, measure_idle},
         {"idle_streams", "flood_1 beside 1,000 idle streams, against the same without", 0.9,
          [](Gpu& gpu) { return measure_idle_streams(gpu, flood(changing(), 1)); }},
-        shim("call_1", "an unmodified program: caller's time per <<<>>>", 8, microseconds_unit),
+        shim("call_1", "an unmodified program: caller's time per <<<>>>", 8, microseconds_unit, Goal{15}),
         shim_flood("flood_1", "an unmodified program: as flood_1"),
         shim_flood("flood_1_legacy", "the same on the default stream"),
-        shim("flood_8", "an unmodified program: as flood_8", 2, launch_rate_unit),
-        shim("flood_8_create", "the same on streams from cudaStreamCreate", 2, launch_rate_unit),
-        shim("trip_1", "an unmodified program: launch, synchronize, repeat", 0.93, microseconds_unit),
-        shim("heavy", "an unmodified program: 1 ms kernels", 0.98, launch_rate_unit),
+        shim("flood_8", "an unmodified program: as flood_8", 2, launch_rate_unit, Goal{3.5}),
+        shim("flood_8_create", "the same on streams from cudaStreamCreate", 2, launch_rate_unit, Goal{3.5}),
+        shim("trip_1", "an unmodified program: launch, synchronize, repeat", 0.93, microseconds_unit,
+             Goal{1}),
+        shim("heavy", "an unmodified program: 1 ms kernels", 0.98, launch_rate_unit, Goal{1}),
     };
-    for (const std::size_t threads : {1U, 2U, 4U, 8U, 12U, 16U}) {
+    for (const unsigned threads : {1U, 2U, 4U, 8U, 12U, 16U}) {
         const std::string count = std::to_string(threads);
         rows.push_back({"sweep_" + count, "a flood with this many threads and streams: " + count,
-                        std::nullopt, throughput(flood(changing(), threads), few_rounds)});
+                        std::nullopt, throughput(flood(changing(), threads), few_rounds), std::nullopt,
+                        Position{"threads", threads}});
     }
     add_length_rows(rows);
     // Last in this process, because cuBLAS stays in it, with whatever it has started, once server has loaded
     // it.
-    rows.insert(
-        rows.end(),
-        {
-            {"copy_small", "256 scattered uploads of 256 bytes, then wait", 2, measure_small_copies, 10},
-            {"pipeline", "upload 5 KB, 4 kernels, download, on 8 channels: time a task", 2.2,
-             measure_pipeline, 3.2},
-            {"many_small", "160,000 independent one-block launches, against a host loop", 6,
-             measure_many_launches, 12},
-            {"server", "32 threads: upload, kernel, cuBLAS on a borrowed stream, download", 0.95,
-             measure_server, 1.5},
-        });
+    rows.insert(rows.end(),
+                {
+                    {"copy_small", "256 scattered uploads of 256 bytes, then wait", 2, measure_small_copies,
+                     Goal{10}},
+                    {"pipeline", "upload 5 KB, 4 kernels, download, on 8 channels: time a task", 2.2,
+                     measure_pipeline, Goal{3.2}},
+                    {"many_small", "160,000 independent one-block launches, against a host loop", 6,
+                     measure_many_launches, Goal{12}},
+                    {"server", "32 threads: upload, kernel, cuBLAS on a borrowed stream, download", 0.95,
+                     measure_server, Goal{1.5}},
+                });
     // Their processes stay until the end, so no other row may follow.
     add_program_rows(rows);
     return rows;
@@ -139,7 +146,8 @@ Result run_row(const Row& row, Gpu& gpu) {
     try {
         result = row.measure(gpu);
         if (row.least_ratio) result.require_ratio(*row.least_ratio);
-        if (row.goal_ratio) result.notes["goal"] = *row.goal_ratio;
+        result.goal = row.goal;
+        result.position = row.position;
     } catch (const std::exception& error) {
         result.error = error.what();
         cudaGetLastError();  // or the next row would take this failure for one of its launches

@@ -12,7 +12,8 @@ struct Row {
     std::string work;
     std::optional<double> least_ratio;
     std::function<Result(Gpu&)> measure;
-    std::optional<double> goal_ratio = {};  ///< reported, but not required
+    std::optional<Goal> goal = {};
+    std::optional<Position> position = {};
 };
 
 /// In the order in which they must run.
