@@ -66,12 +66,8 @@ tidy_windows() {
 # Tests need no type annotations, so mypy leaves them out.
 lint_python() {
     (($#)) || return 0
-    local tools=$build_dir/python
-    if [[ ! -x $tools/bin/mypy ]]; then
-        python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
-        python3 -m venv "$tools" && "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.6.9 mypy==1.11.2 ||
-            return
-    fi
+    local tools=$python_dir
+    install_python ruff==0.6.9 mypy==1.11.2 || return
     "$tools/bin/ruff" check --quiet --no-cache "$@" && "$tools/bin/ruff" format --quiet --no-cache --diff "$@" || return
     printf '%s\n' "$@" | { grep -v '^tests/' || true; } |
         xargs -r -d '\n' "$tools/bin/mypy" --no-error-summary --cache-dir "$tools/cache"
