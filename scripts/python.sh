@@ -25,3 +25,8 @@ interface() {
     cuda_bin=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' "$build_dir/CMakeCache.txt")
     "$python_dir/bin/python" -B scripts/interface/main.py "$build_dir" "$cuda_bin/../include" "$@"
 }
+
+plots() {
+    install_python matplotlib==3.9.2
+    "$python_dir/bin/python" -B perf/plot.py "$@"
+}
