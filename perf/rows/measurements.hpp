@@ -1,6 +1,7 @@
 // The kinds of measurement that rows are made of.
 #pragma once
 
+#include "harness/pair.hpp"
 #include "harness/result.hpp"
 #include "lanes/team.hpp"
 
@@ -12,7 +13,8 @@ Result measure_throughput(Gpu& gpu, const Work& work, int rounds = usual_rounds)
 /// Sluice's throughput beside a thousand streams that were used once, as a ratio to the same without them.
 Result measure_idle_streams(Gpu& gpu, const Work& work);
 
-/// A quantile of the time that one launch call takes, in bursts with a wait between them.
+/// A quantile of the time that one launch call takes, in bursts with a wait between them. The result
+/// also has the distribution over all measured blocks.
 Result measure_calls(Gpu& gpu, const Work& work, std::size_t burst, double fraction);
 
 /// The median time to launch a burst and see it finished.
@@ -52,5 +54,12 @@ Result measure_memory(Gpu& gpu);
 
 /// One of sluice-bench-plain's works, in a process with the shim against one without.
 Result measure_shim(const std::string& work, Unit unit);
+
+/// The same for a flood on one stream, with a static graph's rate beside it.
+Result measure_shim_flood(const std::string& work);
+
+/// The same for one of sluice-bench-programs's problems. The processes are started if `pair` is empty, and
+/// left there for the next problem, because starting them takes longer than measuring.
+Result measure_program(std::optional<Pair>& pair, const std::string& problem, Unit unit);
 
 }  // namespace sluice::perf
