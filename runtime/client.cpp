@@ -42,7 +42,7 @@ Expected<Device*> Client::device(int index) {
     auto pool = Pool::create(worker, Pool::Memory::device, options_.device_memory_cap);
     auto pinned_pool = Pool::create(worker, Pool::Memory::pinned, options_.pinned_memory_cap);
 
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     if (is_closed_) return client_closed();
     Device& device = devices_[index];
     if (!device.worker) {
@@ -51,8 +51,6 @@ Expected<Device*> Client::device(int index) {
         device.pool = std::move(pool);
         device.pinned_pool = std::move(pinned_pool);
     }
-    lock.unlock();
-    device.limit_leftovers();
     return &device;
 }
 

@@ -50,6 +50,7 @@ Expected<std::shared_ptr<Buffer>> take_buffer(const ClientDevice& owner, Pool::M
         buffer->block = std::move(*block);
     } else {
         owner.client->settle();
+        owner.device->limit_leftovers();
         SLUICE_LET(grown, pool.grow(size, user, may_wait() ? Clock::now() + reclaim_time : at_once));
         buffer->block = std::move(grown);
     }

@@ -7,6 +7,7 @@
 
 #include "workers/log.hpp"
 #include "workers/platform/process.hpp"
+#include "workers/trace/nvtx.hpp"
 #include "workers/trace/recorder.hpp"
 
 namespace sluice::runtime {
@@ -153,6 +154,7 @@ constexpr std::array<Setting, 20> known_settings{{
      [](Text value, Settings& /*settings*/) {
          bool is_wanted = false;
          SLUICE_TRY(choose<bool>(value, is_wanted, {{"0", false}, {"1", true}}));
+         if (is_wanted) trace::nvtx::prepare();
          trace::set_output(trace::Output::nvtx, is_wanted);
          return Status{};
      }},

@@ -80,7 +80,7 @@ bool Turn::seal() {
     }
     // An empty job wakes the copier while the GPU works, rather than after it.
     if (batch.copy_out) equipment.copier.post([] {});
-    if (traced_from) track.trace->note_issued(first, *traced_from);
+    if (track.trace) track.trace->note_issued(first, traced_from);
     track.batches.push_back(std::move(batch));
     timeline.count_batch(first);
     timeline.publish_issued(track.next - 1);

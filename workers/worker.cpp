@@ -6,6 +6,7 @@
 
 #include "workers/log.hpp"
 #include "workers/platform/heap.hpp"
+#include "workers/trace/nvtx.hpp"
 
 namespace sluice {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::size_t most_timelines = 16384;
 Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
                                                 const WorkerOptions& options,
                                                 std::shared_ptr<Releaser>& releaser) {
+    if (trace::is_on(trace::Output::nvtx)) trace::nvtx::prepare();
     // Staging may be more than the machine has.
     const platform::WaitForMemory impatient(false);
     auto worker = std::make_shared<Worker>(options);

@@ -1,10 +1,11 @@
 // sluice run: becomes another program, with the shim preloaded.
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
@@ -34,10 +35,14 @@ std::string find_shim() {
     return path;
 }
 
-/// Leaves an empty trace, which is right for a program that never gets to CUDA, and gives the full path.
+/// Leaves an empty trace, which is right for a program that never gets to CUDA, unless another process is
+/// writing the file. Gives the full path.
 std::string begin_trace(const std::string& path) {
-    if (!(std::ofstream(path) << "[]\n" << std::flush))
+    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    const bool is_taken = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (file < 0 || (!is_taken && (ftruncate(file, 0) != 0 || write(file, "[]\n", 3) != 3)))
         throw std::system_error(errno, std::generic_category(), "cannot write the trace '" + path + "'");
+    close(file);
     return std::filesystem::absolute(path);
 }
 

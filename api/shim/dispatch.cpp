@@ -42,10 +42,10 @@ Hook bind_export(Site& site, std::string_view name) {
     site.is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
     if (site.is_per_thread) name = name.substr(0, name.rfind('_'));
     site.name = name.substr(0, name.find('_'));
-    site.role = role_of(site.name);
     const Treatment treatment = treatment_of(site.name);
     if (site.real == nullptr) return site.hook = unavailable;
     if (!real.why_inactive.empty()) return site.hook = pass_through;
+    site.role = role_of(site.name);
     return site.hook = treatment.version == 0 || treatment.exported == name ? treatment.hook : go_direct;
 }
 

@@ -1,4 +1,6 @@
 // Fails each request for heap, pages or a thread in turn. LeakSanitizer sees what the heap does not get back.
+#include <unistd.h>
+
 #include <iostream>
 
 #include "catch.hpp"
@@ -56,6 +58,20 @@ TEST_CASE_METHOD(Counting, "with the heap exhausted, a new object is refused and
     shortage.reset();
     CHECK(outcome(ticket) == ok);
     CHECK(counter.host()[0] == 1);
+}
+
+TEST_CASE_METHOD(Counting, "a trace that gets no memory loses events, holds up no work, and then goes on") {
+    const auto path = std::filesystem::temp_directory_path() / ("sluice-trace-" + std::to_string(getpid()));
+    configure("trace", path);
+    {
+        const Shortage shortage(1, Shortage::for_good, 256 * kilobyte);
+        CHECK(outcome(count()) == ok);
+        CHECK(Shortage::requests() > 0);
+    }
+    finish(stream.timestamp());
+    CHECK(eventually([&] { return read_file(path).find("timestamp") != std::string::npos; }));
+    configure("trace", "");
+    std::filesystem::remove(path);
 }
 
 TEST_CASE_METHOD(Counting, "a backlog that can never have a larger ring still runs whole") {

@@ -54,15 +54,24 @@ TimelineFile::TimelineFile(const std::filesystem::path& path) {
         if (phase == "i") notes.push_back(event.at("name"));
         if (phase == "s" || phase == "f")
             throw_unless(ends[event.at("id")].emplace(phase, &event).second, "two arrows share an id");
-        if (phase != "X") continue;
+        if (phase == "E") {
+            TracedSlice& open = tracks.at(event.at("tid")).back();
+            throw_unless(open.end == TracedSlice::unended, "a slice ends that has not begun");
+            open.end = nanoseconds_in(event.at("ts"));
+        }
+        if (phase != "X" && phase != "B") continue;
         const json arguments = event.value("args", json::object());
         const std::int64_t begin = nanoseconds_in(event.at("ts"));
-        slices.push_back({names.at(event.at("tid")), event.at("cat"), event.at("name"), begin,
-                          begin + nanoseconds_in(event.at("dur")), arguments.value("first", 0U),
-                          arguments.value("last", 0U)});
-        tracks[event.at("tid")].push_back(slices.back());
+        const std::int64_t end =
+            phase == "X" ? begin + nanoseconds_in(event.at("dur")) : TracedSlice::unended;
+        tracks[event.at("tid")].push_back({names.at(event.at("tid")), event.at("cat"), event.at("name"),
+                                           begin, end, arguments.value("first", 0U),
+                                           arguments.value("last", 0U)});
     }
-    for (const auto& [number, track] : tracks) check_nesting(track);
+    for (const auto& [number, track] : tracks) {
+        check_nesting(track);
+        slices.insert(slices.end(), track.begin(), track.end());
+    }
     for (const auto& [id, pair] : ends) {
         if (pair.size() != 2) continue;
         const auto time_of = [&, &both = pair](const char* phase) {

@@ -8,6 +8,8 @@
 namespace sluice::test {
 
 struct TracedSlice {
+    static constexpr std::int64_t unended = INT64_MAX;
+
     std::string track;
     std::string category;
     std::string name;

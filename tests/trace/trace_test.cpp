@@ -92,6 +92,36 @@ TEST_CASE_METHOD(Traced, "a trace shows which streams overlap, and why another i
     CHECK_FALSE(trace.find("activity", "wait for a ticket").empty());
 }
 
+TEST_CASE_METHOD(Traced, "what is stuck when a trace ends shows in it, and in no later one") {
+    const Stream behind = device.stream();
+    Gate gate(*this, stream);
+    behind.wait_for(gate.ticket());
+    REQUIRE(eventually([&] { return occurrences(read_file(file.path), "wait for command") > 0; }));
+    const TimelineFile stuck = finish_trace();
+    CHECK(stuck.find("batch", "gate").at(0).end == TracedSlice::unended);
+    CHECK(stuck.find("parked", "wait for command").at(0).end == TracedSlice::unended);
+
+    gate.open();
+    finish(behind);
+    configure("trace", file.path);
+    finish(behind.mark());
+    CHECK(finish_trace().find("parked", "wait for command").empty());
+}
+
+TEST_CASE_METHOD(Traced, "a forked child leaves its parent's trace alone") {
+    finish(stream.mark());
+    REQUIRE(eventually([&] { return std::filesystem::file_size(file.path) > 0; }));
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        std::exit(0);  // NOLINT(concurrency-mt-unsafe): it has one thread
+    }
+    std::ignore = exit_code_of(child);
+    finish(stream.timestamp());
+    CHECK(finish_trace().find("submit", "timestamp").size() == 1);
+}
+
 TEST_CASE_METHOD(Traced, "every kind of command is named, and a group has an arrow for each of its own") {
     const auto data = words(200'000);
     Words host(200'000);
@@ -138,6 +168,8 @@ TEST_CASE_METHOD(Traced, "a trace ends at its limit, says so, and leaves the wor
 TEST_CASE_METHOD(Traced, "a trace reaches its file while the program runs, and a bad path leaves it going") {
     CHECK(call(sluice_configure, "trace", "/no/such/folder/t.json") ==
           named(SLUICE_INVALID_SETTING, "/no/such/folder/t.json", "No such file"));
+    CHECK(call(sluice_configure, "trace", "/dev/null") ==
+          named(SLUICE_INVALID_SETTING, "not a regular file"));
     finish(stream.timestamp());
     CHECK(eventually([&] { return occurrences(read_file(file.path), "timestamp") == 2; }));
 }

@@ -16,7 +16,8 @@ public:
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile() { close(); }
 
-    /// Creates it if need be, and leaves its contents.
+    /// Creates it if need be, and leaves its contents. A pipe is refused: its reader could stall or kill the
+    /// process.
     Status open(const std::string& path);
     /// Empties it, unless another process has claimed it and still has it open.
     bool claim() const;

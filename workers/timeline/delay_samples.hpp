@@ -12,9 +12,11 @@ namespace sluice {
 /// Times some of a stream's commands, the first among them, from their submit until they are issued.
 class alignas(cache_line) DelaySamples {
 public:
-    /// Any thread: the commands from `first` to `last` have just been pushed.
-    void note_submitted(std::uint64_t first, std::uint64_t last) {
-        for (std::uint64_t number = next_sampled(first); number <= last; number += period) [[unlikely]] {
+    /// Any thread: `count` commands are about to be pushed, after number `last`. Another thread may get those
+    /// numbers, but at much the same time.
+    void note_submitting(std::uint64_t last, std::uint64_t count) {
+        for (std::uint64_t number = next_sampled(last + 1); number <= last + count; number += period)
+            [[unlikely]] {
                 // Release: pairs with the worker's load of the number.
                 slot(number).time.store(Clock::now(), std::memory_order_release);
                 slot(number).number.store(number, std::memory_order_release);

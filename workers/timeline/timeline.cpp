@@ -80,9 +80,9 @@ bool Timeline::raise_limit(std::uint64_t ended) {
 [[gnu::always_inline]] inline std::uint64_t Timeline::push(const ir::Command& command, Attachment* attachment,
                                                            std::uint64_t limit) {
     trace::Span span(command, id);
+    delay_samples_.note_submitting(last_submitted(), 1);
     const std::uint64_t number = worker_->queue().push(this, command, attachment, numbering_, limit);
     span.cover(number);
-    delay_samples_.note_submitted(number, number);
     return number;
 }
 
@@ -101,11 +101,11 @@ std::uint64_t Timeline::try_submit_group(std::span<const Draft> drafts, std::uin
     trace::Span span("group", id, 0, trace::Event::Kind::submit);
     const std::uint64_t last = groups.add(drafts.size(), limit, completed(), [&] {
         std::uint64_t taken = 0;
+        delay_samples_.note_submitting(last_submitted(), drafts.size());
         while (taken == 0 && has_room()) taken = worker_->queue().push(this, drafts, numbering_, limit_);
         return taken;
     });
     span.cover(last, drafts.size());
-    if (last != 0) delay_samples_.note_submitted(last + 1 - drafts.size(), last);
     return last;
 }
 

@@ -8,15 +8,20 @@
 
 namespace sluice::trace {
 
+/// Viewers bind an arrow to the slice around it, so every slice has an inside.
+inline constexpr std::chrono::nanoseconds least_length{2};
+
 /// One entry of a trace. Its text follows it: names, with a zero byte between them.
 struct Event {
     enum class Kind : std::uint8_t {
         /// On a thread's track.
         activity,
         submit,
-        /// On one of a stream's two tracks.
+        /// On one of a stream's two tracks. These only begin, so that one that never ends shows too.
         batch,
         parked,
+        batch_end,
+        parked_end,
         /// Names a track.
         thread_name,
         stream_name,

@@ -13,8 +13,6 @@ using Kind = Event::Kind;
 /// Above the threads' numbers. Each stream has two tracks.
 constexpr std::uint64_t first_stream_track = std::uint64_t{1} << 24U;
 constexpr std::size_t most_quoted = 4096;
-/// Viewers bind an arrow to the slice around it, so every slice has an inside.
-constexpr std::chrono::nanoseconds least_length{2};
 
 /// The bytes of the UTF-8 character at the start, or 0 if there is none.
 std::size_t character_length(std::string_view bytes) {
@@ -55,8 +53,6 @@ std::string in_microseconds(Duration length) {
     return text(nanoseconds / 1000, ".", text(1000 + nanoseconds % 1000).substr(1));
 }
 
-Duration length_of(const Event& event) { return std::max<Duration>(event.end - event.begin, least_length); }
-
 }  // namespace
 
 std::string Json::opening() const {
@@ -65,7 +61,7 @@ std::string Json::opening() const {
 
 std::string_view Json::format(const Event& event, std::string_view names) {
     out_.clear();
-    latest_ = std::max(latest_, event.end);
+    latest_ = std::max({latest_, event.begin, event.end});
     const std::uint64_t stream_track = first_stream_track + 2 * event.stream;
     switch (event.kind) {
         case Kind::thread_name:
@@ -77,6 +73,11 @@ std::string_view Json::format(const Event& event, std::string_view names) {
             break;
         case Kind::parked:
             add_slice(event, stream_track + 1, names);
+            break;
+        case Kind::batch_end:
+        case Kind::parked_end:
+            begin_object("E", stream_track + (event.kind == Kind::parked_end ? 1 : 0), event.begin);
+            out_ += '}';
             break;
         case Kind::activity:
             add_slice(event, event.thread, names);
@@ -113,9 +114,12 @@ void Json::add_slice(const Event& event, std::uint64_t track, std::string_view n
     if (quoted_.size() == most_quoted) quoted_.clear();
     std::string& name = quoted_[std::string(names)];
     if (name.empty()) name = quote(readable(names));
-    begin_object("X", track, event.begin);
-    out_ += text(R"(,"dur":)", in_microseconds(length_of(event)), R"(,"cat":")",
-                 categories.at(static_cast<std::size_t>(event.kind)), R"(","name":)", name);
+    const bool is_whole = event.kind <= Kind::submit;
+    begin_object(is_whole ? "X" : "B", track, event.begin);
+    if (is_whole)
+        out_ += text(R"(,"dur":)", in_microseconds(std::max<Duration>(
+                                       event.end - std::max(event.begin, origin_), least_length)));
+    out_ += text(R"(,"cat":")", categories.at(static_cast<std::size_t>(event.kind)), R"(","name":)", name);
     if (event.stream != 0) {
         out_ += text(R"(,"args":{"stream":)", event.stream);
         if (event.first != 0) out_ += text(R"(,"first":)", event.first, R"(,"last":)", event.last);
@@ -127,7 +131,7 @@ void Json::add_slice(const Event& event, std::uint64_t track, std::string_view n
 void Json::add_arrows(const Event& event, std::uint64_t track) {
     const bool starts = event.kind == Kind::submit;
     for (std::uint64_t number = event.first; number != 0 && number <= event.last; ++number) {
-        begin_object(starts ? "s" : "f", track, event.begin + least_length / 2);
+        begin_object(starts ? "s" : "f", track, std::max(event.begin, origin_) + least_length / 2);
         const Hex id{event.stream << 40U | number % (std::uint64_t{1} << 40U)};
         out_ += text(R"(,"cat":"c","name":"c","id":")", id, starts ? R"("})" : R"(","bp":"e"})");
     }

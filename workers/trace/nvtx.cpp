@@ -27,6 +27,8 @@ nvtxEventAttributes_t attributes_of(const std::string& message, std::uint64_t ca
 
 }  // namespace
 
+void prepare() { domain(); }
+
 void push(std::string_view names) noexcept {
     const platform::WaitForMemory patient;
     const std::string message = readable(names);

@@ -6,6 +6,9 @@
 
 namespace sluice::trace::nvtx {
 
+/// The first range would load the profiler's library, which must not happen inside a submit.
+void prepare();
+
 /// Ranges of the calling thread, which nest. `names` is an event's text.
 void push(std::string_view names) noexcept;
 void pop() noexcept;

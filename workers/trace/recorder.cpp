@@ -41,6 +41,7 @@ public:
                     json_->format(event, page.substr(sizeof event, event.text_bytes));
                 is_full_ = written_ + out.size() + piece.size() + room_for_closing > limit;
                 if (!is_full_) out += piece;
+                if (out.size() >= page_bytes) put(std::exchange(out, {}));
                 page.remove_prefix(sizeof event + event.text_bytes);
             }
             put(out);
@@ -83,14 +84,17 @@ struct Recorder {
     Pages pending;
     /// Set when memory, rather than the file, has reached the limit.
     bool is_cut_short = false;
+    /// Whether the helper has been asked to write what is pending.
+    std::atomic<bool> is_awaited = false;
     std::atomic<std::uint32_t> file = 0;
 
     /// Held while writing.
     std::mutex mutex;
     std::optional<Writer> writer;
     std::uint32_t files = 0;
-    /// The process that has recorded. Its forked children have the pages, but not the helper.
-    std::atomic<std::int64_t> process = 0;
+    std::atomic<bool> has_recorded = false;
+    /// Set in a child that was forked after that. It has no helper, shares the file, and may take no lock.
+    std::atomic<bool> is_orphaned = false;
 
     void set_file(std::uint32_t number) {
         file = number;
@@ -102,6 +106,7 @@ struct Recorder {
         const platform::WaitForMemory patient;
         std::unique_lock lock(pending_lock);
         const Pages pages = std::exchange(pending, {});
+        is_awaited = false;
         const bool was_cut_short = std::exchange(is_cut_short, false);
         if (finishes) set_file(0);
         lock.unlock();
@@ -122,35 +127,44 @@ Recorder& recorder() {
 }
 
 void finish_at_exit() {
-    if (recorder().process == platform::process_id() && !platform::has_lost_threads())
-        std::ignore = write_to({});
+    if (!platform::has_lost_threads()) std::ignore = write_to({});
 }
 
-void write_soon() {
+void leave_to_parent() {
+    if (!recorder().has_recorded) return;
+    recorder().is_orphaned = true;
+    recorder().set_file(0);
+}
+
+void write_soon() try {
     static auto* const helper = new JobThread("sluice-trace");
-    recorder().process = platform::process_id();
     helper->post([] {
         platform::sleep_for(writing_interval);
         const std::lock_guard lock(recorder().mutex);
         recorder().write_pending(false);
     });
+} catch (const std::exception&) {
+    recorder().is_awaited = false;
 }
 
-void append(Event event, std::string_view names) {
+void append(Event event, std::string_view names, std::uint32_t file) {
     Recorder& shared = recorder();
     names = names.substr(0, most_text_bytes);
     event.text_bytes = static_cast<std::uint32_t>(names.size());
+    if (!shared.has_recorded) shared.has_recorded = true;
     std::unique_lock lock(shared.pending_lock);
-    if (shared.file == 0) return;
-    const bool is_first = shared.pending.empty();
-    if (is_first || shared.pending.back().size() + sizeof event + names.size() > page_bytes) {
+    if (shared.file != file) return;
+    if (shared.pending.empty() || shared.pending.back().size() + sizeof event + names.size() > page_bytes) {
         if (shared.pending.size() * page_bytes > limit) {
             shared.is_cut_short = true;
             return shared.set_file(0);
         }
-        shared.pending.emplace_back().reserve(page_bytes);
+        std::string page;
+        page.reserve(page_bytes);
+        shared.pending.push_back(std::move(page));
     }
     shared.pending.back().append(reinterpret_cast<const char*>(&event), sizeof event).append(names);
+    const bool is_first = !shared.is_awaited && !shared.is_awaited.exchange(true);
     lock.unlock();
     if (is_first) write_soon();
 }
@@ -158,14 +172,17 @@ void append(Event event, std::string_view names) {
 }  // namespace
 
 Status write_to(const std::string& path) {
+    Recorder& shared = recorder();
+    if (shared.is_orphaned)
+        return failure(Code::forked, "this process was forked while a trace was being written");
     std::string absolute;
     if (!path.empty()) {
         platform::OutputFile trial;
         SLUICE_TRY(trial.open(path));
         absolute = platform::absolute_path(path);
-        [[maybe_unused]] static const int registered = std::atexit(finish_at_exit);
+        [[maybe_unused]] static const int registered =
+            (platform::on_fork_in_child(leave_to_parent), std::atexit(finish_at_exit));
     }
-    Recorder& shared = recorder();
     const std::lock_guard lock(shared.mutex);
     shared.write_pending(true);
     if (path.empty()) return {};
@@ -176,17 +193,19 @@ Status write_to(const std::string& path) {
 
 std::uint32_t current_file() { return recorder().file; }
 
-void record(Event event, std::string_view names) noexcept try {
+void record(Event event, std::string_view names, std::uint32_t file) noexcept try {
     static std::atomic<std::uint32_t> threads = 0;
     thread_local std::uint32_t thread = 0;
     thread_local std::uint32_t named_in = 0;
-    const std::uint32_t file = current_file();
-    if (file == 0) return;
+    if (file == 0 || file != current_file()) return;
+    // The helper needs the lock to give memory back.
+    const platform::WaitForMemory impatient(false);
     if (thread == 0) thread = ++threads;
     event.thread = thread;
-    if (std::exchange(named_in, file) != file)
-        append({.kind = Event::Kind::thread_name, .thread = thread}, platform::describe_this_thread());
-    append(event, names);
+    if (named_in != file)
+        append({.kind = Event::Kind::thread_name, .thread = thread}, platform::describe_this_thread(), file);
+    named_in = file;
+    append(event, names, file);
 } catch (const std::exception&) {
     // With no memory or thread for it, the event is lost rather than the work.
 }

@@ -37,33 +37,30 @@ std::string why_parked(const Equipment& equipment, const Timeline& timeline, con
 
 }  // namespace
 
-void StreamTrace::note_issued(std::uint64_t first, Time begin) {
+void StreamTrace::note_issued(std::uint64_t first, std::optional<Time> begin) {
+    end_slice(parked_, begin ? *begin : Clock::now());
+    if (!begin) return;
     const Track& track = timeline_.track;
-    if (parked_) end_slice(*parked_, begin);
-    parked_.reset();
-    batches_.resize(track.batches.size() - track.signalled);
     const std::uint64_t last = track.next - 1;
-    const Event batch{.kind = Event::Kind::batch,
-                      .stream = timeline_.id,
-                      .first = first <= last ? first : 0,
-                      .last = last,
-                      .begin = begin};
-    Event turn = batch;
-    turn.kind = Event::Kind::activity;
-    turn.end = Clock::now();
-    record(turn, "issue a batch");
-    batches_.emplace_back(begin_slice(batch, track.backlog.names(first, track.progress > 0 ? last + 1 : last,
-                                                                 most_batch_names, {"\0", 1})));
+    Event event{.stream = timeline_.id,
+                .first = first <= last ? first : 0,
+                .last = last,
+                .begin = *begin,
+                .end = Clock::now()};
+    record(event, "issue a batch");
+
+    event.kind = Event::Kind::batch;
+    batches_.resize(track.batches.size() - track.signalled);
+    batches_.emplace_back(Slice{event, track.backlog.names(first, track.progress > 0 ? last + 1 : last,
+                                                           most_batch_names, {"\0", 1})});
+    if (batches_.size() == 1) begin_slice(*batches_.front(), *begin);
 }
 
 void StreamTrace::note_finished() {
     if (batches_.empty()) return;
-    if (std::optional<Slice>& slice = batches_.front()) {
-        // The GPU comes to a batch only when it has finished the one before.
-        slice->event.begin = std::max(slice->event.begin, last_finish_);
-        end_slice(*slice, last_finish_ = Clock::now());
-    }
+    end_slice(batches_.front(), Clock::now());
     batches_.pop_front();
+    if (!batches_.empty() && batches_.front()) begin_slice(*batches_.front(), Clock::now());
 }
 
 void StreamTrace::note_stuck(const Equipment& equipment, bool is_held_up) {
@@ -72,30 +69,32 @@ void StreamTrace::note_stuck(const Equipment& equipment, bool is_held_up) {
     if (next == nullptr) return;
     std::string reason =
         is_held_up ? "the device is held for a real free" : why_parked(equipment, timeline_, next->command);
-    if (parked_ && parked_->names == reason) return;
-    const Time now = Clock::now();
-    if (parked_) end_slice(*parked_, now);
-    parked_ =
-        begin_slice({.kind = Event::Kind::parked, .first = track.next, .last = track.next, .begin = now},
-                    std::move(reason));
+    if (parked_ && parked_->names == reason && parked_->file == current_file()) return;
+    end_slice(parked_, Clock::now());
+    parked_ = {{.kind = Event::Kind::parked, .stream = timeline_.id, .first = track.next, .last = track.next},
+               std::move(reason)};
+    begin_slice(*parked_, Clock::now());
 }
 
-StreamTrace::Slice StreamTrace::begin_slice(Event event, std::string names) const {
-    event.stream = timeline_.id;
-    Slice slice{event, std::move(names), {}};
+void StreamTrace::begin_slice(Slice& slice, Time begin) {
     if (is_on(Output::nvtx))
-        slice.range =
-            nvtx::start(event.stream, event.kind == Event::Kind::batch ? "runs" : "is parked", slice.names);
-    return slice;
+        slice.range = nvtx::start(timeline_.id, slice.event.kind == Event::Kind::batch ? "runs" : "is parked",
+                                  slice.names);
+    slice.file = current_file();
+    if (std::exchange(named_in_, slice.file) != slice.file)
+        record({.kind = Event::Kind::stream_name, .stream = timeline_.id}, title_of(timeline_), slice.file);
+    slice.event.begin = begin;
+    record(slice.event, slice.names, slice.file);
 }
 
-void StreamTrace::end_slice(Slice& slice, Time end) {
-    if (slice.range) nvtx::end(*slice.range);
-    const std::uint32_t file = current_file();
-    if (std::exchange(named_in_, file) != file)
-        record({.kind = Event::Kind::stream_name, .stream = timeline_.id}, title_of(timeline_));
-    slice.event.end = end;
-    record(slice.event, slice.names);
+void StreamTrace::end_slice(std::optional<Slice>& slice, Time end) {
+    if (!slice) return;
+    if (slice->range) nvtx::end(*slice->range);
+    const Event::Kind kind =
+        slice->event.kind == Event::Kind::batch ? Event::Kind::batch_end : Event::Kind::parked_end;
+    record({.kind = kind, .stream = timeline_.id, .begin = std::max(end, slice->event.begin + least_length)},
+           {}, slice->file);
+    slice.reset();
 }
 
 }  // namespace sluice::trace

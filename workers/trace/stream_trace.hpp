@@ -19,9 +19,9 @@ class StreamTrace {
 public:
     explicit StreamTrace(const Timeline& timeline) : timeline_(timeline) {}
 
-    /// A turn that began at `begin` has issued the commands from `first` up to the track's next, or a piece
-    /// of that one. The batch is not yet filed.
-    void note_issued(std::uint64_t first, Time begin);
+    /// A turn has issued the commands from `first` up to the track's next, or a piece of that one. The batch
+    /// is not yet filed. The turn has a `begin` only if it was traced.
+    void note_issued(std::uint64_t first, std::optional<Time> begin);
     /// The stream's oldest batch that had not finished on the GPU has.
     void note_finished();
     /// A turn has issued nothing.
@@ -31,17 +31,19 @@ private:
     struct Slice {
         Event event;
         std::string names;
-        std::optional<std::uint64_t> range;
+        /// The file that has its beginning, and its NVTX range.
+        std::uint32_t file = 0;
+        std::optional<std::uint64_t> range{};
     };
 
-    Slice begin_slice(Event event, std::string names) const;
-    void end_slice(Slice& slice, Time end);
+    void begin_slice(Slice& slice, Time begin);
+    void end_slice(std::optional<Slice>& slice, Time end);
 
     const Timeline& timeline_;
     std::uint32_t named_in_ = 0;
-    /// One for each batch that has not finished. Those from before tracing began have none.
+    /// One for each batch that has not finished, of which the GPU has begun only the first. Those that were
+    /// not traced have none.
     std::deque<std::optional<Slice>> batches_;
-    Time last_finish_;
     std::optional<Slice> parked_;
 };
 

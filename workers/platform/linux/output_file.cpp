@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,14 +17,14 @@ Status OutputFile::open(const std::string& path) {
     handle_ = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
     if (handle_ < 0)
         return failure(Code::not_found, "cannot write ", path, ": ", std::generic_category().message(errno));
-    fcntl(static_cast<int>(handle_), F_SETFL, 0);
-    return {};
+    struct stat status {};
+    if (fstat(static_cast<int>(handle_), &status) == 0 && S_ISREG(status.st_mode)) return {};
+    return failure(Code::invalid_argument, "cannot write ", path, ": it is not a regular file");
 }
 
 bool OutputFile::claim() const {
     const auto descriptor = static_cast<int>(handle_);
     if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
-    // A pipe or a terminal has nothing to empty.
     std::ignore = ftruncate(descriptor, 0);
     return true;
 }

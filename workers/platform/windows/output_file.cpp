@@ -9,8 +9,10 @@ Status OutputFile::open(const std::string& path) {
     HANDLE file = CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr,
                               OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr);
     handle_ = reinterpret_cast<std::intptr_t>(file);
-    if (file != INVALID_HANDLE_VALUE) return {};
-    return failure(Code::not_found, "cannot write ", path, ": ", describe_error(GetLastError()));
+    if (file == INVALID_HANDLE_VALUE)
+        return failure(Code::not_found, "cannot write ", path, ": ", describe_error(GetLastError()));
+    if (GetFileType(file) == FILE_TYPE_DISK) return {};
+    return failure(Code::invalid_argument, "cannot write ", path, ": it is not a regular file");
 }
 
 bool OutputFile::claim() const {
