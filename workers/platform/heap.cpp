@@ -1,5 +1,3 @@
-// The linker sends Sluice's own calls of operator new here. The host's are untouched, and so is its choice of
-// allocator.
 #include "workers/platform/heap.hpp"
 
 #include <new>
@@ -7,37 +5,10 @@
 #include "workers/platform/thread.hpp"
 
 namespace sluice::platform {
-namespace {
-
-constexpr std::size_t most_awaited_bytes = std::size_t{1} << 20U;
-
-template <class... Options>
-void* allocate_with(void* (*allocate)(std::size_t, Options...), std::size_t size, Options... options) {
-    while (true) {
-        try {
-            return allocate(size, options...);
-        } catch (const std::bad_alloc&) {
-            if (size > most_awaited_bytes) throw;
-        }
-        WaitForMemory::pause_or_throw();
-    }
-}
-
-}  // namespace
 
 void WaitForMemory::pause_or_throw() {
     if (!is_on) throw std::bad_alloc();
     sleep_for(std::chrono::milliseconds(1));
-}
-
-void* plain_new(std::size_t size) asm("__real_" SLUICE_NEW);
-void* plain_new(std::size_t size, std::align_val_t alignment) asm("__real_" SLUICE_ALIGNED_NEW);
-void* waiting_new(std::size_t size) asm("__wrap_" SLUICE_NEW);
-void* waiting_new(std::size_t size, std::align_val_t alignment) asm("__wrap_" SLUICE_ALIGNED_NEW);
-
-void* waiting_new(std::size_t size) { return allocate_with<>(plain_new, size); }
-void* waiting_new(std::size_t size, std::align_val_t alignment) {
-    return allocate_with<std::align_val_t>(plain_new, size, alignment);
 }
 
 }  // namespace sluice::platform
