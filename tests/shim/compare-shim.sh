@@ -116,7 +116,7 @@ off() {
     run off "${shim[@]}" SLUICE_SHIM=off "$bin/shim-driver" all
     same_as_plain off || return
     grep -Eq '^sluice: (queued 0 |the shim is not active)' "$scratch/off.err" || fail off "nothing should be queued"
-    run misspelt "${shim[@]}" SLUICE_WAKE=fast "$bin/shim-driver" all
+    run misspelt "${plain[@]}" "${shim[@]}" SLUICE_WAKE=fast "$bin/shim-driver" all
     same_as_plain misspelt && warns misspelt "SLUICE_WAKE cannot be"
 }
 
