@@ -92,10 +92,13 @@ void* operator new(std::size_t size, std::align_val_t alignment, const std::noth
     return fails(__builtin_return_address(0), size) ? nullptr : real(size, alignment, quietly);
 }
 
+// ThreadSanitizer would come here before it can run instrumented code.
+#ifndef __SANITIZE_THREAD__
 void* mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset) noexcept {
     if (fails(__builtin_return_address(0), size)) return MAP_FAILED;
     return mmap64(address, size, protection, flags, file, offset);
 }
+#endif
 
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),
                    void* argument) noexcept {
