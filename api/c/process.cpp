@@ -56,7 +56,7 @@ sluice_status sluice_client_close(sluice_client client, int64_t timeout, sluice_
     return guard(error, [&] { return runtime::close_client(client, deadline_of(timeout)); });
 }
 
-sluice_status sluice_device_health(sluice_client client, int32_t device, sluice_error* error) {
+sluice_status sluice_device_check_health(sluice_client client, int32_t device, sluice_error* error) {
     return guard(error, [&] {
         SLUICE_LET(owner, runtime::hold_device(client, device));
         return owner.device->worker->health();

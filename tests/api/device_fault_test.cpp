@@ -101,7 +101,7 @@ TEST_CASE("a full device refuses only the allocation, and its memory can be had 
     CHECK(waiter.outcome() == ok);
     CHECK(sequence.is_as_expected());
     CHECK(greedy.runs(greedy.stream));
-    CHECK(call(sluice_device_health, greedy.client.handle(), 0) == ok);
+    CHECK(call(sluice_device_check_health, greedy.client.handle(), 0) == ok);
 
     // Freed blocks stay in the first client's pool until the second needs them.
     blocks.clear();

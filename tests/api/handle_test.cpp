@@ -63,7 +63,7 @@ std::vector<Use> uses_beside(const Handles& good, sluice_ticket ticket) {
 
     return {
         SLUICE_USE(client, sluice_client_close, it, 0),
-        SLUICE_USE(client, sluice_device_health, it, 0),
+        SLUICE_USE(client, sluice_device_check_health, it, 0),
         SLUICE_USE(client, sluice_device_trim, it, 0, 0),
         SLUICE_USE(client, sluice_device_counters, it, 0, sized<Counters>()),
         SLUICE_USE(client, sluice_stream_open, it, 0, nullptr, &made),

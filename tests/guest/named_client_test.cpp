@@ -8,7 +8,7 @@
 namespace sluice::test {
 namespace {
 
-bool is_open(const Client& client) { return call(sluice_device_health, client.handle(), 0) == ok; }
+bool is_open(const Client& client) { return call(sluice_device_check_health, client.handle(), 0) == ok; }
 
 TEST_CASE("a client closes its namesake, and no other", "[named]") {
     const Rig old(0, {.name = "rack \u00e9"});

@@ -32,7 +32,7 @@ TEST_CASE("only the stream that made a mistake hears of it, with the command nam
     CHECK(outcome(bystander) == ok);
     CHECK(outcome(others.steps(rig.stream, 10)) == ok);
     CHECK(others.is_as_expected());
-    CHECK(call(sluice_device_health, rig.client.handle(), 0) == ok);
+    CHECK(call(sluice_device_check_health, rig.client.handle(), 0) == ok);
 }
 
 TEST_CASE("later success does not rewrite a failure or what it cancelled", "[failure][brief]") {

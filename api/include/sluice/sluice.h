@@ -28,8 +28,8 @@
  *  - A timeout is in nanoseconds: 0 only looks, and SLUICE_FOREVER has no limit.
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
- *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and has
- * then changed nothing. Other calls, and accepted work, wait for memory, whatever their timeout.
+ *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and
+ *    has then changed nothing. Other calls, and accepted work, wait for memory, whatever their timeout.
  */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -185,7 +185,8 @@ SLUICE_API sluice_status sluice_client_open(const sluice_client_options* options
 SLUICE_API sluice_status sluice_client_close(sluice_client client, int64_t timeout, sluice_error* error);
 
 /* SLUICE_OK, or SLUICE_DEVICE_LOST with the suspect commands in the message. */
-SLUICE_API sluice_status sluice_device_health(sluice_client client, int32_t device, sluice_error* error);
+SLUICE_API sluice_status sluice_device_check_health(sluice_client client, int32_t device,
+                                                    sluice_error* error);
 
 /* Gives the client's pooled, unused memory back to the driver. That needs a moment with the device idle. */
 SLUICE_API sluice_status sluice_device_trim(sluice_client client, int32_t device, int64_t timeout,

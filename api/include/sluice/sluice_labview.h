@@ -4,12 +4,12 @@
  *
  *  - A call returns 0, or SLUICE_LV_FIRST_ERROR plus a status of sluice.h.
  *  - Handles are those of sluice.h, and a session is a client.
- *  - `instance` is the node's Instance Data Pointer. It may be null or point to 0, but the call then cannot
- * be aborted, nor a session closed when its VI stops.
- *  - A timeout is in milliseconds: 0 only looks, and -1 has no limit. A call that submits waits that long for
- * room, and otherwise gives SLUICE_FULL, having accepted nothing.
- *  - Offsets and `bytes` are in bytes, and `count` and `length` in elements. A complex array is one of twice
- * as many real numbers.
+ *  - `instance` is the node's Instance Data Pointer. It may be null or point to 0, but the call then
+ *    cannot be aborted, nor a session closed when its VI stops.
+ *  - A timeout is in milliseconds: 0 only looks, and -1 has no limit. A call that submits waits that long
+ *    for room, and otherwise gives SLUICE_FULL, having accepted nothing.
+ *  - Offsets and `bytes` are in bytes, and `count` and `length` in elements. A complex array is one of
+ *    twice as many real numbers.
  *  - A path is in UTF-8 or, on Windows, in the system's code page.
  *  - `number` names a command on its stream, for sluice_lv_wait and sluice_lv_notify.
  */

@@ -92,8 +92,8 @@ std::uint64_t bytes_of(std::size_t count) {
 }  // namespace detail
 
 /// Keeps the caller's own host memory pinned, or its device memory adopted. Destroying it waits as
-/// sluice_unregister does, so
-/// one must not be destroyed by a queued function or while borrowing; a function may hold one, though.
+/// sluice_unregister does, so one must not be destroyed by a queued function or while borrowing; a function
+/// may hold one, though.
 template <class T>
 class Registration : public BufferView<T> {
 public:

@@ -97,7 +97,7 @@ public:
     }
 
     /// Throws SLUICE_DEVICE_LOST, naming the suspect commands, once a fault has killed the context.
-    void check_health() const { detail::call(sluice_device_health, client_, index_); }
+    void check_health() const { detail::call(sluice_device_check_health, client_, index_); }
 
     /// False if the device had no idle moment in time. See sluice_device_trim.
     [[nodiscard]] bool trim(Timeout timeout) const {

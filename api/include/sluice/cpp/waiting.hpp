@@ -63,22 +63,23 @@ public:
     };
 
     Notifier() {
-        sluice_notifier handle = 0;
-        detail::call(sluice_notifier_open, &handle, &descriptor_);
-        owner_ = Owner(handle);
+        sluice_notifier opened = 0;
+        detail::call(sluice_notifier_open, &opened, &descriptor_);
+        owner_ = Owner(opened);
     }
 
     [[nodiscard]] int descriptor() const noexcept { return static_cast<int>(descriptor_); }
+    [[nodiscard]] sluice_notifier handle() const noexcept { return owner_.get(); }
 
     void watch(Ticket ticket, std::uint64_t tag = 0) const {
-        detail::call(sluice_notifier_watch, owner_.get(), ticket.handle(), tag);
+        detail::call(sluice_notifier_watch, handle(), ticket.handle(), tag);
     }
 
     [[nodiscard]] std::optional<Ended> take() const {
         sluice_ticket ticket{};
         std::uint64_t tag = 0;
         sluice_error error;
-        const sluice_status status = sluice_notifier_take(owner_.get(), &ticket, &tag, &error);
+        const sluice_status status = sluice_notifier_take(handle(), &ticket, &tag, &error);
         if (ticket.stream != 0)
             return Ended{Ticket(ticket), tag, status, status != SLUICE_OK ? error.message : ""};
         if (status != SLUICE_TIMEOUT) throw Error(status, error.message);
