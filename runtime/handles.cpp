@@ -37,8 +37,13 @@ struct HandleTable {
         free.pop_back();
         Slot& slot = *Section::slot_of(index);
         slot.object = std::move(object);
-        return slot.handle = static_cast<Handle>(kind) << Section::kind_shift |
-                             ++slot.generation << Section::slot_bits | index;
+        const std::uint64_t generation = slot.generation + 1;
+        const Handle handle =
+            static_cast<Handle>(kind) << Section::kind_shift | generation << Section::slot_bits | index;
+        // Release: whoever loads the handle sees its object and generation.
+        slot.generation.store(generation, std::memory_order_release);
+        slot.handle.store(handle, std::memory_order_release);
+        return handle;
     }
 
     Status grow() {

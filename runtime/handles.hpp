@@ -121,8 +121,8 @@ Expected<std::shared_ptr<T>> hold(Handle handle) {
 Expected<Handle> enter_handle(Kind kind, std::shared_ptr<Object> object);
 
 template <class T>
-Expected<Handle> enter_handle(const std::shared_ptr<T>& object) {
-    return enter_handle(T::kind, object);
+Expected<Handle> enter_handle(std::shared_ptr<T> object) {
+    return enter_handle(T::kind, std::move(object));
 }
 
 /// Null if another thread has withdrawn it first.

@@ -72,7 +72,7 @@ Expected<Handle> allocate(Handle client, int device, Pool::Memory memory, std::u
         return driver.life->ending();
     SLUICE_LET(buffer, take_buffer(owner, memory, size, nullptr));
     if (buffer->host != nullptr) buffer->listing.emplace(buffer->host, size);
-    return enter_handle(buffer);
+    return enter_handle(std::move(buffer));
 }
 
 Expected<Handle> allocate_on(Handle stream, std::uint64_t size) {
@@ -80,7 +80,7 @@ Expected<Handle> allocate_on(Handle stream, std::uint64_t size) {
     // Work on a raw stream goes in ahead of commands that are already submitted, and of the frees among them.
     const Timeline* const user = has_raw_stream() ? nullptr : open->timeline.get();
     SLUICE_LET(buffer, take_buffer({open->client, &open->device}, Pool::Memory::device, size, user));
-    return enter_handle(buffer);
+    return enter_handle(std::move(buffer));
 }
 
 Status free_safely(Handle handle) {

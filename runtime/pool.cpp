@@ -64,7 +64,8 @@ std::optional<Block> Pool::reuse_up_to(std::uint64_t size, std::uint64_t largest
     for (auto found = unused_.lower_bound(size); found != unused_.end() && found->first <= largest; ++found) {
         if (!found->second.last_use.allows(user)) continue;
         used_ += found->first;
-        return std::move(unused_.extract(found).mapped());
+        spare_node_ = unused_.extract(found);
+        return std::move(spare_node_.mapped());
     }
     return std::nullopt;
 }
@@ -177,7 +178,13 @@ void Pool::give_back(Block block, bool was_expected) {
     {
         const std::lock_guard lock(mutex_);
         used_ -= block.size;
-        unused_.emplace(block.size, std::move(block));
+        if (spare_node_) {
+            spare_node_.key() = block.size;
+            spare_node_.mapped() = std::move(block);
+            unused_.insert(std::exchange(spare_node_, {}));
+        } else {
+            unused_.emplace(block.size, std::move(block));
+        }
     }
     if (was_expected) --expected_;
     if (is_closed_) trim();

@@ -85,6 +85,8 @@ private:
 
     mutable std::mutex mutex_;
     std::multimap<std::uint64_t, Block> unused_;
+    /// The node of the block last reused, so that giving one back seldom needs the heap.
+    decltype(unused_)::node_type spare_node_;
     std::uint64_t used_ = 0;
     std::uint64_t reserved_ = 0;
     bool is_trim_queued_ = false;

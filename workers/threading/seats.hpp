@@ -47,9 +47,11 @@ public:
 
     /// Returns once every section that had begun has ended. The caller must not hold a seat.
     void wait_out() const {
+        // Every free comes through here, and nearly always finds the seats empty.
+#pragma GCC unroll 8
         for (const Seat& seat : seats_) {
-            const std::uint64_t turn = seat.turn;
-            for (Backoff backoff; turn % 2 != 0 && seat.turn == turn;) backoff.pause();
+            if (const std::uint64_t turn = seat.turn; turn % 2 != 0) [[unlikely]]
+                wait_for_next_turn(seat, turn);
         }
     }
 
@@ -58,6 +60,10 @@ private:
         /// Odd while occupied.
         std::atomic<std::uint64_t> turn = 0;
     };
+
+    [[gnu::noinline]] static void wait_for_next_turn(const Seat& seat, std::uint64_t turn) {
+        for (Backoff backoff; seat.turn == turn;) backoff.pause();
+    }
 
     std::array<Seat, Count> seats_;
 };
