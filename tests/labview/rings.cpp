@@ -77,6 +77,45 @@ void a_display_gets_the_newest_result_once() {
     CHECK(frame == 11 && next.frame == 11 && next.skipped == 0 && next.values == shown.values);
 }
 
+template <class T>
+void pass_a_frame(const Session& session, const std::string& suffix) {
+    Vi& vi = session.vi;
+    std::vector<T> sent(width);
+    for (std::size_t index = 0; index < width; ++index) sent[index] = static_cast<T>(index * 7 % 251);
+    const std::uint64_t bytes = width * sizeof(T);
+    const Handle buffer = session.allocate(bytes);
+    Handle ring = 0;
+    Handle frame = 0;
+    RUN(vi, ring_open, session.handle, 0, 3, bytes, &ring);
+    RUN(vi, frame_open, session.handle, &frame);
+    RUN(vi, frame_add_input, frame, buffer, at_start, bytes);
+    RUN(vi, frame_add_output, frame, ring, buffer, at_start);
+
+    using Number = std::uint64_t*;
+    using Submit = std::int32_t (*)(Number, Handle, Handle, const T*, std::int32_t, const std::uint64_t*,
+                                    std::int32_t, std::int32_t, Number, Number);
+    using Fetch = std::int32_t (*)(Number, Handle, T*, std::int32_t, std::int32_t, Number, Number);
+    CHECK(vi.call<Submit>(("sluice_lv_frame_submit_" + suffix).c_str(), instance, session.stream, frame,
+                          in(sent), size_of(sent), nullptr, 0, patience, nullptr, nullptr) == 0);
+    std::vector<T> received(width);
+    CHECK(vi.call<Fetch>(("sluice_lv_ring_fetch_" + suffix).c_str(), instance, ring, out(received),
+                         size_of(received), patience, nullptr, nullptr) == 0);
+    CHECK(received == sent);
+}
+
+void frames_of_every_type_arrive_whole() {
+    Vi vi;
+    const Session session(vi);
+    pass_a_frame<std::uint8_t>(session, "u8");
+    pass_a_frame<std::int16_t>(session, "i16");
+    pass_a_frame<std::uint16_t>(session, "u16");
+    pass_a_frame<std::int32_t>(session, "i32");
+    pass_a_frame<std::uint32_t>(session, "u32");
+    pass_a_frame<float>(session, "f32");
+    pass_a_frame<double>(session, "f64");
+    vi.stop();
+}
+
 void a_full_ring_drops_whole_frames_and_keeps_the_newest() {
     Adder adder(4);
     CHECK(adder.submit(Words(width, 1), 0, 0) == 0);
@@ -189,6 +228,7 @@ void a_ring_is_lost_with_its_device() {
 
 std::vector<Scenario> ring_scenarios() {
     return {{"a display gets the newest result, once", a_display_gets_the_newest_result_once},
+            {"frames of every type arrive whole", frames_of_every_type_arrive_whole},
             {"a full ring drops whole frames, and keeps the newest",
              a_full_ring_drops_whole_frames_and_keeps_the_newest},
             {"parallel loops never show a mixed result", parallel_loops_never_show_a_mixed_result},
