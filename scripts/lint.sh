@@ -38,9 +38,9 @@ tidy_one() {
 # Nearly all of clang-tidy's time goes into system headers, so with no file named it reads each target's sources as one.
 # The files of a target therefore cannot reuse a private name.
 tidy() {
-    local directory=$build_dir units options=()
+    local directory=$build_dir/files units options=()
     if (($#)); then
-        configure default "$directory" || return
+        configure default "$directory" -DCMAKE_UNITY_BUILD=OFF || return
         units=$(project_files "$@" | grep -Fx -f <(host_compiled "$directory")) || return 0
     else
         directory=$build_dir/lint

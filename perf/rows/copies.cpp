@@ -5,8 +5,8 @@
 namespace sluice::perf {
 namespace {
 
-constexpr std::size_t words = std::size_t{4} << 20;
-constexpr std::size_t bytes = words * sizeof(std::uint32_t);
+constexpr std::size_t copied_words = std::size_t{4} << 20;
+constexpr std::size_t bytes = copied_words * sizeof(std::uint32_t);
 
 // Blocks of 10 to 20 ms, like the floods'. What a lone copy loses to waking the worker is reported apart.
 constexpr int pinned_copies_per_block = 32;
@@ -41,7 +41,7 @@ double copy_block(Route& route, bool upwards, int copies_per_block) {
 /// Compares a route through Sluice with cudaMemcpyAsync of `plain_payload`.
 Result measure_route(Gpu& gpu, Route queued, const Payload& plain_payload, int copies) {
     const CudaStream stream = make_cuda_stream();
-    const DeviceWords memory = make_device_words(words);
+    const DeviceWords memory = make_device_words(copied_words);
     const auto copy = [&](void* destination, const void* source, cudaMemcpyKind kind) {
         require(cudaMemcpyAsync(destination, source, bytes, kind, stream.get()), "cudaMemcpyAsync");
     };
@@ -71,9 +71,9 @@ Result measure_route(Gpu& gpu, Route queued, const Payload& plain_payload, int c
 
 Result measure_pinned_copies(Gpu& gpu) {
     const Stream stream = gpu.device().stream();
-    const auto memory = stream.allocate<std::uint32_t>(words);
-    const auto sent = gpu.device().allocate_pinned<std::uint32_t>(words);
-    const auto received = gpu.device().allocate_pinned<std::uint32_t>(words);
+    const auto memory = stream.allocate<std::uint32_t>(copied_words);
+    const auto sent = gpu.device().allocate_pinned<std::uint32_t>(copied_words);
+    const auto received = gpu.device().allocate_pinned<std::uint32_t>(copied_words);
     // Both sides use this host memory, because where it happens to lie changes the rate by up to a fifth.
     // Their generations differ, so that neither can pass on the other's data.
     constexpr std::uint32_t plain_generation = 1U << 31U;
@@ -86,12 +86,12 @@ Result measure_pinned_copies(Gpu& gpu) {
 }
 
 Result measure_pageable_copies(Gpu& gpu) {
-    std::vector<std::uint32_t> sent(words);
-    std::vector<std::uint32_t> received(words);
-    std::vector<std::uint32_t> plain_sent(words);
-    std::vector<std::uint32_t> plain_received(words);
+    std::vector<std::uint32_t> sent(copied_words);
+    std::vector<std::uint32_t> received(copied_words);
+    std::vector<std::uint32_t> plain_sent(copied_words);
+    std::vector<std::uint32_t> plain_received(copied_words);
     const Stream stream = gpu.device().stream();
-    const auto memory = stream.allocate<std::uint32_t>(words);
+    const auto memory = stream.allocate<std::uint32_t>(copied_words);
     return measure_route(gpu,
                          {{sent, received},
                           [&] { stream.upload(memory, sent); },
