@@ -154,6 +154,14 @@ Plan plan(Run run, std::span<const ChainNodes> chains) {
              wish_for(longest, signature(run.first(longest)), choice, matched)}};
 }
 
+Wish wish_for_longer(const Plan& plan, Run run, std::span<const ChainNodes> chains) {
+    if (!plan.chain) return {};
+    const std::size_t length = 2 * chains[*plan.chain].size();
+    if (length > std::min(run.size(), max_chain_length)) return {};
+    // The GPU saves a launch too.
+    return {length, length, 2 * cost::chain_launch};
+}
+
 Plan plan_forced(Run run, std::span<const ChainNodes> chains) {
     const std::size_t wanted = std::min(run.size(), max_chain_length);
     for (std::size_t index = 0; index < chains.size(); ++index) {

@@ -15,9 +15,9 @@ namespace sluice::ir {
 using Run = std::span<const Launch* const>;
 using ChainNodes = std::span<const Node>;
 
-/// Longer chains are no faster, and each node holds 8 KB of the driver's memory.
+/// Longer chains are only 1% faster, and each node holds 8 KB of the driver's memory.
 inline constexpr std::size_t usual_chain_length = 64;
-/// For a loop whose one period is longer than that.
+/// For a loop whose one period is longer than that, and for a flood that has the worker to itself.
 inline constexpr std::size_t max_chain_length = 128;
 /// Enough to see two periods of any loop that fits a chain.
 inline constexpr std::size_t max_run_length = 2 * max_chain_length;
@@ -54,6 +54,9 @@ bool is_chainable(const Launch& launch);
 std::size_t period(Run run);
 
 Plan plan(Run run, std::span<const ChainNodes> chains);
+
+/// For a stream that can afford the nodes: a chain twice as long as the planned one, if that fits.
+Wish wish_for_longer(const Plan& plan, Run run, std::span<const ChainNodes> chains);
 
 /// Chooses a chain as long as the run allows, whatever it costs, or else wishes for one beyond any price.
 Plan plan_forced(Run run, std::span<const ChainNodes> chains);

@@ -187,8 +187,10 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     Timeline& timeline = *loan.timeline;
     const auto is_decided = [&] { return loan.has_begun || loan.is_over || timeline.has_ended(); };
     const trace::Span span("drain, to borrow", timeline.id, number);
+    if (deadline == never && timeline.errands.volunteer(timeline, number, true, is_decided))
+        loan.has_begun = true;
     if (!timeline.wait_until(is_decided, deadline)) {
-        const bool is_next = timeline.issued() + 1 >= number;
+        const bool is_next = std::max(timeline.issued(), timeline.completed()) + 1 >= number;
         if (!is_next || !timeline.wait_until(is_decided, Clock::now() + handing_time))
             return failure(Code::timeout, "the stream's earlier commands were not issued in time");
     }
@@ -210,7 +212,7 @@ Expected<Ticket> submit_call(Handle stream, Call call) {
     return ticket;
 }
 
-Expected<CUstream> borrow_stream(Handle stream, Time deadline) {
+Expected<Lent> borrow_stream(Handle stream, Time deadline) {
     if (const Status allowed = check_may_borrow(stream, deadline); !allowed.ok())
         return of_command("borrow", allowed);
     const auto loan = std::make_shared<Borrowing>();
@@ -219,7 +221,7 @@ Expected<CUstream> borrow_stream(Handle stream, Time deadline) {
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
         status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
-        if (status.ok()) return loan->timeline->stream;
+        if (status.ok()) return Lent{loan->timeline->stream, ticket};
         borrowed.pop_back();
     }
     // The command stays, and does nothing when its turn comes.
@@ -238,6 +240,7 @@ Expected<Ticket> return_stream(Handle stream) {
     const std::shared_ptr<Borrowing> loan = borrowed.back()->loan;
     Status outcome = loan->end_stray_capture();
     borrowed.pop_back();
+    if (outcome.ok()) loan->timeline->errands.note_returned(ticket.number);
     loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
 }

@@ -14,8 +14,14 @@ struct Call {
 
 Expected<Ticket> submit_call(Handle stream, Call call);
 
+struct Lent {
+    CUstream raw = nullptr;
+    /// What returning it will give.
+    Ticket ticket;
+};
+
 /// Leaves the context current on this thread, until the same thread returns the stream.
-Expected<CUstream> borrow_stream(Handle stream, Time deadline);
+Expected<Lent> borrow_stream(Handle stream, Time deadline);
 Expected<Ticket> return_stream(Handle stream);
 
 }  // namespace sluice::runtime

@@ -69,11 +69,11 @@ void restore_context(const Entered& left) {
 
 Status enter_outermost(Entered& entered, Time deadline) {
     Timeline& timeline = *entered.timeline;
-    SLUICE_LET(raw, borrow_stream(entered.ticket.stream, deadline));
-    entered.ticket.number = timeline.issued() + 1;
+    SLUICE_LET(lent, borrow_stream(entered.ticket.stream, deadline));
+    entered.ticket = lent.ticket;
     // Blocking streams follow the legacy one by themselves, but only once they are given work, and the code
     // may merely synchronize with its per-thread stream.
-    Status ordered = order_streams(timeline.worker(), raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
+    Status ordered = order_streams(timeline.worker(), lent.raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
     if (!ordered.ok()) std::ignore = return_stream(entered.ticket.stream);
     return ordered;
 }

@@ -29,6 +29,7 @@ set(test_files
     runtime/clear_test.cpp
     runtime/copy_test.cpp
     runtime/counted_test.cpp
+    runtime/errand_test.cpp
     runtime/event_test.cpp
     runtime/failure_test.cpp
     runtime/group_test.cpp

@@ -5,6 +5,7 @@ sluice_layer(workers
         chains/chaining.cpp
         completion.cpp
         driver/context.cpp
+        driver/direct.cpp
         driver/driver.cpp
         driver/launch_parameters.cpp
         driver/transfer.cpp
@@ -21,12 +22,15 @@ sluice_layer(workers
         staging/staging.cpp
         steps/copies.cpp
         steps/downloads.cpp
+        steps/errands.cpp
         steps/launch_many.cpp
         steps/loan.cpp
         steps/waits.cpp
         threading/job_thread.cpp
+        threading/porter.cpp
         threading/thread_pool.cpp
         timeline/branches.cpp
+        timeline/errands.cpp
         timeline/groups.cpp
         timeline/ledger.cpp
         timeline/suspects.cpp

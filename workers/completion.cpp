@@ -59,19 +59,24 @@ CUresult Completion::poll(CUstream stream, const Signal& signal) const {
     return signal.awaits_idle ? driver_.stream_query(stream) : CUDA_SUCCESS;
 }
 
-void Completion::recycle(Signal& signal) {
-    if (signal.event) events_.push_back(std::move(signal.event));
-}
-
-OwnedEvent Completion::record(CUstream stream) {
+OwnedEvent Completion::take_event() {
     if (events_.empty()) {
         CUevent created = nullptr;
         if (driver_.event_create(&created, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return {};
-        events_.emplace_back(driver_, created);
+        return {driver_, created};
     }
-    if (driver_.event_record(events_.back().get(), stream) != CUDA_SUCCESS) return {};
     OwnedEvent event = std::move(events_.back());
     events_.pop_back();
+    return event;
+}
+
+void Completion::recycle(OwnedEvent& event) {
+    if (event) events_.push_back(std::move(event));
+}
+
+OwnedEvent Completion::record(CUstream stream) {
+    OwnedEvent event = take_event();
+    if (event && driver_.event_record(event.get(), stream) != CUDA_SUCCESS) recycle(event);
     return event;
 }
 

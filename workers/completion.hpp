@@ -63,7 +63,9 @@ public:
     /// CUDA_SUCCESS, CUDA_ERROR_NOT_READY or a fault.
     [[nodiscard]] CUresult poll(CUstream stream, const Signal& signal) const;
 
-    void recycle(Signal& signal);
+    /// Empty if the driver will make none.
+    OwnedEvent take_event();
+    void recycle(OwnedEvent& event);
     void drop_events() { events_.clear(); }
 
 private:

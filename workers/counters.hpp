@@ -13,6 +13,7 @@ struct alignas(cache_line) CounterSet {
 
     Counter queued = 0;
     Counter direct = 0;
+    Counter by_waiters = 0;
     Counter batched = 0;
     Counter batched_copies = 0;
     Counter patched = 0;

@@ -27,6 +27,8 @@ struct Equipment {
     bool has_ended = false;
     /// How many streams other code has now. It may have put work on them that the budget knows nothing of.
     std::size_t loans = 0;
+    /// Set while several streams are waiting for their turn, so that errands pay.
+    bool is_crowded = false;
     ChainStore chains;
     /// Launches that stand for copies, while a run is planned and issued.
     std::vector<ir::Launch> riders{ir::max_run_length};

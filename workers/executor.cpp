@@ -1,14 +1,11 @@
 #include "workers/executor.hpp"
 
 #include "workers/chains/chaining.hpp"
-#include "workers/driver/launch_parameters.hpp"
+#include "workers/steps/errands.hpp"
 #include "workers/steps/steps.hpp"
 
 namespace sluice {
 namespace {
-
-/// A launch takes one entry of the hardware queue, and another for each of these.
-constexpr std::uint32_t argument_bytes_per_entry = 4096;
 
 Then step(Turn& turn, const ir::Launch& launch) {
     if (launch.kernel->is_forgotten) [[unlikely]] {
@@ -19,9 +16,7 @@ Then step(Turn& turn, const ir::Launch& launch) {
     }
     if (!turn.may_call()) return Then::stop;
     if (const std::optional<Then> then = step_by_chain(turn)) return *then;
-    if (!turn.claim()) return Then::go_on;
-    return turn.finish(LaunchParameters(launch).launch_on(turn.driver, turn.timeline.stream), Then::go_on,
-                       1 + launch.kernel->argument_bytes / argument_bytes_per_entry);
+    return turn.call_directly(Then::go_on);
 }
 
 Then step(Turn& turn, const ir::Free& free) {
@@ -53,9 +48,11 @@ Then step_or_skip(Turn& turn) {
 
 bool issue_batch(Equipment& equipment, Timeline& timeline) {
     const Track& track = timeline.track;
+    if (track.errands) return tend_errands(equipment, timeline);
     const bool is_held = track.held_by < track.next && track.held_by > timeline.retired();
     if (is_held || track.backlog.find(track.next) == nullptr) return false;
     if (!equipment.has_ended && equipment.notices_reset()) return false;
+    if (equipment.is_crowded && open_for_errands(equipment, timeline)) return true;
     hook::point("issue.look");
     Turn turn(equipment, timeline);
     while (turn.find_next() && step_or_skip(turn) == Then::go_on) {

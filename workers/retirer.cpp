@@ -45,7 +45,7 @@ bool retire_batches(Equipment& equipment, Timeline& timeline) {
     bool fed = false;
     while (track.signalled > 0 && track.batches.front().copy_outs <= timeline.copy_outs_done()) {
         Batch& batch = track.batches.front();
-        equipment.completion.recycle(batch.signal);
+        equipment.completion.recycle(batch.signal.event);
         if (batch.count_size > 0) {
             track.fetched_count = 0;
             std::memcpy(&track.fetched_count, batch.staging.data, batch.count_size);

@@ -1,5 +1,6 @@
 #include "workers/turn.hpp"
 
+#include "workers/driver/direct.hpp"
 #include "workers/log.hpp"
 #include "workers/staging/feed.hpp"
 
@@ -27,6 +28,11 @@ Then Turn::advance(Then then, std::size_t count) {
     track.next += count;
     track.progress = 0;
     return then;
+}
+
+Then Turn::call_directly(Then then) {
+    if (!claim()) return Then::go_on;
+    return finish(issue_directly(driver, timeline.stream, entry->command), then, direct_cost(entry->command));
 }
 
 Then Turn::finish(CUresult result, Then then, std::uint32_t cost) {
@@ -73,14 +79,16 @@ bool Turn::seal() {
     batch.last = track.next - 1;
     if (batch.cost > 0) {
         const bool is_piece = track.progress > 0;
-        batch.signal = equipment.completion.send(timeline.stream, timeline.words(), is_piece,
-                                                 is_piece ? ++track.pieces : batch.last, wants_event);
+        if (!batch.signal.event) {
+            batch.signal = equipment.completion.send(timeline.stream, timeline.words(), is_piece,
+                                                     is_piece ? ++track.pieces : batch.last, wants_event);
+        }
         batch.cost += 1 + unseen_cost;
         equipment.budget.charge(track, batch.cost);
     }
     // An empty job wakes the copier while the GPU works, rather than after it.
     if (batch.copy_out) equipment.copier.post([] {});
-    if (track.trace) track.trace->note_issued(first, traced_from);
+    if (track.trace) track.trace->note_issued(first, traced_from, began_at);
     track.batches.push_back(std::move(batch));
     timeline.count_batch(first);
     timeline.publish_issued(track.next - 1);

@@ -38,6 +38,8 @@ struct Turn {
 
     /// The next commands have been issued.
     Then advance(Then then, std::size_t count = 1);
+    /// Claims the command, and makes its one driver call.
+    Then call_directly(Then then);
     /// Advances or fails, by the result of the command's last driver call.
     Then finish(CUresult result, Then then, std::uint32_t cost = 1);
     /// The same for one piece of a command. Each ends a batch, whose signal frees its staging.
@@ -61,6 +63,8 @@ struct Turn {
     /// The first number, from this command on, that is not to be issued.
     std::uint64_t skip_from = no_number;
     Batch batch;
+    /// For the trace: set if the batch was issued earlier, on an errand.
+    Time began_at;
     bool wants_event = false;
     /// Entries of the hardware queue that other code may have taken during this batch.
     std::uint32_t unseen_cost = 0;

@@ -135,7 +135,12 @@ bool Worker::drop_chains(Time deadline) {
         doorbell_.ring();
         if (is_asked && !evicted->wait(deadline)) return false;
     }
-    return true;
+    return wait_out_errands(deadline);
+}
+
+bool Worker::wait_out_errands(Time deadline) {
+    return std::ranges::all_of(
+        open_timelines(), [deadline](const auto& timeline) { return timeline->errands.wait_out(deadline); });
 }
 
 Status Worker::health() {
@@ -168,6 +173,7 @@ void Worker::halt(const Status& reason, Time deadline) {
     request_end(reason, CUDA_SUCCESS, deadline);
     // A worker that is held up in the driver would finish its round when it comes back.
     for (const auto& timeline : open_timelines()) timeline->abandon(reason);
+    std::ignore = wait_out_errands(deadline);
     equipment_->chains.wait_for_helper(deadline);
 }
 

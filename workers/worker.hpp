@@ -44,8 +44,8 @@ public:
     std::vector<std::shared_ptr<Timeline>> open_timelines();
     /// Waits until the chains that were being built, or destroyed, have been.
     void wait_for_chains();
-    /// Waits until the worker has finished the batch that it was issuing, and every chain from before then
-    /// has been destroyed. False if the deadline came first.
+    /// Waits until the worker and errands have finished what they were issuing, and every chain from before
+    /// then has been destroyed. False if the deadline came first.
     bool drop_chains(Time deadline);
     /// How many entries of the hardware queues its streams take up.
     [[nodiscard]] std::uint32_t in_flight() const { return in_flight_; }
@@ -107,6 +107,8 @@ private:
     /// Makes the driver resources and starts the thread, or else leaves none.
     Status begin(const WorkerOptions& options);
     [[nodiscard]] Status stopped() const { return context_.driver->life->ending(); }
+    /// Waits until the errands that are under way have made their calls.
+    bool wait_out_errands(Time deadline);
     /// Has the worker end, and waits for that.
     void request_end(Status reason, CUresult fault, Time deadline);
 
@@ -117,6 +119,7 @@ private:
     bool issue(Timeline& timeline);
     bool may_issue(const Timeline& timeline);
     void publish_in_flight();
+    void judge_crowding();
     void read_mail();
     void check_for_fault();
     void end(Status reason);

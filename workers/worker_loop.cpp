@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::chrono::milliseconds fault_check_interval{10};
 
+/// With fewer streams waiting, the worker gets to each about as soon as its own thread could.
+constexpr std::ptrdiff_t least_crowd = 3;
+
 }  // namespace
 
 void Worker::run() {
@@ -68,12 +71,14 @@ bool Worker::serve() {
         active_.insert(behind.base(), std::move(timeline));
     }
     arrivals_.clear();
+    judge_crowding();
 
     bool moved = false;
     std::size_t welcomed = 0;
     for (const auto& timeline : active_) {
-        if (issue(*timeline)) {
-            moved = true;
+        const bool has_issued = issue(*timeline);
+        moved |= has_issued;
+        if (has_issued && !timeline->track.errands) {
             // A stream that was idle gets its first turn now, rather than after a round of flooded ones.
             take_in();
             for (; welcomed < arrivals_.size(); ++welcomed) issue(*arrivals_[welcomed]);
@@ -81,7 +86,7 @@ bool Worker::serve() {
         moved |= retire_batches(*equipment_, *timeline);
     }
     std::erase_if(active_, [](const auto& timeline) {
-        timeline->track.is_active = !timeline->track.backlog.empty();
+        timeline->track.is_active = !timeline->track.backlog.empty() || timeline->track.errands;
         return !timeline->track.is_active;
     });
 
@@ -110,8 +115,8 @@ bool Worker::issue(Timeline& timeline) {
 bool Worker::may_issue(const Timeline& timeline) {
     if (equipment_->has_ended) return true;
     if (!has_entered_) has_entered_ = releaser_->try_enter();
-    // A loan keeps the releaser out, so its return is taken in even while issuing is held up.
-    const bool is_held_up = releaser_->is_urgent() && !timeline.track.is_lent;
+    // Loans and errands keep the releaser out, so their end is taken in even while issuing is held up.
+    const bool is_held_up = releaser_->is_urgent() && !timeline.track.is_away();
     return has_entered_ && !is_held_up && equipment_->fault == CUDA_SUCCESS;
 }
 
@@ -119,6 +124,14 @@ void Worker::publish_in_flight() {
     // Release: a reader needs only a recent figure, and pairs with nothing else.
     const std::uint32_t now = equipment_->budget.in_flight();
     if (in_flight_ != now) in_flight_.store(now, std::memory_order_release);
+}
+
+void Worker::judge_crowding() {
+    const auto waiting = std::count_if(active_.begin(), active_.end(), [](const auto& timeline) {
+        const Track& track = timeline->track;
+        return track.errands || track.backlog.find(track.next) != nullptr;
+    });
+    equipment_->is_crowded = waiting >= (equipment_->is_crowded ? least_crowd - 1 : least_crowd);
 }
 
 void Worker::read_mail() {
@@ -150,12 +163,14 @@ void Worker::check_for_fault() {
         for (const auto& timeline : active_) {
             const Track& track = timeline->track;
             // Asking about a lent stream would spoil a capture on it.
-            if (track.cost > 0 && track.owned_stream && !track.is_lent)
+            if (track.cost > 0 && track.owned_stream && !track.is_away())
                 equipment_->note(driver.stream_query(timeline->stream));
         }
         equipment_->note(driver.stream_query(probe_.get()));
     }
     if (equipment_->fault == CUDA_SUCCESS) return;
+    // An errand may have issued a suspect that is still in the queue.
+    take_in();
     const Status lost = driver.check(equipment_->fault, text("CUDA device ", context_.ordinal, " is lost"));
     end(driver.is_stale() ? driver.life->ending()
                           : failure(Code::device_lost, lost.message(), ". ", describe_suspects(active_)));

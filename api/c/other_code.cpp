@@ -69,7 +69,7 @@ sluice_status sluice_stream_borrow(sluice_stream stream, int64_t timeout, CUstre
         SLUICE_TRY(require(raw, "raw"));
         *raw = nullptr;
         SLUICE_LET(borrowed, runtime::borrow_stream(stream, deadline_of(timeout)));
-        *raw = borrowed;
+        *raw = borrowed.raw;
         return Status{};
     });
 }

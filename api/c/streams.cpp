@@ -33,6 +33,7 @@ Expected<runtime::StreamOptions> stream_options_of(const sluice_stream_options* 
 void add_issued(const CounterSet& counted, sluice_counters& filled) {
     filled.queued += counted.queued;
     filled.direct += counted.direct;
+    filled.by_waiters += counted.by_waiters;
     filled.batched += counted.batched;
     filled.patched += counted.patched;
     filled.batched_copies += counted.batched_copies;

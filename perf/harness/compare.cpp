@@ -46,8 +46,9 @@ void warm_up(const Contender& contender) {
 
 void add_rise(Counters& total, const Counters& before, const Counters& after) {
     for (const auto counter :
-         {&Counters::direct, &Counters::batched, &Counters::patched, &Counters::batched_copies,
-          &Counters::chains, &Counters::chains_built, &Counters::stalls, &Counters::wake_ups}) {
+         {&Counters::direct, &Counters::by_waiters, &Counters::issued, &Counters::batches, &Counters::batched,
+          &Counters::patched, &Counters::batched_copies, &Counters::chains, &Counters::chains_built,
+          &Counters::stalls, &Counters::wake_ups}) {
         total.*counter += after.*counter - before.*counter;
     }
 }

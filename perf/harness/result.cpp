@@ -39,6 +39,8 @@ Result summarise(const Comparison& comparison, Unit unit) {
     result.counters = {
         {"share_batched", quotient(counters.batched, counters.batched + counters.direct)},
         {"share_patched", quotient(counters.patched, counters.batched)},
+        {"share_by_waiters", quotient(counters.by_waiters, counters.batched + counters.direct)},
+        {"batch_length", quotient(counters.issued, counters.batches)},
         {"chain_length", quotient(counters.batched, counters.chains)},
         {"chains_built", static_cast<double>(counters.chains_built)},
         {"wake_ups", static_cast<double>(counters.wake_ups)},

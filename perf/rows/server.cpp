@@ -1,4 +1,5 @@
-// On both sides, a thread has its own stream, cuBLAS handle, device memory and pinned host memory.
+// On both sides, a thread has its own stream, cuBLAS handle, device memory and pinned host memory, and
+// waits with no time limit.
 #include <sluice/cuda.hpp>
 
 #include <deque>
@@ -67,11 +68,11 @@ public:
         const std::size_t first = request * matrix_size;
         stream_.copy(matrix_, matrices_.subview(first, matrix_size));
         stream_.launch(scale_, {matrix_blocks, task_block_threads}, matrix_, requests_.factor(request));
-        Loan loan = stream_.borrow(patience);
+        Loan loan = stream_.borrow();
         cublas_.multiply(loan.raw(), Requests::order, weights_.data(), matrix_.data(), product_.data());
         loan.give_back();
         stream_.copy(answers_.subview(first, matrix_size), product_);
-        finish(stream_);
+        stream_.synchronize();
     }
 
 private:

@@ -166,6 +166,27 @@ TEST_CASE("launches with no pattern get one chain, not one for every run") {
     CHECK(stream.chains[0].size() == usual_chain_length);
 }
 
+TEST_CASE("a flood may wish for a chain of twice the length, and then uses it") {
+    Stream stream(GENERATE(Script(changing), Script(cycle_of_23)));
+    stream.issue(3000);
+    const auto wishing = [](Run run, std::span<const ChainNodes> chains) {
+        const Plan usual = plan(run, chains);
+        return Plan{usual.chain, {wish_for_longer(usual, run, chains)}};
+    };
+    const Plan before = stream.plan_next(max_run_length, wishing);
+    REQUIRE(before.chain);
+    const std::size_t longer = 2 * stream.chains[before.chain.value_or(0)].size();
+    CHECK(before.wishes[0].length == longer);
+    CHECK(stream.plan_next(longer - 1, wishing).wishes[0].length == 0);
+
+    // The longest chain comes first.
+    stream.add_chain(longer, stream.position);
+    std::swap(stream.chains.front(), stream.chains.back());
+    const Plan after = stream.plan_next(max_run_length, wishing);
+    CHECK(after.chain == 0);
+    CHECK(after.wishes[0].length == 0);
+}
+
 TEST_CASE("a chain is built once it would have paid for itself, unless that took too long") {
     const Wish wish{10, 10, (cost::build_chain + 10 * cost::build_node) / 2};
     Evidence evidence;

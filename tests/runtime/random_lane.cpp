@@ -6,6 +6,7 @@ namespace sluice::test {
 namespace {
 
 constexpr Shape thread_per_real{1, real_count};
+constexpr Word waits_one_in = 7;
 
 std::shared_ptr<const Module> load_test_module(const Device& device) {
     return std::make_shared<const Module>(device.load_module_file(module_path()));
@@ -69,6 +70,8 @@ void Lane::perform(const Operation& operation, Lane& lender, Observation& observ
                      "a callback was refused");
     }
     if (operation.tries_to_cancel) try_to_cancel(operation, ticket, earlier, observed);
+    // Only a wait with no limit can become an errand.
+    if (operation.value % waits_one_in == 0) std::ignore = ticket.status(forever);
 }
 
 void Lane::collect(Observations& observations) const {
@@ -162,7 +165,7 @@ Ticket Lane::submit(const Operation& operation, Lane& lender, Observation& obser
         case Action::fill_by_call:
             return last_ = stream_.call(fill_raw);
         case Action::fill_by_loan: {
-            Loan loan = stream_.borrow(patience());
+            Loan loan = stream_.borrow(value % 2 == 0 ? forever : patience());
             fill_raw(loan.raw());
             return last_ = loan.give_back();
         }

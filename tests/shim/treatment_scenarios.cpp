@@ -80,7 +80,7 @@ void a_launch_that_a_setter_overtakes_validates_nothing() {
     allow_step_shared_bytes(large.shared_bytes);
 
     // The shim takes note of a new stream after the driver has accepted the launch, and then of the launch.
-    tap::Hold noting("cuCtxPushCurrent");
+    tap::Hold noting("cuThreadExchangeStreamCaptureMode");
     Caller caller([&] {
         for (int made = 0; made != 2; ++made) SLUICE_MUST(launch_step(fresh.get(), word.get(), 0, large));
     });

@@ -17,6 +17,11 @@ constexpr std::size_t most_riders_in_a_row = 4;
 
 bool is_forced(const Turn& turn) { return turn.timeline.options.batching == BatchingMode::force; }
 
+bool is_lone_flood(const Turn& turn) {
+    return !turn.equipment.is_crowded && !is_forced(turn) &&
+           turn.track.backlog.find(turn.track.next + ir::max_run_length) != nullptr;
+}
+
 std::size_t look_ahead(const Turn& turn) {
     const Track& track = turn.track;
     if (!track.chains || is_forced(turn)) return ir::max_run_length;
@@ -28,7 +33,7 @@ std::size_t look_ahead(const Turn& turn) {
         !has_more_than(ir::usual_chain_length)) {
         return opening_length;
     }
-    return track.chains->look_ahead;
+    return std::max(track.chains->look_ahead, is_lone_flood(turn) ? ir::max_chain_length : 0);
 }
 
 /// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
@@ -94,7 +99,9 @@ std::optional<Then> step_by_chain(Turn& turn) {
     ChainCache& cache = *turn.track.chains;
     if (std::exchange(cache.was_refused, false)) return std::nullopt;
 
-    const ir::Plan plan = is_forced(turn) ? ir::plan_forced(run, cache.nodes) : ir::plan(run, cache.nodes);
+    ir::Plan plan = is_forced(turn) ? ir::plan_forced(run, cache.nodes) : ir::plan(run, cache.nodes);
+    if (plan.wishes[0].length == 0 && is_lone_flood(turn))
+        plan.wishes[0] = ir::wish_for_longer(plan, run, cache.nodes);
     cache.look_ahead = plan.is_ideal ? std::max(cache.nodes[*plan.chain].size(), ir::usual_chain_length)
                                      : ir::max_run_length;
     // Making room for a build moves the chains, so the planned one goes first.

@@ -20,17 +20,31 @@ void PrimaryHold::release() {
 
 ContextScope::ContextScope(const Context& context, int attempts)
     : driver_(*context.driver),
+      handle_(context.handle),
       is_stale_(driver_.is_stale()),
-      pushed_(is_stale_ ? CUDA_ERROR_CONTEXT_IS_DESTROYED : driver_.context_push(context.handle)),
+      was_current_(is_current()),
       relaxed_(driver_.exchange_capture_mode(&capture_mode_) == CUDA_SUCCESS) {
-    while (pushed_ != CUDA_SUCCESS && !is_stale_ && --attempts > 0)
-        pushed_ = driver_.context_push(context.handle);
+    if (is_stale_) pushed_ = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    if (is_stale_ || was_current_) return;
+    do {
+        pushed_ = driver_.context_push(handle_);
+    } while (pushed_ != CUDA_SUCCESS && --attempts > 0);
 }
 
 ContextScope::~ContextScope() {
     if (relaxed_) driver_.exchange_capture_mode(&capture_mode_);
-    CUcontext popped = nullptr;
-    if (pushed_ == CUDA_SUCCESS) driver_.context_pop(&popped);
+    if (pushed_ != CUDA_SUCCESS) return;
+    if (CUcontext popped = nullptr; !was_current_) {
+        driver_.context_pop(&popped);
+    } else if (!is_current()) {
+        // A borrower has chosen another device.
+        driver_.context_set_current(handle_);
+    }
+}
+
+bool ContextScope::is_current() const {
+    CUcontext current = nullptr;
+    return driver_.context_get_current(&current) == CUDA_SUCCESS && current == handle_;
 }
 
 Status pin(const Driver& driver, void* memory, std::size_t size, Pinning& pinning, CUdeviceptr& address) {

@@ -52,13 +52,19 @@ public:
     Status status() const {
         return is_stale_ ? driver_.life->ending() : driver_.check(pushed_, "entering the device's context");
     }
+    [[nodiscard]] bool is_entered() const { return pushed_ == CUDA_SUCCESS; }
     /// Whether the failure is that the context has been reset.
     [[nodiscard]] bool is_stale() const { return is_stale_; }
 
 private:
+    [[nodiscard]] bool is_current() const;
+
     const Driver& driver_;
+    CUcontext handle_;
     const bool is_stale_;
-    CUresult pushed_;
+    /// Then nothing is pushed, which would cost a microsecond among busy threads.
+    const bool was_current_;
+    CUresult pushed_ = CUDA_SUCCESS;
     CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
     bool relaxed_;
 };

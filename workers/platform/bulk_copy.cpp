@@ -36,6 +36,7 @@ std::size_t stream_most(std::byte* destination, const std::byte* source, std::si
                 stream_line(destination + at, source + at);
         }
     }
+    for (; size - done >= line; done += line) stream_line(destination + done, source + done);
     // No atomic operation is certain to order these stores.
     _mm_sfence();
     return done;

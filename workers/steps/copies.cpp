@@ -105,9 +105,7 @@ Then step(Turn& turn, const ir::Copy& copy) {
         if (const std::optional<Then> then = step_by_chain(turn)) return *then;
     }
     if (const std::optional<Then> then = step_by_run(turn, copy)) return *then;
-    if (!turn.claim()) return Then::go_on;
-    return turn.finish(transfer(turn.driver, turn.timeline.stream, copy, 0, copy.size).result,
-                       copy.direction == ir::Direction::device_to_host ? Then::stop : Then::go_on);
+    return turn.call_directly(copy.direction == ir::Direction::device_to_host ? Then::stop : Then::go_on);
 }
 
 Then step(Turn& turn, const ir::Upload& upload) {
@@ -131,15 +129,7 @@ Then step(Turn& turn, const ir::Upload& upload) {
 
 Then step(Turn& turn, const ir::Fill& fill) {
     if (fill.count == 0) return step(turn, ir::Mark{});
-    if (!turn.may_call()) return Then::stop;
-    if (!turn.claim()) return Then::go_on;
-    const auto call = [&]<class Pattern>(CUresult (*function)(CUdeviceptr, Pattern, std::size_t, CUstream)) {
-        return turn.finish(
-            function(fill.destination, static_cast<Pattern>(fill.pattern), fill.count, turn.timeline.stream),
-            Then::go_on);
-    };
-    if (fill.width == 1) return call(turn.driver.fill_8);
-    return fill.width == 2 ? call(turn.driver.fill_16) : call(turn.driver.fill_32);
+    return turn.may_call() ? turn.call_directly(Then::go_on) : Then::stop;
 }
 
 }  // namespace sluice

@@ -16,6 +16,10 @@ Then step(Turn& turn, const ir::Wait& wait);
 Then step(Turn& turn, const ir::Event& use);
 Then step(Turn& turn, const ir::Lend& lend);
 
+/// The two halves of an ir::Lend, which is the turn's command. The second needs the loan's outcome.
+void lend(Turn& turn);
+Then take_back(Turn& turn);
+
 /// A wait for another's event holds the stream even when it is skipped: a later free may rely on it.
 Then skip(Turn& turn, const ir::Event& wait);
 

@@ -14,7 +14,7 @@ std::string describe_suspects(std::span<const std::shared_ptr<Timeline>> timelin
     std::size_t streams = 0;
     for (const auto& timeline : timelines) {
         const std::uint64_t first = timeline->completed() + 1;
-        const std::uint64_t last = timeline->track.next - 1;
+        const std::uint64_t last = std::max(timeline->track.next, timeline->errands.state().next) - 1;
         if (first > last) continue;
         if (++streams > most_streams) continue;
         list += text(list.empty() ? "" : "; ", "commands ", first, " to ", last, " of stream ", timeline->id,

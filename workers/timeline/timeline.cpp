@@ -83,6 +83,8 @@ bool Timeline::raise_limit(std::uint64_t ended) {
     delay_samples_.note_submitting(last_submitted(), 1);
     const std::uint64_t number = worker_->queue().push(this, command, attachment, numbering_, limit);
     span.cover(number);
+    if (errands.is_wanted()) [[unlikely]]
+        Errands::note(id, number, command);
     return number;
 }
 
@@ -106,6 +108,10 @@ std::uint64_t Timeline::try_submit_group(std::span<const Draft> drafts, std::uin
         return taken;
     });
     span.cover(last, drafts.size());
+    if (last != 0 && errands.is_wanted()) {
+        for (std::uint64_t number = last - drafts.size(); const Draft& draft : drafts)
+            Errands::note(id, ++number, draft.command);
+    }
     return last;
 }
 
@@ -159,7 +165,9 @@ bool Timeline::wait_completed(std::uint64_t number, Time deadline) {
     const auto reached = [this, number] { return completed() >= number; };
     if (reached() || deadline == at_once) return reached();
     const trace::Span span("wait for a ticket", id, number);
-    spin_until([&] { return reached() || has_ended(); }, spin_times().waiter, deadline);
+    const auto is_over = [&] { return reached() || has_ended(); };
+    if (deadline == never) errands.volunteer(*this, number, false, is_over);
+    spin_until(is_over, spin_times().waiter, deadline);
     return sleep_until(number, reached, deadline);
 }
 

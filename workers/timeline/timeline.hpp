@@ -11,6 +11,7 @@
 #include "workers/threading/wake_mode.hpp"
 #include "workers/timeline/branches.hpp"
 #include "workers/timeline/delay_samples.hpp"
+#include "workers/timeline/errands.hpp"
 #include "workers/timeline/groups.hpp"
 #include "workers/timeline/ledger.hpp"
 #include "workers/timeline/track.hpp"
@@ -143,6 +144,8 @@ public:
     bool wait_issued(std::uint64_t number, Time deadline);
     /// What the driver said to the first command that it refused, once, if that is not after `number`.
     CUresult take_refusal(std::uint64_t number);
+    /// For an errand, which has seen the stream idle after that command.
+    void publish_idle(std::uint64_t number) { words_->number = number; }
     /// Gives the worker a moment to release the attachments of commands that have completed.
     void settle();
 
@@ -252,6 +255,7 @@ public:
     WaivedWaits waived_waits;
     Groups groups;
     Branches branches;
+    Errands errands;
     alignas(cache_line) Share arguments;
     Share uploads;
     Share downloads;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
+#include <optional>
 
 #include "workers/completion.hpp"
 #include "workers/queue/backlog.hpp"
 #include "workers/staging/chunk_pool.hpp"
+#include "workers/timeline/errands.hpp"
 #include "workers/trace/stream_trace.hpp"
 
 namespace sluice {
@@ -47,6 +50,15 @@ struct Batch {
     std::uint64_t copy_outs = 0;
 };
 
+/// What the worker keeps of a stream that is open for errands.
+struct ErrandWatch {
+    OwnedEvent event;
+    /// When the worker takes over, unless the stream moves on from what it has seen.
+    Time due;
+    Errands::State seen;
+    bool had_work = false;
+};
+
 /// The worker's own side of a timeline. Worker only.
 struct Track {
     Backlog backlog;
@@ -63,6 +75,10 @@ struct Track {
     std::uint64_t dealt = 0;
     /// Set while other code has the stream.
     bool is_lent = false;
+    /// Set while the stream is open for errands.
+    std::optional<ErrandWatch> errands;
+    /// A command that no errand took, and that the worker issues itself.
+    std::uint64_t left_by_errands = 0;
 
     /// Issued and not retired, oldest first; the first `signalled` of them are done on the GPU.
     std::deque<Batch> batches;
@@ -79,6 +95,13 @@ struct Track {
     bool is_active = false;
     /// Made by the first turn that is traced.
     std::unique_ptr<trace::StreamTrace> trace;
+
+    /// Whether another thread may be making calls on the stream.
+    [[nodiscard]] bool is_away() const { return is_lent || errands; }
+    [[nodiscard]] bool polls_stream() const {
+        return std::any_of(batches.begin(), batches.end(),
+                           [](const Batch& batch) { return batch.signal.awaits_idle; });
+    }
 };
 
 }  // namespace sluice

@@ -37,7 +37,7 @@ std::string why_parked(const Equipment& equipment, const Timeline& timeline, con
 
 }  // namespace
 
-void StreamTrace::note_issued(std::uint64_t first, std::optional<Time> begin) {
+void StreamTrace::note_issued(std::uint64_t first, std::optional<Time> begin, Time work_began) {
     end_slice(parked_, begin ? *begin : Clock::now());
     if (!begin) return;
     const Track& track = timeline_.track;
@@ -53,7 +53,8 @@ void StreamTrace::note_issued(std::uint64_t first, std::optional<Time> begin) {
     batches_.resize(track.batches.size() - track.signalled);
     batches_.emplace_back(Slice{event, track.backlog.names(first, track.progress > 0 ? last + 1 : last,
                                                            most_batch_names, {"\0", 1})});
-    if (batches_.size() == 1) begin_slice(*batches_.front(), *begin);
+    if (batches_.size() == 1)
+        begin_slice(*batches_.front(), work_began != Time() ? std::max(work_began, last_end_) : *begin);
 }
 
 void StreamTrace::note_finished() {
@@ -66,7 +67,7 @@ void StreamTrace::note_finished() {
 void StreamTrace::note_stuck(const Equipment& equipment, bool is_held_up) {
     const Track& track = timeline_.track;
     const Entry* next = track.backlog.find(track.next);
-    if (next == nullptr) return;
+    if (next == nullptr || track.errands) return;
     std::string reason =
         is_held_up ? "the device is held for a real free" : why_parked(equipment, timeline_, next->command);
     if (parked_ && parked_->names == reason && parked_->file == current_file()) return;
@@ -92,8 +93,8 @@ void StreamTrace::end_slice(std::optional<Slice>& slice, Time end) {
     if (slice->range) nvtx::end(*slice->range);
     const Event::Kind kind =
         slice->event.kind == Event::Kind::batch ? Event::Kind::batch_end : Event::Kind::parked_end;
-    record({.kind = kind, .stream = timeline_.id, .begin = std::max(end, slice->event.begin + least_length)},
-           {}, slice->file);
+    last_end_ = std::max(end, slice->event.begin + least_length);
+    record({.kind = kind, .stream = timeline_.id, .begin = last_end_}, {}, slice->file);
     slice.reset();
 }
 

@@ -20,8 +20,9 @@ public:
     explicit StreamTrace(const Timeline& timeline) : timeline_(timeline) {}
 
     /// A turn has issued the commands from `first` up to the track's next, or a piece of that one. The batch
-    /// is not yet filed. The turn has a `begin` only if it was traced.
-    void note_issued(std::uint64_t first, std::optional<Time> begin);
+    /// is not yet filed. The turn has a `begin` only if it was traced, and `work_began` is set if an
+    /// errand did the issuing.
+    void note_issued(std::uint64_t first, std::optional<Time> begin, Time work_began);
     /// The stream's oldest batch that had not finished on the GPU has.
     void note_finished();
     /// A turn has issued nothing.
@@ -41,6 +42,7 @@ private:
 
     const Timeline& timeline_;
     std::uint32_t named_in_ = 0;
+    Time last_end_;
     /// One for each batch that has not finished, of which the GPU has begun only the first. Those that were
     /// not traced have none.
     std::deque<std::optional<Slice>> batches_;
