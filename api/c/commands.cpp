@@ -7,7 +7,7 @@
 using namespace sluice;
 using namespace sluice::api;
 
-sluice_status sluice_launch(sluice_stream stream, sluice_kernel kernel, const sluice_shape* shape,
+[[gnu::hot, gnu::flatten]] sluice_status sluice_launch(sluice_stream stream, sluice_kernel kernel, const sluice_shape* shape,
                             const sluice_argument* arguments, uint32_t argument_count, sluice_ticket* ticket,
                             sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {

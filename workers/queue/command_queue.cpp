@@ -125,7 +125,7 @@ template <class Make>
     doorbell_.ring();
 }
 
-std::uint64_t CommandQueue::push(Timeline* timeline, const ir::Command& command, Attachment* attachment,
+[[gnu::hot]] std::uint64_t CommandQueue::push(Timeline* timeline, const ir::Command& command, Attachment* attachment,
                                  Numbering& numbering, std::uint64_t limit) {
     std::uint64_t number = 0;
     auto make = [&]() noexcept {

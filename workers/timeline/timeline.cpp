@@ -88,7 +88,7 @@ bool Timeline::raise_limit(std::uint64_t ended) {
     return number;
 }
 
-std::uint64_t Timeline::try_submit(const ir::Command& command, Attachment* attachment) {
+[[gnu::hot]] std::uint64_t Timeline::try_submit(const ir::Command& command, Attachment* attachment) {
     std::uint64_t number = 0;
     while (number == 0 && has_room()) number = push(command, attachment, limit_);
     if (std::holds_alternative<ir::Clear>(command)) move_towards(last_clear_, number, std::greater());
