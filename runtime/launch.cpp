@@ -86,7 +86,8 @@ void copy_value(std::byte* destination, const void* value, std::size_t size) {
 
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] Expected<Ticket> launch(Handle stream, Handle kernel, const Extents& extents, Arguments arguments) {
+[[gnu::hot, gnu::flatten]] Expected<Ticket> launch(Handle stream, Handle kernel, const Extents& extents,
+                                                   Arguments arguments) {
     return submit(stream, "launch", [&](Attempt& attempt) -> Taken {
         Draft draft{ir::Command(std::in_place_type<ir::Launch>)};
         SLUICE_TRY(capture(attempt, kernel, extents, arguments, draft));

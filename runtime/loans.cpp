@@ -240,8 +240,8 @@ Expected<Ticket> return_stream(Handle stream) {
     const std::shared_ptr<Borrowing> loan = borrowed.back()->loan;
     Status outcome = loan->end_stray_capture();
     borrowed.pop_back();
-    if (outcome.ok()) loan->timeline->errands.note_returned(ticket.number);
-    loan->give_back(std::move(outcome));
+    if (!outcome.ok() || !loan->timeline->errands.note_returned(ticket.number))
+        loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
 }
 

@@ -44,6 +44,10 @@ mutants() {
         'timeline.track.backlog.file(intake_[index]);' \
         'intake_[index].number = timeline.counters.queued + 1 + index - first, timeline.track.backlog.file(intake_[index]);' \
         sluice-tests host.batching_off
+    mutant errand_claim workers/timeline/errands.cpp \
+        '!timeline.ledger.claim(next, last_claimed)' \
+        'false' \
+        sluice-tests host.batching_off
     mutant shim_drain api/shim/room.cpp \
         'room->timeline->drain(deadline);' \
         ';' \

@@ -7,9 +7,11 @@
 using namespace sluice;
 using namespace sluice::api;
 
-[[gnu::hot, gnu::flatten]] sluice_status sluice_launch(sluice_stream stream, sluice_kernel kernel, const sluice_shape* shape,
-                            const sluice_argument* arguments, uint32_t argument_count, sluice_ticket* ticket,
-                            sluice_error* error) {
+[[gnu::hot, gnu::flatten]] sluice_status sluice_launch(sluice_stream stream, sluice_kernel kernel,
+                                                       const sluice_shape* shape,
+                                                       const sluice_argument* arguments,
+                                                       uint32_t argument_count, sluice_ticket* ticket,
+                                                       sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
         SLUICE_TRY(require(shape, "shape"));
         SLUICE_LET(list, arguments_of(arguments, argument_count));

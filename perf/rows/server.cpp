@@ -16,6 +16,8 @@ namespace sluice::perf {
 namespace {
 
 constexpr std::uint32_t threads = 32;
+/// Blocks differ by more than the sides do.
+constexpr int rounds = 31;
 constexpr std::size_t matrix_size = Requests::matrix_size;
 constexpr std::size_t host_size = Requests::count * matrix_size;
 constexpr std::uint32_t matrix_blocks = matrix_size / task_block_threads;
@@ -109,7 +111,7 @@ Result measure_server(Gpu& gpu) {
     Crew crew(threads);
     const std::vector<Contender> contenders{{Side::plain, [&] { return request_rate(crew, plain); }},
                                             {Side::sluice, [&] { return request_rate(crew, queued); }}};
-    return summarise(compare(gpu, contenders, usual_rounds), request_rate_unit);
+    return summarise(compare(gpu, contenders, rounds), request_rate_unit);
 }
 
 }  // namespace sluice::perf

@@ -164,9 +164,13 @@ TEST_CASE_METHOD(CrowdedServer, "a cancelled command is not issued on an errand"
     }));
 }
 
-TEST_CASE_METHOD(CrowdedServer, "the worker takes over when an errand's other calls fail", "[errands]") {
+TEST_CASE_METHOD(Server, "the worker takes over when an errand's other calls fail", "[errands]") {
+    const Crowd crowd(device);
     const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuStreamQuery");
     CAPTURE(function);
+    // A context that is current already is not pushed.
+    CUcontext own = current_context();
+    must(SLUICE_REAL(cuCtxSetCurrent, 4000)(nullptr));
     CHECK(comes_to_call(function, [&] {
         std::optional<tap::Failure> failure;
         request(
@@ -180,6 +184,7 @@ TEST_CASE_METHOD(CrowdedServer, "the worker takes over when an errand's other ca
             });
         REQUIRE(sequence.is_as_expected());
     }));
+    must(SLUICE_REAL(cuCtxSetCurrent, 4000)(own));
 }
 
 TEST_CASE_METHOD(Server, "a borrower's errand keeps the order, and earlier tickets end", "[errands]") {

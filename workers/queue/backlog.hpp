@@ -32,8 +32,12 @@ public:
 
     /// Releases the attachments of all entries up to `last`, and forgets them.
     void retire_through(std::uint64_t last) {
-        for (; retired_ < last; --count_) {
-            if (Attachment* attachment = slot(++retired_).attachment) attachment->release();
+        while (retired_ < last) {
+            Attachment* const attachment = slot(++retired_).attachment;
+            std::uint32_t count = 1;
+            for (; retired_ < last && slot(retired_ + 1).attachment == attachment; ++count) ++retired_;
+            count_ -= count;
+            if (attachment != nullptr) attachment->release_many(count);
         }
         admit_waiting();
     }

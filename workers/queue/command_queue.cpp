@@ -125,8 +125,9 @@ template <class Make>
     doorbell_.ring();
 }
 
-[[gnu::hot]] std::uint64_t CommandQueue::push(Timeline* timeline, const ir::Command& command, Attachment* attachment,
-                                 Numbering& numbering, std::uint64_t limit) {
+[[gnu::hot]] std::uint64_t CommandQueue::push(Timeline* timeline, const ir::Command& command,
+                                              Attachment* attachment, Numbering& numbering,
+                                              std::uint64_t limit) {
     std::uint64_t number = 0;
     auto make = [&]() noexcept {
         number = numbering.take(limit);

@@ -13,6 +13,10 @@ class Attachment {
 public:
     /// Called once for each command that carries it, usually on the worker, so it must not wait for the GPU.
     virtual void release() noexcept = 0;
+    /// The same for several commands in a row.
+    virtual void release_many(std::uint32_t count) noexcept {
+        for (; count > 0; --count) release();
+    }
 
 protected:
     ~Attachment() = default;

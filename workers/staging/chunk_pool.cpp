@@ -4,8 +4,13 @@
 #include <utility>
 
 namespace sluice {
+namespace {
 
-void Chunk::release() noexcept { holder_->release(*this); }
+constexpr std::size_t most_prefetched_bytes = 512;
+
+}  // namespace
+
+void Chunk::release_many(std::uint32_t count) noexcept { holder_->release(*this, count); }
 
 ChunkPool::ChunkPool(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes)
     : chunk_bytes_(chunk_bytes),
@@ -49,12 +54,16 @@ Piece Share::take(std::size_t size) {
         used_ = 0;
     }
     ++current_->pieces_;
+    // The next piece is likely to be as small, and its lines were last read by the GPU or the worker.
+    for (std::size_t offset = 0; offset < size && size <= most_prefetched_bytes; offset += 64)
+        platform::prefetch_for_write(current_->data_, used_ + size + offset);
     return {current_->data_ + std::exchange(used_, used_ + size), current_};
 }
 
-void Share::release(Chunk& chunk) {
+void Share::release(Chunk& chunk, std::uint32_t pieces) {
     const std::lock_guard lock(lock_);
-    if (--chunk.pieces_ > 0) return;
+    chunk.pieces_ -= pieces;
+    if (chunk.pieces_ > 0) return;
     if (current_ == &chunk) current_ = nullptr;
     --held_;
     pool_.give_back(chunk);

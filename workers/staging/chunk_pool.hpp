@@ -13,7 +13,9 @@ class Share;
 /// A block of a pool, cut into pieces by the one stream that holds it. Each piece releases it once.
 class Chunk final : public Attachment {
 public:
-    void release() noexcept override;
+    void release() noexcept override { release_many(1); }
+    /// Takes the lock once, which a submitter may be wanting for each piece.
+    void release_many(std::uint32_t count) noexcept override;
 
     [[nodiscard]] const std::byte* data() const { return data_; }
 
@@ -73,7 +75,7 @@ public:
 private:
     friend class Chunk;
 
-    void release(Chunk& chunk);
+    void release(Chunk& chunk, std::uint32_t pieces);
 
     ChunkPool& pool_;
     SpinLock lock_;

@@ -54,8 +54,10 @@ public:
     /// on the GPU or, if it is this thread's borrowing, has begun.
     bool volunteer(Timeline& timeline, std::uint64_t number, bool is_borrowing,
                    const std::function<bool()>& is_over);
-    /// For a borrower that has given the stream back, with no failure.
-    void note_returned(std::uint64_t number) { change({Phase::lent, number}, {Phase::open, number + 1}); }
+    /// For a borrower that has given the stream back, with no failure. False if the worker has to be told.
+    bool note_returned(std::uint64_t number) {
+        return change({Phase::lent, number}, {Phase::open, number + 1});
+    }
 
     /// Waits until the errand that is under way, if any, has made its calls.
     [[nodiscard]] bool wait_out(Time deadline) const;
