@@ -166,7 +166,7 @@ TEST_CASE_METHOD(CrowdedServer, "a cancelled command is not issued on an errand"
 
 TEST_CASE_METHOD(Server, "the worker takes over when an errand's other calls fail", "[errands]") {
     const Crowd crowd(device);
-    const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuStreamQuery");
+    const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuEventQuery");
     CAPTURE(function);
     // A context that is current already is not pushed.
     CUcontext own = current_context();
@@ -230,7 +230,7 @@ TEST_CASE_METHOD(CrowdedServer, "a stream that an errand has finished can be bor
 }
 
 TEST_CASE_METHOD(CrowdedServer, "a waiter hands long work back, and its ticket ends no sooner", "[errands]") {
-    CHECK(comes_to_call("cuStreamQuery", [&] {
+    CHECK(comes_to_call("cuEventQuery", [&] {
         Gate gate(*this);
         request([&] { gate.add_to(stream); },
                 [&] {

@@ -57,12 +57,12 @@ bool suits_errands(const Timeline& timeline) {
 }
 
 /// Gives up when more is submitted, which cannot be issued meanwhile.
-CUresult watch_until_idle(const Timeline& timeline, std::uint64_t number) {
+CUresult watch_event(const Timeline& timeline, std::uint64_t number, CUevent event) {
     const Driver& driver = *timeline.worker().context().driver;
     CUresult result = CUDA_ERROR_NOT_READY;
     const auto is_over = [&] {
         if (timeline.last_submitted() > number || timeline.has_ended() || driver.is_stale()) return true;
-        result = driver.stream_query(timeline.stream);
+        result = driver.event_query(event);
         return result != CUDA_ERROR_NOT_READY;
     };
     spin_until(is_over, spinning_time);
@@ -135,10 +135,10 @@ State Errands::carry_out(Timeline& timeline, std::uint64_t next, std::uint64_t n
 
 State Errands::finish(Timeline& timeline, std::uint64_t number, bool is_borrowing) {
     const Driver& driver = *timeline.worker().context().driver;
-    // Either takes the place of the worker's signal, at a fraction of its cost.
-    result_ =
-        is_borrowing ? driver.event_record(event_, timeline.stream) : watch_until_idle(timeline, number);
+    // It takes the place of the worker's signal, at a fraction of the cost.
+    result_ = driver.event_record(event_, timeline.stream);
     if (is_borrowing) return {result_ == CUDA_SUCCESS ? Phase::lent : Phase::spent, number};
+    if (result_ == CUDA_SUCCESS) result_ = watch_event(timeline, number, event_);
     if (result_ != CUDA_SUCCESS) return {Phase::spent, number + 1};
     if (work_began_ != Time()) finished_work_began_ = std::exchange(work_began_, {});
     timeline.publish_idle(number);
