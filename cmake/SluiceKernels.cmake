@@ -2,7 +2,7 @@
 #
 # Makes the target <name>, which compiles one kernel source into lib/kernels/ twice over: with nvcc, to
 # <name>.<format> for each format (fatbin by default), and with the C++ compiler, to <name>.host for the host driver.
-# The source includes "sluice_kernel.h". Within the calling directory it counts as C++, not CUDA.
+# The source includes <sluice/kernel/sluice_kernel.h>. Within the calling directory it counts as C++, not CUDA.
 function(sluice_add_kernels name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;DIRECTORY" "FORMATS")
     if(NOT arg_DIRECTORY)
@@ -12,7 +12,7 @@ function(sluice_add_kernels name)
         set(arg_FORMATS fatbin)
     endif()
     cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE OUTPUT_VARIABLE source)
-    set(headers "${Sluice_SOURCE_DIR}/workers/driver/host/kernel")
+    set(headers "${Sluice_SOURCE_DIR}/workers/driver/host/include")
     set(directory "${PROJECT_BINARY_DIR}/${arg_DIRECTORY}")
     file(MAKE_DIRECTORY "${directory}")
 

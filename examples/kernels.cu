@@ -1,6 +1,6 @@
 // The examples' module. It is built twice: example_kernels.fatbin for a GPU, and example_kernels.host for the
 // host device. A module for GPUs alone needs neither this header nor the export lines.
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 extern "C" __global__ void scale(float* values, float factor, unsigned count) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;

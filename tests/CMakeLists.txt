@@ -58,7 +58,7 @@ add_executable(sluice-tests ${test_files} ${random_files}
     support/outcome.cpp
     support/outsider.cpp
     support/rig.cpp)
-target_include_directories(sluice-tests PRIVATE "${PROJECT_SOURCE_DIR}/workers/driver/host/kernel")
+target_include_directories(sluice-tests PRIVATE "${PROJECT_SOURCE_DIR}/workers/driver/host/include")
 target_link_libraries(sluice-tests PRIVATE sluice::sluice sluice_test_support)
 set_source_files_properties(api/settings_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "SLUICE_TEST_VERSION=\"${PROJECT_VERSION}\"")

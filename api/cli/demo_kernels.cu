@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 // One stage of the demo's pipeline. Stages do not commute, so one that is out of order changes the signal.
 extern "C" __global__ void stir(std::uint32_t* signal, const std::uint32_t* frame, std::uint32_t key) {

@@ -3,7 +3,7 @@
 #ifndef __CUDACC__
 #include <cmath>
 
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 #endif
 
 // A thread for each sample. Records of `points` samples lie one after another.

@@ -1,6 +1,7 @@
 // Four stages that list where an image has edges. Each is launched as one block with a thread for each pixel.
+#include <sluice/kernel/sluice_kernel.h>
+
 #include "image.hpp"
-#include "sluice_kernel.h"
 
 #ifdef __CUDACC__
 #include <cub/block/block_scan.cuh>

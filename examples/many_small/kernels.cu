@@ -1,6 +1,7 @@
 // The kernels of the two ways through Sluice.
+#include <sluice/kernel/sluice_kernel.h>
+
 #include "cells.hpp"
-#include "sluice_kernel.h"
 
 extern "C" __global__ void refine_cell(unsigned seed, std::uint8_t* tile) {
     const unsigned point = threadIdx.y * cells::tile_side + threadIdx.x;

@@ -2,9 +2,9 @@
 
 #include <cooperative_groups.h>
 
-#include <sluice/cuda.hpp>
+#include <sluice/kernel/sluice_kernel.h>
 
-#include "sluice_kernel.h"
+#include <sluice/cuda.hpp>
 
 namespace sluice::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 __device__ std::uint64_t variable;
 SLUICE_EXPORT_VARIABLE(variable);

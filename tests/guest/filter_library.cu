@@ -1,8 +1,9 @@
 // An ordinary CUDA library, which knows nothing of streams. Its only change is the first line of each
 // function.
+#include <sluice/kernel/sluice_kernel.h>
+
 #include <sluice/scope.hpp>
 
-#include "sluice_kernel.h"
 #include "support/arithmetic.hpp"
 
 using sluice::test::Word;

@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 struct Page {
     std::uint32_t words[1000];

@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 __constant__ std::uint32_t multiplier = 1;
 SLUICE_EXPORT_VARIABLE(multiplier);

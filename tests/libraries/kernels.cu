@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 // The offset makes it commute with no transform or product.
 extern "C" __global__ void scale_and_shift(float* values, unsigned count, float factor, float offset) {

@@ -1,5 +1,5 @@
 // The two editions differ in one constant, so that a driver is likely to load each where the other was.
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 extern "C" __global__ void add_edition(std::uint32_t* sum) { *sum += 1; }
 SLUICE_EXPORT_KERNEL(add_edition);

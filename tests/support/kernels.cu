@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 #include "arithmetic.hpp"
 

@@ -1,4 +1,4 @@
-#include "sluice_kernel.h"
+#include <sluice/kernel/sluice_kernel.h>
 
 extern "C" __global__ void add(std::uint32_t* total, std::uint32_t amount) { *total += amount; }
 SLUICE_EXPORT_KERNEL(add);

@@ -1,5 +1,6 @@
+#include <sluice/kernel/sluice_kernel.h>
+
 #include "moves.hpp"
-#include "sluice_kernel.h"
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "context.hpp"
-#include "kernel/sluice_native_module.h"
+#include "include/sluice/kernel/sluice_native_module.h"
 #include "resources.hpp"
 
 namespace sluice::host {

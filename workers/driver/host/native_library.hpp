@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cuda_api.hpp"
-#include "kernel/sluice_native_module.h"
+#include "include/sluice/kernel/sluice_native_module.h"
 
 namespace sluice::host {
 
