@@ -9,6 +9,7 @@
 #include "runtime/lifecycle.hpp"
 #include "runtime/tickets.hpp"
 #include "workers/platform/process.hpp"
+#include "workers/platform/thread.hpp"
 
 namespace sluice::api {
 
@@ -69,7 +70,7 @@ sluice_status guard_ticket(sluice_ticket* ticket, sluice_error* error, Work work
     return guard_fallible(error, [&] {
         if (ticket != nullptr) *ticket = {};
         SLUICE_LET(taken, work());
-        if (ticket != nullptr) *ticket = {taken.stream, taken.number};
+        if (ticket != nullptr) platform::store_pair(ticket, taken.stream, taken.number);
         return Status{};
     });
 }

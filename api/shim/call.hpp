@@ -15,7 +15,22 @@ namespace sluice::shim {
 class Call;
 
 /// The result for the caller, or nothing to have the real function run with no further ado.
-using Answer = std::optional<CUresult>;
+///
+/// It is one word. GCC returns a std::optional through memory, by a load that is wider than its stores and so
+/// waits for every earlier store, a queued command's included.
+class Answer {
+public:
+    Answer(CUresult result) : word_(result) {}
+    Answer(std::nullopt_t /*none*/) {}
+
+    explicit operator bool() const { return word_ != nothing; }
+    CUresult operator*() const { return static_cast<CUresult>(word_); }
+
+private:
+    static constexpr std::int64_t nothing = -1;
+    std::int64_t word_ = nothing;
+};
+
 using Hook = Answer (*)(Call& call);
 
 /// One function of the real driver, in one of its versions. Constant once `hook` is set, except for the

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <thread>
@@ -47,6 +48,15 @@ inline void prefetch_for_write(const void* base, std::size_t offset) {
 #else
     __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
 #endif
+}
+
+/// Reads two words apart and writes them as one. A load that is wider than the recent stores that it reads
+/// waits for every earlier store, and those of a submit are to cache lines that the worker holds.
+inline void store_pair(void* destination, std::uint64_t first, std::uint64_t second) {
+    using Pair [[gnu::vector_size(16)]] = std::uint64_t;
+    asm("" : "+r"(first), "+r"(second));
+    const Pair pair{first, second};
+    std::memcpy(destination, &pair, sizeof pair);
 }
 
 }  // namespace sluice::platform
