@@ -18,6 +18,9 @@ struct Launch {
     /// With this much inline, a queued command fills exactly two cache lines.
     static constexpr std::uint32_t inline_bytes = 64;
 
+    /// Not defaulted, or GCC clears the whole command with a string instruction, which slows a submit by 14%.
+    Launch() noexcept {}  // NOLINT(modernize-use-equals-default)
+
     const Kernel* kernel = nullptr;
     Shape shape;
     /// Packed by the kernel's layout, with zeros between them so that launches can be compared.
