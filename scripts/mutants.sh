@@ -56,8 +56,12 @@ mutants() {
         'return queue_.is_quiet();' \
         'return true;' \
         hooked-tests host.orderings
+    mutant deep_doze workers/timeline/timeline.cpp \
+        '== Errands::Phase::closed) doorbell.ring();' \
+        '== Errands::Phase::closed) return;' \
+        hooked-tests host.orderings
     mutant wake_up_fence workers/threading/doorbell.hpp \
-        'asleep_ = 1;' \
-        'asleep_.store(1, std::memory_order_relaxed);' \
+        'asleep_ = announced;' \
+        'asleep_.store(announced, std::memory_order_relaxed);' \
         sluice-workers-tests host.workers
 }

@@ -18,6 +18,9 @@ constexpr int silence_per_nap = 128;
 constexpr Duration shortest_nap = 40us;
 constexpr Duration longest_nap = 1ms;
 
+/// Among 32 threads on 16 cores, 20 gains 1.2% over spinning, and 300 gains 2.2%.
+constexpr std::uint64_t doze_microseconds = 250;
+
 constexpr Duration yield_interval = 20us;
 constexpr Duration most_oversleep = 200us;
 
@@ -50,6 +53,12 @@ void Rest::take(bool expecting) {
     if (now >= alarm) return spin(now);
     sleep(alarm);
     if (last_look_ > alarm) oversleep_ += (std::min(last_look_ - alarm, most_oversleep) - oversleep_) / 8;
+}
+
+void Rest::doze(const std::function<bool()>& take_in) {
+    const auto is_quiet = [&] { return queue_.has_no_push_under_way() && !take_in(); };
+    const std::chrono::microseconds length(hook::value("doze.microseconds", doze_microseconds));
+    if (!doorbell_.sleep(is_quiet, Clock::now() + length, Doorbell::Depth::doze)) std::this_thread::yield();
 }
 
 void Rest::spin(Time now) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "workers/queue/command_queue.hpp"
 #include "workers/rhythm.hpp"
 
@@ -15,6 +17,10 @@ public:
 
     /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only naps.
     void take(bool expecting);
+
+    /// A short nap, through which submits on streams that are open for errands pass unheard. `take_in` has
+    /// the last look at the queue, and says whether it brought work for any other stream.
+    void doze(const std::function<bool()>& take_in);
 
 private:
     void spin(Time now);

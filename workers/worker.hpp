@@ -120,6 +120,9 @@ private:
     bool may_issue(const Timeline& timeline);
     void publish_in_flight();
     void judge_crowding();
+    /// Whether it only watches errands, of more threads than there are cores. Spinning would then take a core
+    /// from one of them, and it would take streams back from those that are merely waiting for a core.
+    [[nodiscard]] bool is_in_the_way() const;
     void read_mail();
     void check_for_fault();
     void end(Status reason);

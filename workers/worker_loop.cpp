@@ -4,6 +4,7 @@
 #include "workers/executor.hpp"
 #include "workers/log.hpp"
 #include "workers/retirer.hpp"
+#include "workers/threading/wake_mode.hpp"
 #include "workers/timeline/suspects.hpp"
 #include "workers/worker.hpp"
 
@@ -28,11 +29,15 @@ void Worker::run() {
                 rest_.interrupt();
                 if (delay_ > Duration::zero()) platform::sleep_for(delay_);
             }
-            if (serve()) {
-                rest_.interrupt();
-            } else if (was_stopping && active_.empty() && !equipment_->chains.is_building()) {
-                return;
-            } else {
+            const bool moved = serve();
+            if (moved) rest_.interrupt();
+            if (is_in_the_way()) {
+                rest_.doze([this] {
+                    take_in();
+                    return !arrivals_.empty();
+                });
+            } else if (!moved) {
+                if (was_stopping && active_.empty() && !equipment_->chains.is_building()) return;
                 rest_.take(!active_.empty());
             }
             check_for_fault();
@@ -132,6 +137,16 @@ void Worker::judge_crowding() {
         return track.errands || track.backlog.find(track.next) != nullptr;
     });
     equipment_->is_crowded = waiting >= (equipment_->is_crowded ? least_crowd - 1 : least_crowd);
+}
+
+bool Worker::is_in_the_way() const {
+    if (active_.size() <= platform::core_count() || wake_mode != WakeMode::balanced) return false;
+    std::size_t open = 0;
+    for (const auto& timeline : active_) {
+        if (!timeline->track.is_away()) return false;
+        if (timeline->track.errands) ++open;
+    }
+    return open > platform::core_count();
 }
 
 void Worker::read_mail() {

@@ -1,8 +1,12 @@
-// Every ordering of a waiter's errand against the worker, which would take the stream back, and a canceller.
+// Errands against the worker, which would take the stream back or doze through them.
+#include <atomic>
+
 #include "catch.hpp"
+#include "changed_value.hpp"
 #include "one_worker.hpp"
 #include "race.hpp"
 #include "support/crowd.hpp"
+#include "support/threads.hpp"
 #include "tap.hpp"
 
 namespace sluice::test {
@@ -49,6 +53,66 @@ TEST_CASE_METHOD(OneWorker, "a launch runs once, whether the waiter or the worke
         ways.insert(is_cancelled ? "cancelled" : was_errand ? "waiter" : "worker");
     });
     CHECK(ways == std::set<std::string>{"cancelled", "waiter", "worker"});
+}
+
+constexpr const char* doze_length = "doze.microseconds";
+
+// More waiting threads than cores.
+struct Throng : OneWorker {
+    Throng() {
+        for (std::size_t member = 0; member != words.size(); ++member) {
+            streams.push_back(device.stream());
+            words.host()[member] = 0;
+        }
+    }
+
+    // Each thread makes requests until the worker has dozed, and then calls `finally`. False if it never did.
+    bool make_worker_doze(const std::function<void(std::size_t)>& finally) {
+        const ChangedValue watched(doze_length, 250);
+        std::atomic<std::size_t> ready = 0;
+        on_threads(streams.size(), [&](std::size_t member) {
+            for (++ready; ready != streams.size();) std::this_thread::yield();
+            for (int request = 0; request != 200 && !watched.was_read(); ++request) step_on(member).wait();
+            finally(member);
+        });
+        return watched.was_read();
+    }
+
+    Ticket step_on(std::size_t member) {
+        expected[member] = mix(expected[member], 1);
+        return streams[member].launch(kernel, {1, 1}, words.subview(member, 1), Word{1});
+    }
+
+    Balanced mode;
+    Words expected = Words(std::thread::hardware_concurrency() + 6);
+    Buffer<Word> words = device.allocate_pinned<Word>(expected.size());
+    std::vector<Stream> streams;
+};
+
+TEST_CASE_METHOD(Throng, "a worker that dozes through errands issues a command that nobody waits for") {
+    CHECK(eventually([&] {
+        std::vector<Ticket> lone(streams.size());
+        const bool has_dozed = make_worker_doze([&](std::size_t member) { lone[member] = step_on(member); });
+        REQUIRE(eventually([&] { return std::ranges::none_of(lone, is_pending); }));
+        REQUIRE(std::ranges::equal(words.host(), expected));
+        return has_dozed;
+    }));
+}
+
+TEST_CASE_METHOD(Throng, "a submit on another stream ends the worker's doze") {
+    const bool as_group = GENERATE(false, true);
+    Group group = client.group();
+    group.launch(kernel, {1, 1}, state, Word{1});
+    CHECK(eventually([&] {
+        make_worker_doze([](std::size_t) {});
+        const bool dozes_for_good = [] {
+            const ChangedValue an_hour(doze_length, 3'600'000'000);
+            std::this_thread::sleep_for(std::chrono::milliseconds(3));
+            return an_hour.was_read();
+        }();
+        REQUIRE(outcome(as_group ? stream.submit(group) : step(1)) == ok);
+        return dozes_for_good;
+    }));
 }
 
 }  // namespace

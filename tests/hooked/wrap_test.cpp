@@ -1,23 +1,13 @@
 // Limits that would take too long to reach, and that the library's hooks bring near.
 #include <algorithm>
-#include <atomic>
 
 #include "catch.hpp"
+#include "changed_value.hpp"
 #include "one_worker.hpp"
 #include "support/child.hpp"
 
 namespace sluice::test {
 namespace {
-
-std::atomic<const char*> changed_name = "";
-std::atomic<std::uint64_t> changed_value = 0;
-
-struct ChangedValue {
-    ChangedValue(const char* name, std::uint64_t value) { changed_value = value, changed_name = name; }
-    ChangedValue(const ChangedValue&) = delete;
-    ChangedValue& operator=(const ChangedValue&) = delete;
-    ~ChangedValue() { changed_name = ""; }
-};
 
 TEST_CASE("order, waits and cancellations hold where a stream's numbers outgrow 31, 32 and 53 bits") {
     const std::uint64_t edge = std::uint64_t{1} << GENERATE(31U, 32U, 53U);
@@ -78,9 +68,3 @@ TEST_CASE("with every handle in use the next is refused by name, and closing one
 
 }  // namespace
 }  // namespace sluice::test
-
-extern "C" [[gnu::visibility("default")]] std::uint64_t sluice_test_value(const char* name,
-                                                                          std::uint64_t usual) {
-    return std::string_view(name) == sluice::test::changed_name.load() ? sluice::test::changed_value.load()
-                                                                       : usual;
-}

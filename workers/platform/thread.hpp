@@ -17,8 +17,10 @@ std::thread start_thread(const char* name, std::function<void()> body);
 /// Its name, if it has one, and the system's number for it.
 std::string describe_this_thread();
 
-/// Whether the process may run on more than one core, so that spinning can pay.
-bool has_several_cores();
+/// How many cores the process may run on.
+std::size_t core_count();
+/// Whether spinning can pay.
+inline bool has_several_cores() { return core_count() > 1; }
 
 /// Sleeps while `word` holds `expected`, until woken or the deadline. It may return early.
 void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected, Time deadline);

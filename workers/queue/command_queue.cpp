@@ -180,9 +180,11 @@ std::size_t CommandQueue::pop(std::span<Entry> entries) {
     return count;
 }
 
+bool CommandQueue::has_no_push_under_way() const { return lanes_->seats.all_free(); }
+
 bool CommandQueue::is_quiet() const {
     // Seats first: a push that has left its seat is visible in the size.
-    return lanes_->seats.all_free() && lanes_->queue.size_approx() == 0 && !lanes_->overflowed;
+    return has_no_push_under_way() && lanes_->queue.size_approx() == 0 && !lanes_->overflowed;
 }
 
 }  // namespace sluice

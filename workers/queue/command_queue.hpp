@@ -35,6 +35,8 @@ public:
     /// Worker only. Fills the start of `entries` and says how far.
     std::size_t pop(std::span<Entry> entries);
 
+    /// If so, a pop finds all that any push begun before now has enqueued.
+    [[nodiscard]] bool has_no_push_under_way() const;
     /// Whether it is empty and no push is under way.
     [[nodiscard]] bool is_quiet() const;
 

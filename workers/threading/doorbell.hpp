@@ -15,37 +15,38 @@ namespace sluice {
 /// the other.
 class alignas(cache_line) Doorbell {
 public:
+    /// A dozing worker is woken by a ring, but not by a submit as such.
+    enum class Depth : std::uint8_t { sleep = 1, doze };
+
     /// For a producer that has enqueued from a seat.
     void wake() {
         hook::point("wake.look");
-        if (asleep_ == 0) [[likely]]
-            return;
-        woken_at_ = Clock::now();
-        hook::point("wake.clear");
-        if (asleep_.exchange(0) == 0) return;
-        hook::point("wake.signal");
-        ++wake_ups_;
-        platform::wake_all_on(asleep_);
+        if (is_in(Depth::sleep)) [[unlikely]]
+            signal();
     }
 
     /// For any other news.
     void ring() {
         rung_ = true;
-        wake();
+        hook::point("wake.look");
+        if (asleep_ != 0) signal();
     }
+
+    [[nodiscard]] bool is_in(Depth depth) const { return asleep_ == static_cast<std::uint32_t>(depth); }
 
     /// Worker only: whether there has been news since it last asked.
     bool answer() { return rung_ && rung_.exchange(false); }
 
     /// Worker only. False if there was news or the queue was not `quiet`, so that it did not sleep.
     template <class Predicate>
-    bool sleep(Predicate quiet, Time deadline) {
+    bool sleep(Predicate quiet, Time deadline, Depth depth = Depth::sleep) {
+        const auto announced = static_cast<std::uint32_t>(depth);
         hook::point("sleep.announce");
-        asleep_ = 1;
+        asleep_ = announced;
         hook::point("sleep.look");
         const bool sleeps = !rung_ && quiet();
         hook::point("sleep.begin");
-        if (sleeps) platform::sleep_on(asleep_, 1, deadline);
+        if (sleeps) platform::sleep_on(asleep_, announced, deadline);
         asleep_ = 0;
         return sleeps;
     }
@@ -54,6 +55,15 @@ public:
     [[nodiscard]] std::uint64_t wake_ups() const { return wake_ups_; }
 
 private:
+    void signal() {
+        woken_at_ = Clock::now();
+        hook::point("wake.clear");
+        if (asleep_.exchange(0) == 0) return;
+        hook::point("wake.signal");
+        ++wake_ups_;
+        platform::wake_all_on(asleep_);
+    }
+
     std::atomic<std::uint32_t> asleep_ = 0;
     std::atomic<Time> woken_at_{};
     std::atomic<std::uint64_t> wake_ups_ = 0;

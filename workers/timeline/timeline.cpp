@@ -77,11 +77,19 @@ bool Timeline::raise_limit(std::uint64_t ended) {
     return last < limit_;
 }
 
+[[gnu::always_inline]] inline void Timeline::rouse_worker() {
+    Doorbell& doorbell = worker_->doorbell();
+    if (doorbell.is_in(Doorbell::Depth::doze)) [[unlikely]] {
+        if (errands.state().phase == Errands::Phase::closed) doorbell.ring();
+    }
+}
+
 [[gnu::always_inline]] inline std::uint64_t Timeline::push(const ir::Command& command, Attachment* attachment,
                                                            std::uint64_t limit) {
     trace::Span span(command, id);
     delay_samples_.note_submitting(last_submitted(), 1);
     const std::uint64_t number = worker_->queue().push(this, command, attachment, numbering_, limit);
+    rouse_worker();
     span.cover(number);
     if (errands.is_wanted()) [[unlikely]]
         Errands::note(id, number, command);
@@ -107,6 +115,7 @@ std::uint64_t Timeline::try_submit_group(std::span<const Draft> drafts, std::uin
         while (taken == 0 && has_room()) taken = worker_->queue().push(this, drafts, numbering_, limit_);
         return taken;
     });
+    rouse_worker();
     span.cover(last, drafts.size());
     if (last != 0 && errands.is_wanted()) {
         for (std::uint64_t number = last - drafts.size(); const Draft& draft : drafts)

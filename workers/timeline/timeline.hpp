@@ -203,6 +203,8 @@ public:
 
 private:
     std::uint64_t push(const ir::Command& command, Attachment* attachment, std::uint64_t limit);
+    /// After a push. A dozing worker gets to an open stream soon enough.
+    void rouse_worker();
     void raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value);
     Status refusal() const;
     Status outcome(std::uint64_t number) const;

@@ -56,12 +56,13 @@ std::string describe_this_thread() {
     return name.data() + (" " + std::to_string(gettid()));
 }
 
-bool has_several_cores() {
-    static const bool several = [] {
+std::size_t core_count() {
+    static const std::size_t count = [] {
         cpu_set_t cores;
-        return !process_cores(cores) || CPU_COUNT(&cores) > 1;
+        // The call fails on a machine with more cores than the set holds.
+        return static_cast<std::size_t>(process_cores(cores) ? CPU_COUNT(&cores) : CPU_SETSIZE);
     }();
-    return several;
+    return count;
 }
 
 void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected, Time deadline) {

@@ -31,15 +31,16 @@ std::string describe_this_thread() {
     return name + " " + std::to_string(GetCurrentThreadId());
 }
 
-bool has_several_cores() {
-    static const bool several = [] {
+std::size_t core_count() {
+    static const std::size_t count = []() -> std::size_t {
         DWORD_PTR allowed = 0;
         DWORD_PTR present = 0;
         // The mask is empty for a process that spans processor groups.
-        return GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present) == 0 ||
-               !std::has_single_bit(allowed);
+        if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present) == 0 || allowed == 0)
+            return GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+        return static_cast<std::size_t>(std::popcount(allowed));
     }();
-    return several;
+    return count;
 }
 
 }  // namespace sluice::platform

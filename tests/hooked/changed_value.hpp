@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sluice::test {
+
+// Replaces one of the library's constants while it lives. There is one at a time.
+class ChangedValue {
+public:
+    ChangedValue(const char* name, std::uint64_t value);
+    ChangedValue(const ChangedValue&) = delete;
+    ChangedValue& operator=(const ChangedValue&) = delete;
+    ~ChangedValue();
+
+    [[nodiscard]] bool was_read() const;
+
+private:
+    std::uint64_t reads_before_;
+};
+
+}  // namespace sluice::test
