@@ -189,6 +189,7 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     const trace::Span span("drain, to borrow", timeline.id, number);
     if (deadline == never && timeline.errands.volunteer(timeline, number, true, is_decided))
         loan.has_begun = true;
+    timeline.errands.leave_to_worker(timeline, number);
     if (!timeline.wait_until(is_decided, deadline)) {
         const bool is_next = std::max(timeline.issued(), timeline.completed()) + 1 >= number;
         if (!is_next || !timeline.wait_until(is_decided, Clock::now() + handing_time))

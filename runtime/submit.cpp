@@ -61,6 +61,7 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
         if (++early_retries_ == 2 && shortage != Shortage::groups) timeline.settle();
         return {};
     }
+    timeline.errands.leave_to_worker(timeline, timeline.last_submitted());
     if (!deadline_) {
         deadline_ = deadline_of(stream);
         if (*deadline_ != at_once) timeline.count(&CounterSet::stalls);

@@ -56,9 +56,14 @@ void Rest::take(bool expecting) {
 }
 
 void Rest::doze(const std::function<bool()>& take_in) {
-    const auto is_quiet = [&] { return queue_.has_no_push_under_way() && !take_in(); };
+    bool meets_push = false;
+    const auto is_quiet = [&] {
+        meets_push = !queue_.has_no_push_under_way();
+        return !meets_push && !take_in();
+    };
     const std::chrono::microseconds length(hook::value("doze.microseconds", doze_microseconds));
-    if (!doorbell_.sleep(is_quiet, Clock::now() + length, Doorbell::Depth::doze)) std::this_thread::yield();
+    doorbell_.sleep(is_quiet, Clock::now() + length, Doorbell::Depth::doze);
+    if (meets_push) std::this_thread::yield();
 }
 
 void Rest::spin(Time now) {

@@ -140,13 +140,15 @@ void Worker::judge_crowding() {
 }
 
 bool Worker::is_in_the_way() const {
-    if (active_.size() <= platform::core_count() || wake_mode != WakeMode::balanced) return false;
+    const std::size_t cores = hook::value("doze.cores", platform::core_count());
+    if (active_.size() <= cores || wake_mode != WakeMode::balanced || releaser_->is_urgent()) return false;
     std::size_t open = 0;
     for (const auto& timeline : active_) {
-        if (!timeline->track.is_away()) return false;
-        if (timeline->track.errands) ++open;
+        const Track& track = timeline->track;
+        if (track.errands ? timeline->errands.needs_worker() : !track.is_lent) return false;
+        if (track.errands) ++open;
     }
-    return open > platform::core_count();
+    return open > cores;
 }
 
 void Worker::read_mail() {

@@ -4,7 +4,7 @@
 
 namespace sluice::test {
 
-// Replaces one of the library's constants while it lives. There is one at a time.
+// Replaces one of the library's constants while it lives.
 class ChangedValue {
 public:
     ChangedValue(const char* name, std::uint64_t value);
@@ -15,7 +15,7 @@ public:
     [[nodiscard]] bool was_read() const;
 
 private:
-    std::uint64_t reads_before_;
+    const char* name_;
 };
 
 }  // namespace sluice::test

@@ -78,13 +78,22 @@ struct Throng : OneWorker {
         return watched.was_read();
     }
 
+    // False if it did not. Later dozes have the usual length.
+    bool make_worker_doze_for_good() {
+        make_worker_doze([](std::size_t) {});
+        const ChangedValue an_hour(doze_length, 3'600'000'000);
+        std::this_thread::sleep_for(std::chrono::milliseconds(3));
+        return an_hour.was_read();
+    }
+
     Ticket step_on(std::size_t member) {
         expected[member] = mix(expected[member], 1);
         return streams[member].launch(kernel, {1, 1}, words.subview(member, 1), Word{1});
     }
 
     Balanced mode;
-    Words expected = Words(std::thread::hardware_concurrency() + 6);
+    ChangedValue cores{"doze.cores", 2};
+    Words expected = Words(8);
     Buffer<Word> words = device.allocate_pinned<Word>(expected.size());
     std::vector<Stream> streams;
 };
@@ -104,15 +113,26 @@ TEST_CASE_METHOD(Throng, "a submit on another stream ends the worker's doze") {
     Group group = client.group();
     group.launch(kernel, {1, 1}, state, Word{1});
     CHECK(eventually([&] {
-        make_worker_doze([](std::size_t) {});
-        const bool dozes_for_good = [] {
-            const ChangedValue an_hour(doze_length, 3'600'000'000);
-            std::this_thread::sleep_for(std::chrono::milliseconds(3));
-            return an_hour.was_read();
-        }();
+        const bool has_dozed = make_worker_doze_for_good();
         REQUIRE(outcome(as_group ? stream.submit(group) : step(1)) == ok);
-        return dozes_for_good;
+        return has_dozed;
     }));
+}
+
+TEST_CASE_METHOD(Throng, "a wait that can be no errand ends the worker's doze") {
+    enum class Kind : std::uint8_t { timed, too_long, timed_borrow };
+    const Kind kind = GENERATE(Kind::timed, Kind::too_long, Kind::timed_borrow);
+    // One that happens not to be open wakes the worker by its submit, so all of them are tried.
+    for (std::size_t member = 0; member != streams.size(); ++member) {
+        CHECK(eventually([&] {
+            const bool has_dozed = make_worker_doze_for_good();
+            for (int count = kind == Kind::too_long ? 5 : 1; count > 0; --count) step_on(member);
+            if (kind == Kind::timed_borrow) streams[member].borrow(patience()).give_back();
+            REQUIRE(streams[member].synchronize(kind == Kind::too_long ? forever : Timeout(patience())));
+            return has_dozed;
+        }));
+    }
+    CHECK(std::ranges::equal(words.host(), expected));
 }
 
 }  // namespace

@@ -45,11 +45,10 @@ void enter_until(Turn& turn, std::uint64_t end) {
 }
 
 bool is_due(Equipment& equipment, Timeline& timeline, Errands::State state) {
-    const bool is_needed =
-        !equipment.is_crowded || timeline.has_ended() || timeline.worker().releaser().is_urgent();
-    if (is_needed) timeline.errands.recall();
+    if (!equipment.is_crowded || timeline.has_ended() || timeline.worker().releaser().is_urgent())
+        timeline.errands.recall();
     if (state.phase == Phase::busy) return false;
-    if (is_needed || state.phase == Phase::spent || state.phase == Phase::refused) return true;
+    if (timeline.errands.needs_worker()) return true;
 
     Track& track = timeline.track;
     const bool has_work =

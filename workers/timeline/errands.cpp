@@ -95,6 +95,13 @@ bool Errands::volunteer(Timeline& timeline, std::uint64_t number, bool is_borrow
     return found.phase == Phase::open && run(timeline, found, number, is_borrowing);
 }
 
+void Errands::leave_to_worker(Timeline& timeline, std::uint64_t number) {
+    const State found = state();
+    if (found.phase != Phase::open || number < found.next) return;
+    is_recalled_ = true;
+    timeline.worker().doorbell().ring();
+}
+
 bool Errands::run(Timeline& timeline, State found, std::uint64_t number, bool is_borrowing) {
     hook::point("errand.begin");
     if (!change(found, {Phase::busy, std::max(found.next, number + 1)})) return false;
@@ -164,6 +171,11 @@ void Errands::open(std::uint64_t next, CUevent event) {
     work_began_ = {};
     is_recalled_ = false;
     state_ = encode({Phase::open, next});
+}
+
+bool Errands::needs_worker() const {
+    const Phase phase = state().phase;
+    return is_recalled_ || phase == Phase::spent || phase == Phase::refused;
 }
 
 bool Errands::close(State state) {

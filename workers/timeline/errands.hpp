@@ -54,6 +54,9 @@ public:
     /// on the GPU or, if it is this thread's borrowing, has begun.
     bool volunteer(Timeline& timeline, std::uint64_t number, bool is_borrowing,
                    const std::function<bool()>& is_over);
+    /// For a thread that is about to wait for a command, and will not issue it. If the stream is open, the
+    /// worker takes it back at once.
+    void leave_to_worker(Timeline& timeline, std::uint64_t number);
     /// For a borrower that has given the stream back, with no failure. False if the worker has to be told.
     bool note_returned(std::uint64_t number) {
         return change({Phase::lent, number}, {Phase::open, number + 1});
@@ -69,6 +72,8 @@ public:
     void open(std::uint64_t next, CUevent event);
     /// No further errand will begin.
     void recall() { is_recalled_ = true; }
+    /// Whether it is to take the stream back as soon as it can.
+    [[nodiscard]] bool needs_worker() const;
     /// Until the next wait says otherwise.
     void note_unwanted() { is_wanted_ = false; }
     /// False if the state is no longer that. It must not be busy.

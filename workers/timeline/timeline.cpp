@@ -176,6 +176,7 @@ bool Timeline::wait_completed(std::uint64_t number, Time deadline) {
     const trace::Span span("wait for a ticket", id, number);
     const auto is_over = [&] { return reached() || has_ended(); };
     if (deadline == never) errands.volunteer(*this, number, false, is_over);
+    errands.leave_to_worker(*this, number);
     spin_until(is_over, spin_times().waiter, deadline);
     return sleep_until(number, reached, deadline);
 }
@@ -218,6 +219,7 @@ bool Timeline::wait_issued(std::uint64_t number, Time deadline) {
     const auto over = [&] { return issued() || has_ended(); };
     if (over()) return issued();
     const trace::Span span("drain", id, number);
+    errands.leave_to_worker(*this, number);
     if (!spin_until(over, spin_times().waiter, deadline)) drained_.wait(over, deadline);
     return issued();
 }
