@@ -54,7 +54,8 @@ def goal(row: Row) -> str:
 
 def work(row: Row) -> str:
     """The page's own words for the row, where it has some."""
-    known = re.search(rf"^\| `{re.escape(row.id)}` \| ([^|]*) \|", PAGE.read_text(), re.MULTILINE)
+    described = (table for table in PAGE.read_text().split("\n\n") if table.startswith("| Row | Work |"))
+    known = re.search(rf"^\| `{re.escape(row.id)}` \| ([^|]*) \|", "\n".join(described), re.MULTILINE)
     return known[1] if known else ""
 
 
