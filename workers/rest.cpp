@@ -51,7 +51,7 @@ void Rest::take(bool expecting) {
 
     const Time alarm = window_->opens - oversleep_;
     if (now >= alarm) return spin(now);
-    sleep(alarm);
+    sleep(std::min(alarm, now + window_->longest_sleep));
     if (last_look_ > alarm) oversleep_ += (std::min(last_look_ - alarm, most_oversleep) - oversleep_) / 8;
 }
 

@@ -14,6 +14,8 @@ public:
     struct Window {
         Time opens;
         Time closes;
+        /// How long to sleep at a time until it opens.
+        Duration longest_sleep;
     };
 
     void note_arrival(Time time) {
@@ -32,10 +34,17 @@ public:
         // Under 300 microseconds there is no time to sleep; over 100 ms a wake-up no longer matters.
         if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
         const Duration margin = std::min<Duration>(spread + 20us, period / 12);
-        return Window{last_ + period - margin, last_ + period + margin};
+        return Window{last_ + period - margin, last_ + period + margin,
+                      period <= longest_warm_period ? warm_nap : period};
     }
 
 private:
+    /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
+    /// Naps of this length avoid that; at half the length they cost more and gain nothing.
+    static constexpr Duration warm_nap = std::chrono::microseconds(150);
+    /// Beyond this, the 17 microseconds saved are not worth keeping a core from deep sleep.
+    static constexpr Duration longest_warm_period = std::chrono::milliseconds(5);
+
     std::array<Duration, 12> intervals_{};
     std::size_t count_ = 0;
     Time last_;

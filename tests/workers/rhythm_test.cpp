@@ -41,6 +41,14 @@ TEST_CASE_METHOD(Caller, "a rhythm survives a missed beat, and follows a change 
     CHECK(expects_after(5ms));
 }
 
+TEST_CASE_METHOD(Caller, "a fast caller is awaited in short naps, and a slow one in a single sleep") {
+    arrive({1ms}, 12);
+    CHECK(rhythm.next_window().value().longest_sleep < 200us);
+    arrive({33ms}, 12);
+    const Rhythm::Window window = rhythm.next_window().value();
+    CHECK(now + window.longest_sleep >= window.opens);
+}
+
 TEST_CASE_METHOD(Caller, "an irregular caller is not waited for") {
     arrive({1ms, 3ms, 7ms, 2ms}, 5);
     CHECK_FALSE(rhythm.next_window());
