@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sluice VERSION 0.1.0 DESCRIPTION "A command-queue runtime for CUDA" LANGUAGES C CXX)
+
+file(STRINGS api/include/sluice/sluice.h version REGEX "^#define SLUICE_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(Sluice VERSION ${version} DESCRIPTION "A command-queue runtime for CUDA" LANGUAGES C CXX)
 
 include(CMakeDependentOption)
 cmake_dependent_option(SLUICE_BUILD_TOOLS "Build the sluice command" ${PROJECT_IS_TOP_LEVEL} "NOT WIN32" OFF)

@@ -9,6 +9,7 @@ add_subdirectory(c)
 add_subdirectory(labview)
 
 sluice_shared_library(sluice c/exports.map)
+sluice_own_cxx_library(sluice)
 
 if(WIN32)
     # GNU ld's import library is in a format of its own. This one is in Microsoft's, which both linkers read.

@@ -27,13 +27,14 @@ if(TARGET sluice_shim)
     add_dependencies(sluice_installed sluice_shim)
     install(TARGETS sluice_shim sluice_shim_arrival sluice_linked_shim EXPORT sluice
         LIBRARY DESTINATION lib/sluice NAMELINK_SKIP OBJECTS DESTINATION lib/sluice)
+    install(TARGETS sluice_auditor LIBRARY DESTINATION lib/sluice)
 endif()
 
 if(SLUICE_BUILD_TOOLS)
     add_dependencies(sluice_installed sluice_cli)
     install(TARGETS sluice_cli RUNTIME DESTINATION bin)
     install(TARGETS demo_kernels_host LIBRARY DESTINATION lib/sluice/kernels)
-    install(FILES "${PROJECT_BINARY_DIR}/lib/sluice/kernels/demo_kernels.fatbin" DESTINATION lib/sluice/kernels)
+    install(FILES "${PROJECT_BINARY_DIR}/lib/sluice/kernels/demo_kernels.portable.ptx" DESTINATION lib/sluice/kernels)
 endif()
 
 install(EXPORT sluice NAMESPACE sluice:: FILE sluice-config.cmake DESTINATION ${package_directory})
@@ -42,14 +43,17 @@ install(FILES "${PROJECT_BINARY_DIR}/sluice-config-version.cmake" DESTINATION ${
 configure_file(cmake/sluice.pc.in sluice.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/sluice.pc" DESTINATION lib/pkgconfig)
 
-install(FILES README.md DESTINATION ${documents_directory})
+install(FILES README.md CHANGELOG.md DESTINATION ${documents_directory})
 install(DIRECTORY docs DESTINATION ${documents_directory})
 
 # The licences of the code that is compiled in ask that their notices go with it. Debian has each in a file.
 set(compiled_in libconcurrentqueue-dev libfmt-dev libspdlog-dev)
 if(WIN32)
     list(APPEND compiled_in gcc-mingw-w64-base mingw-w64-common)
-elseif(SLUICE_BUILD_TOOLS)
+else()
+    list(APPEND compiled_in liblz4-dev libzstd-dev)
+endif()
+if(SLUICE_BUILD_TOOLS)
     list(APPEND compiled_in libcli11-dev nlohmann-json3-dev)
 endif()
 set(missing_notices)

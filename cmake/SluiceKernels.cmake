@@ -1,7 +1,8 @@
-# sluice_add_kernels(<name> SOURCE <file.cu> [FORMATS ptx cubin fatbin] [DIRECTORY <in the build, instead of lib/kernels>])
+# sluice_add_kernels(<name> SOURCE <file.cu> [FORMATS ptx cubin fatbin portable.ptx] [DIRECTORY <in the build, instead of lib/kernels>])
 #
 # Makes the target <name>, which compiles one kernel source into lib/kernels/ twice over: with nvcc, to
 # <name>.<format> for each format (fatbin by default), and with the C++ compiler, to <name>.host for the host driver.
+# portable.ptx is PTX that the oldest drivers and GPUs that Sluice accepts can load, whatever toolkit built it.
 # The source includes <sluice/kernel/sluice_kernel.h>. Within the calling directory it counts as C++, not CUDA.
 function(sluice_add_kernels name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;DIRECTORY" "FORMATS")
@@ -23,15 +24,22 @@ function(sluice_add_kernels name)
 
     set(images)
     foreach(format IN LISTS arg_FORMATS)
-        if(NOT DEFINED ${format}_options)
-            message(FATAL_ERROR "sluice_add_kernels(${name}): format ${format} is not ptx, cubin or fatbin")
-        endif()
         set(image "${directory}/${name}.${format}")
+        set(then)
+        if(format STREQUAL portable.ptx)
+            set(format ptx)
+            set(then COMMAND "${CMAKE_COMMAND}" "-DFILE=${image}" "-DPTXAS=${CUDAToolkit_BIN_DIR}/ptxas"
+                -P "${Sluice_SOURCE_DIR}/cmake/make_portable.cmake")
+        endif()
+        if(NOT DEFINED ${format}_options)
+            message(FATAL_ERROR "sluice_add_kernels(${name}): there is no format ${format}")
+        endif()
         set(depfile "${CMAKE_CURRENT_BINARY_DIR}/${name}.${format}.d")
         add_custom_command(OUTPUT "${image}"
             COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --${format} ${${format}_options} -std=c++20 "-I${headers}"
                     "$<$<BOOL:${SLUICE_WERROR}>:--Werror=all-warnings>"
                     -MD -MF "${depfile}" -o "${image}" "${source}"
+            ${then}
             DEPENDS "${source}"
             DEPFILE "${depfile}"
             COMMAND_EXPAND_LISTS
@@ -63,15 +71,16 @@ endfunction()
 
 # sluice_embed_kernels(<target> <name>)
 #
-# Compiles the fatbin and the native module that sluice_add_kernels(<name>) makes into <target>, as the functions
-# sluice::<name>_fatbin() and sluice::<name>_host().
+# Compiles the cubin, the portable PTX and the native module that sluice_add_kernels(<name>) makes into <target>, as
+# the functions sluice::<name>_cubin(), <name>_portable_ptx() and <name>_host().
 function(sluice_embed_kernels target name)
     set(script "${Sluice_SOURCE_DIR}/cmake/embed.cmake")
-    foreach(format IN ITEMS fatbin host)
+    foreach(format IN ITEMS cubin portable.ptx host)
+        string(MAKE_C_IDENTIFIER ${name}_${format} function)
         set(image "${PROJECT_BINARY_DIR}/lib/kernels/${name}.${format}")
-        set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}_${format}.cpp")
+        set(source "${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp")
         add_custom_command(OUTPUT "${source}"
-            COMMAND "${CMAKE_COMMAND}" "-DINPUT=${image}" -DFUNCTION=${name}_${format} "-DOUTPUT=${source}" -P "${script}"
+            COMMAND "${CMAKE_COMMAND}" "-DINPUT=${image}" -DFUNCTION=${function} "-DOUTPUT=${source}" -P "${script}"
             DEPENDS "${script}" "$<IF:$<STREQUAL:${format},host>,${name}_host,${image}>"
             VERBATIM)
         target_sources(${target} PRIVATE "${source}")

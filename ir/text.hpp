@@ -35,4 +35,10 @@ std::string text(const Parts&... parts) {
     return out;
 }
 
+inline std::string_view trimmed(std::string_view line, std::string_view unwanted = " \t\r\n") {
+    const std::size_t first = line.find_first_not_of(unwanted);
+    return first == std::string_view::npos ? ""
+                                           : line.substr(first, line.find_last_not_of(unwanted) + 1 - first);
+}
+
 }  // namespace sluice

@@ -5,11 +5,13 @@ sluice_layer(runtime
         copies.cpp
         events.cpp
         forgetting.cpp
+        graph_hazards.cpp
         group.cpp
         group_submit.cpp
         handles.cpp
         image.cpp
         kernel.cpp
+        kernel_names.cpp
         launch.cpp
         launch_many.cpp
         lifecycle.cpp
@@ -22,14 +24,17 @@ sluice_layer(runtime
         pending_writes.cpp
         pinned_ranges.cpp
         pool.cpp
+        ptx.cpp
         registration.cpp
         results.cpp
         scopes.cpp
+        setting_values.cpp
         settings.cpp
         shapes.cpp
         stream.cpp
         submit.cpp
         tickets.cpp
         transfers.cpp
-    PUBLIC sluice::workers)
+    PUBLIC sluice::workers
+    PRIVATE sluice::decompressors)
 add_subdirectory(libraries)

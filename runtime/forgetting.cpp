@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/client.hpp"
+#include "runtime/graph_hazards.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/waiting.hpp"
 
@@ -99,6 +100,7 @@ void remember_kernel(const void* function, Handle handle, const std::shared_ptr<
 Status forget_kernels(std::span<const void* const> functions, Time deadline) {
     // An exit has halted the workers.
     if (is_exiting) return {};
+    forget_examined_libraries();
     // Keeps the clients, and so the devices, alive.
     const std::vector<Doomed> all = ResolvedKernels::instance().take(functions);
     DoomedByDevice by_device;

@@ -4,26 +4,15 @@
 #include <filesystem>
 #include <fstream>
 
+#include "runtime/image_formats.hpp"
+
 namespace sluice::runtime {
 namespace {
 
-using Bytes = std::span<const std::byte>;
-
-constexpr std::uint32_t elf_magic = 0x464c457f;
-constexpr std::uint32_t fatbin_magic = 0xba55ed50;
 constexpr std::uint16_t dll_magic = 0x5a4d;
 
-bool holds(Bytes image, std::uint64_t offset, std::uint64_t size) {
-    return offset <= image.size() && size <= image.size() - offset;
-}
-
-/// Zero outside the image.
-template <class T>
-std::uint64_t field(Bytes image, std::uint64_t offset) {
-    T value = 0;
-    if (holds(image, offset, sizeof value)) std::memcpy(&value, &image[offset], sizeof value);
-    return value;
-}
+/// PTX may begin with comments, but not with this much of them.
+constexpr std::size_t most_bytes_before_version = std::size_t{1} << 20U;
 
 /// Where ELF64 describes one of its two tables, and where an entry of that describes its bytes in the file.
 struct ElfTable {
@@ -70,40 +59,55 @@ bool is_whole_dll(Bytes image) {
     return true;
 }
 
-/// A header, then entries that each give the size of their own header and of their payload.
 bool is_whole_fatbin(Bytes image) {
-    const std::uint64_t start = field<std::uint16_t>(image, 6);
-    const std::uint64_t size = field<std::uint64_t>(image, 8);
-    if (start < 16 || !holds(image, start, size)) return false;
-    for (Bytes rest = image.subspan(start, size); !rest.empty();) {
-        const std::uint64_t header = field<std::uint32_t>(rest, 4);
-        const std::uint64_t payload = field<std::uint64_t>(rest, 8);
-        if (header < 16 || !holds(rest, header, payload)) return false;
-        rest = rest.subspan(header + payload);
+    return for_each_fatbin_entry(image, [](Bytes /*header*/, Bytes /*payload*/) {});
+}
+
+/// Null for an image that is no binary.
+auto checker_of(Bytes image) -> bool (*)(Bytes) {
+    if (field<std::uint16_t>(image, 0) == dll_magic) return is_whole_dll;
+    const std::uint64_t magic = field<std::uint32_t>(image, 0);
+    return magic == elf_magic ? is_whole_elf : magic == fatbin_magic ? is_whole_fatbin : nullptr;
+}
+
+/// Its start is enough to tell.
+Status check_kind(Bytes image) {
+    if (image.empty()) return failure(Code::invalid_module, "the module image is empty");
+    const std::string_view start = as_text(image).substr(0, most_bytes_before_version);
+    if (checker_of(image) != nullptr ||
+        start.substr(0, start.find('\0')).find(".version") != std::string_view::npos)
+        return {};
+    return failure(Code::invalid_module, "the module image is corrupt, or is not PTX, a cubin or a fatbin");
+}
+
+Expected<std::uintmax_t> size_of_file(const std::string& path) {
+    SLUICE_LET(native, native_path(path));
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(native, error);
+    if (error) return failure(Code::not_found, "cannot read ", path, ": ", error.message());
+    return size;
+}
+
+Expected<std::vector<std::byte>> read_start(const std::string& path, std::size_t size) {
+    std::vector<std::byte> bytes(size);
+    std::ifstream file(*native_path(path), std::ios::binary);
+    if (!file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size))) {
+        return failure(Code::not_found, "cannot read ", path, ": check its permissions");
     }
-    return true;
+    return bytes;
 }
 
 }  // namespace
 
 Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image) {
-    if (image.empty()) return failure(Code::invalid_module, "the module image is empty");
-    const std::uint64_t magic = field<std::uint32_t>(image, 0);
-    const bool is_dll = field<std::uint16_t>(image, 0) == dll_magic;
-    if (magic == elf_magic || magic == fatbin_magic || is_dll) {
-        if (!(is_dll ? is_whole_dll : magic == elf_magic ? is_whole_elf : is_whole_fatbin)(image)) {
-            return failure(Code::invalid_module,
-                           "the module image is truncated or corrupt: its headers do not fit its ",
-                           image.size(), " bytes");
-        }
-    } else {
-        std::string_view source(reinterpret_cast<const char*>(image.data()), image.size());
-        if (source.starts_with("\xef\xbb\xbf")) image = image.subspan(3);
-        if (source.substr(0, source.find('\0')).find(".version") == std::string_view::npos) {
-            return failure(Code::invalid_module,
-                           "the module image is corrupt, or is not PTX, a cubin or a fatbin");
-        }
+    SLUICE_TRY(check_kind(image));
+    if (const auto is_whole_binary = checker_of(image);
+        is_whole_binary != nullptr && !is_whole_binary(image)) {
+        return failure(Code::invalid_module,
+                       "the module image is truncated or corrupt: its headers do not fit its ", image.size(),
+                       " bytes");
     }
+    if (as_text(image).starts_with("\xef\xbb\xbf")) image = image.subspan(3);
     std::vector<std::byte> copy(image.size() + 1);
     std::memcpy(copy.data(), image.data(), image.size());
     return copy;
@@ -117,17 +121,17 @@ Expected<std::filesystem::path> native_path(const std::string& path) {
     }
 }
 
-Expected<std::vector<std::byte>> read_file(const std::string& path) {
-    SLUICE_LET(native, native_path(path));
-    std::error_code error;
-    const std::uintmax_t size = std::filesystem::file_size(native, error);
-    if (error) return failure(Code::not_found, "cannot read ", path, ": ", error.message());
-    std::vector<std::byte> bytes(size);
-    std::ifstream file(native, std::ios::binary);
-    if (!file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size))) {
-        return failure(Code::not_found, "cannot read ", path, ": check its permissions");
-    }
-    return bytes;
+Expected<std::vector<std::byte>> read_file(const std::string& path, std::size_t most_bytes) {
+    SLUICE_LET(size, size_of_file(path));
+    if (size <= most_bytes) return read_start(path, size);
+    return failure(Code::invalid_module, path, " has ", size, " bytes, and the limit is ", most_bytes);
+}
+
+Expected<std::vector<std::byte>> read_image_file(const std::string& path) {
+    SLUICE_LET(size, size_of_file(path));
+    SLUICE_LET(start, read_start(path, std::min<std::uintmax_t>(size, most_bytes_before_version)));
+    if (const Status kind = check_kind(start); !kind.ok()) return prefixed(kind, path, ": ");
+    return read_file(path, most_image_bytes);
 }
 
 }  // namespace sluice::runtime

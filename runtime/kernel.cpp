@@ -1,6 +1,7 @@
 #include "runtime/kernel.hpp"
 
 #include "runtime/forgetting.hpp"
+#include "runtime/graph_hazards.hpp"
 #include "runtime/stream.hpp"
 
 namespace sluice::runtime {
@@ -47,6 +48,7 @@ Expected<std::shared_ptr<Kernel>> import_kernel(const Stream& stream, const void
     CUfunction loaded = nullptr;
     SLUICE_TRY(context.driver->check(context.driver->kernel_function(&loaded, static_cast<CUkernel>(found)),
                                      "loading a __global__ function"));
+    examine_library_of(function, context.driver->architecture_of(context.ordinal));
     return load_kernel(stream.client, stream.device, loaded);
 }
 
@@ -75,7 +77,7 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
     kernel->fixed_cluster = {attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
                              attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
                              attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
-    kernel->layout.chainable = kernel->fixed_cluster[0] == 0;
+    kernel->layout.chainable = kernel->fixed_cluster[0] == 0 && !is_kept_out_of_graphs(name);
     const std::uint32_t static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     kernel->stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     SLUICE_TRY(driver.check(result, text("reading the limits of ", name)));

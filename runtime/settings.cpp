@@ -1,10 +1,8 @@
 #include "runtime/settings.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <map>
-#include <numeric>
 
+#include "runtime/setting_values.hpp"
 #include "workers/log.hpp"
 #include "workers/platform/process.hpp"
 #include "workers/trace/nvtx.hpp"
@@ -15,59 +13,25 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr Text variable_prefix = "SLUICE_";
-
-/// The message of a parser's failure says what it expected.
-template <class T, class Target>
-Status choose(Text value, Target& target, std::initializer_list<std::pair<Text, T>> choices) {
-    std::string names;
-    for (const auto& [name, choice] : choices) {
-        if (name == value) {
-            target = choice;
-            return {};
-        }
-        names += text(names.empty() ? "" : ", ", name);
-    }
-    return failure(Code::invalid_setting, "expected one of ", names);
-}
-
-/// A number with an optional K, M or G, which count in 1,024s.
-template <class T>
-Status parse_size(Text value, T& target, std::uint64_t least, std::uint64_t most) {
-    const std::size_t unit = value.empty() ? Text::npos : Text("KMG").find(value.back());
-    const std::size_t shift = unit == Text::npos ? 0 : 10 * (unit + 1);
-    if (unit != Text::npos) value.remove_suffix(1);
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-    if (error != std::errc() || end != value.data() + value.size() || number > most >> shift ||
-        number << shift < least) {
-        return failure(Code::invalid_setting, "expected a number from ", least, " to ", most,
-                       ", which may end in K, M or G");
-    }
-    target = static_cast<T>(number << shift);
+template <class Target>
+Status parse_size(Text value, Target& target, std::uint64_t least, std::uint64_t most) {
+    SLUICE_LET(size, read_size(value, least, most));
+    target = static_cast<Target>(size);
     return {};
 }
 
 Status parse_devices(Text value, Settings& settings) {
-    constexpr Text prefix = "cuda:";
-    std::vector<int> ordinals;
-    for (std::size_t start = 0; start <= value.size();) {
-        Text item = value.substr(start, value.find(',', start) - start);
-        start += item.size() + 1;
-        if (item.starts_with(prefix)) item.remove_prefix(prefix.size());
-        if (!parse_size(item, ordinals.emplace_back(), 0, 1023).ok()) {
-            return failure(Code::invalid_setting, "expected a list such as cuda:0,cuda:1");
-        }
-    }
-    settings.devices = std::move(ordinals);
+    SLUICE_LET(ordinals, read_devices(value));
+    settings.devices = ordinals;
     return {};
 }
 
 Status parse_driver(Text value, Settings& settings) {
-    if (value != "cuda" && value != "host" && value.find_first_of("./\\") == Text::npos) {
+    const bool is_path = value.find_first_of("./\\") != Text::npos;
+    if (!is_path && lower_case(value) != "cuda" && lower_case(value) != "host") {
         return failure(Code::invalid_setting, "expected cuda, host or the path of a library");
     }
-    settings.driver = value;
+    settings.driver = is_path ? std::string(value) : lower_case(value);
     return {};
 }
 
@@ -78,7 +42,8 @@ Status parse_switch(Text value, Settings& /*settings*/) {
 
 template <std::string Settings::*Path>
 Status parse_library(Text value, Settings& settings) {
-    settings.*Path = value;
+    SLUICE_LET(path, read_path(value, {"search", "a search"}));
+    settings.*Path = path;
     return {};
 }
 
@@ -87,7 +52,7 @@ struct Setting {
     Status (*parse)(Text value, Settings& settings);
 };
 
-constexpr std::array<Setting, 20> known_settings{{
+constexpr std::array<Setting, setting_names.size()> known_settings{{
     {"driver", parse_driver},
     {"devices", parse_devices},
     {"nvrtc", parse_library<&Settings::nvrtc>},
@@ -133,7 +98,7 @@ constexpr std::array<Setting, 20> known_settings{{
     {"log",
      [](Text value, Settings& /*settings*/) {
          using enum log::Level;
-         return choose<log::Level>(value, log::threshold,
+         return choose<log::Level>(lower_case(value) == "warn" ? "warning" : value, log::threshold,
                                    {{"off", off},
                                     {"error", error},
                                     {"warning", warning},
@@ -141,8 +106,16 @@ constexpr std::array<Setting, 20> known_settings{{
                                     {"debug", debug},
                                     {"trace", trace}});
      }},
-    {"log_file", [](Text value, Settings& /*settings*/) { return log::write_to(std::string(value)); }},
-    {"trace", [](Text value, Settings& /*settings*/) { return trace::write_to(std::string(value)); }},
+    {"log_file",
+     [](Text value, Settings& /*settings*/) {
+         SLUICE_LET(path, read_path(value, {"stderr", "standard error"}));
+         return log::write_to(path);
+     }},
+    {"trace",
+     [](Text value, Settings& /*settings*/) {
+         SLUICE_LET(path, read_path(value));
+         return trace::write_to(path);
+     }},
     {"trace_limit",
      [](Text value, Settings& /*settings*/) {
          std::uint64_t bytes = 0;
@@ -160,51 +133,19 @@ constexpr std::array<Setting, 20> known_settings{{
      }},
 }};
 
-std::size_t edit_distance(Text from, Text to) {
-    std::vector<std::size_t> row(to.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : from) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t column = 1; column < row.size(); ++column) {
-            const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
-            diagonal = std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
-        }
-    }
-    return row.back();
+static_assert(std::ranges::equal(known_settings, setting_names, {}, &Setting::name));
+
+/// `name` is in lower case. Null if there is no such setting.
+const Setting* find_setting(Text name) {
+    const auto* const found = std::ranges::find(known_settings, name, &Setting::name);
+    return found != known_settings.end() ? found : nullptr;
 }
 
-/// Independent of the host's locale.
-std::string shift_case(Text name, char from, char to) {
-    std::string shifted(name);
-    for (char& letter : shifted) {
-        if (letter >= from && letter < from + 26) letter = static_cast<char>(letter - from + to);
-    }
-    return shifted;
-}
-
-std::string as_given(Text name, bool is_variable) {
-    return is_variable ? text(variable_prefix, shift_case(name, 'a', 'A')) : std::string(name);
-}
-
-Status apply(Text name, Text value, Settings& settings, bool is_variable) {
-    const Setting& nearest = *std::min_element(
-        known_settings.begin(), known_settings.end(), [&](const Setting& a, const Setting& b) {
-            return edit_distance(name, a.name) < edit_distance(name, b.name);
-        });
-    if (nearest.name != name) {
-        return failure(Code::invalid_setting, "there is no setting ", as_given(name, is_variable),
-                       ": the nearest is ", as_given(nearest.name, is_variable));
-    }
-    const Status parsed = nearest.parse(value, settings);
+/// `shown` is the name as the user gave it.
+Status apply(const Setting& setting, Text shown, Text value, Settings& settings) {
+    const Status parsed = setting.parse(bare_value(value), settings);
     if (parsed.ok()) return {};
-    return failure(Code::invalid_setting, as_given(name, is_variable), " cannot be \"", value,
-                   "\": ", parsed.message());
-}
-
-/// Variables that say where Sluice is installed, or that belong to its tests.
-bool is_not_a_setting(Text name) {
-    return name == "root" || name == "dir" || name == "home" || name.starts_with("test_") ||
-           name.starts_with("tap_");
+    return failure(Code::invalid_setting, shown, " cannot be \"", value, "\": ", parsed.message());
 }
 
 struct Store {
@@ -212,17 +153,24 @@ struct Store {
         // That is how NVIDIA's profilers attach.
         trace::set_output(trace::Output::nvtx,
                           !platform::variables_with_prefix("NVTX_INJECTION64_PATH").empty());
-        for (const auto& [variable, value] : platform::variables_with_prefix(variable_prefix)) {
-            const std::string name = shift_case(Text(variable).substr(variable_prefix.size()), 'A', 'a');
-            if (value.empty() || is_not_a_setting(name)) continue;
-            if (Status status = apply(name, value, settings, true); !status.ok())
-                mistakes[name] = std::move(status);
+        auto variables = platform::variables_with_prefix("");
+        // Of two that differ only in case, the one in capitals comes last, and counts.
+        std::ranges::sort(variables, std::greater());
+        for (const auto& [variable, value] : variables) {
+            const std::string name = lower_case(variable);
+            if (!name.starts_with(lower_case(variable_prefix)) || bare_value(value).empty()) continue;
+            // Any other is not Sluice's business, and the sluice command points out likely misspellings.
+            const Setting* const setting = find_setting(Text(name).substr(variable_prefix.size()));
+            if (setting == nullptr) continue;
+            mistakes.erase(setting->name);
+            if (Status status = apply(*setting, variable, value, settings); !status.ok())
+                mistakes[setting->name] = std::move(status);
         }
     }
 
     std::mutex mutex;
     Settings settings;
-    std::map<std::string, Status> mistakes;
+    std::map<Text, Status> mistakes;
 };
 
 Store& store() {
@@ -238,17 +186,28 @@ Expected<Settings> settings() {
     return store().settings;
 }
 
+std::string chosen_driver() {
+    const std::lock_guard lock(store().mutex);
+    return store().settings.driver;
+}
+
 Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded) {
+    const std::string lower = lower_case(trimmed(name));
+    const Setting* const setting = find_setting(lower);
+    if (setting == nullptr) {
+        return failure(Code::invalid_setting, "there is no setting ", name, ": the nearest is ",
+                       nearest_setting(lower));
+    }
     const std::lock_guard lock(store().mutex);
     Settings changed = store().settings;
-    SLUICE_TRY(apply(name, value, changed, false));
+    SLUICE_TRY(apply(*setting, name, value, changed));
     if (driver_is_loaded &&
         (changed.driver != store().settings.driver || changed.devices != store().settings.devices)) {
         return failure(Code::too_late, name,
                        " cannot change once a driver is loaded: set it before any other call");
     }
     store().settings = std::move(changed);
-    store().mistakes.erase(std::string(name));
+    store().mistakes.erase(setting->name);
     return {};
 }
 

@@ -37,8 +37,10 @@ inline std::atomic<bool> wants_report = false;
 /// A million commands are 128 MB.
 inline constexpr std::uint32_t most_capacity = std::uint32_t{1} << 20U;
 
-/// Fails if a variable is misspelt or has a bad value.
+/// Fails if a variable has a bad value.
 Expected<Settings> settings();
+/// Whatever the other settings are.
+std::string chosen_driver();
 
 /// `driver_is_loaded` makes it too late to change the driver or the devices.
 Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded);

@@ -25,7 +25,7 @@ mutants() {
     mutant_pattern=${1:-}
     mutant_tree=$(realpath -m "$build_dir/mutants")
     mkdir -p "$mutant_tree"
-    cp -R CMakeLists.txt CMakePresets.json README.md api cmake docs examples ir runtime tests workers "$mutant_tree"
+    cp -R CMakeLists.txt CMakePresets.json CHANGELOG.md README.md api cmake docs examples ir runtime tests workers "$mutant_tree"
     (cd "$mutant_tree" && configure hooked build -DSLUICE_WERROR=OFF)
 
     mutant argument_capture runtime/launch.cpp \

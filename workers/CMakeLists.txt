@@ -43,6 +43,7 @@ sluice_layer(workers
         trace/recorder.cpp
         trace/stream_trace.cpp
         trace/trace.cpp
+        trace/trace_file.cpp
         turn.cpp
         worker.cpp
         worker_loop.cpp
@@ -54,5 +55,5 @@ if(SLUICE_HOOKS)
     target_compile_definitions(sluice_workers PUBLIC SLUICE_HOOKS)
 endif()
 
-sluice_add_kernels(mover SOURCE mover/kernels.cu)
+sluice_add_kernels(mover SOURCE mover/kernels.cu FORMATS cubin portable.ptx)
 sluice_embed_kernels(sluice_workers mover)

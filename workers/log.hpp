@@ -19,6 +19,9 @@ Status write_to(const std::string& path);
 /// Writes one line. Control characters are escaped, so that users' text cannot forge another.
 void write_line(Level level, std::string_view line);
 
+/// Writes one line to standard error, whatever the log's settings.
+void tell_user(std::string_view line);
+
 inline bool enabled(Level level) { return level >= threshold; }
 
 template <class... Parts>

@@ -9,7 +9,8 @@ target_sources(sluice PRIVATE
     other_code.cpp
     process.cpp
     streams.cpp
-    tickets.cpp)
+    tickets.cpp
+    unwinder.cpp)
 
 # The symbols of operator new end in the letter for size_t.
 set(new _Znw$<IF:$<BOOL:${WIN32}>,y,m>)

@@ -1,5 +1,5 @@
 // The linker sends Sluice's own calls of operator new here. The host's are untouched, and so is its choice of
-// allocator.
+// malloc.
 #include <cstddef>
 #include <new>
 

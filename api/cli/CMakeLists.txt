@@ -1,8 +1,11 @@
-sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu DIRECTORY lib/sluice/kernels)
+sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu FORMATS portable.ptx DIRECTORY lib/sluice/kernels)
 
-add_executable(sluice_cli main.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp)
+add_executable(sluice_cli main.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp variables.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_cli PRIVATE sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(sluice_cli PRIVATE $<TARGET_PROPERTY:sluice_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
+sluice_installed_runpath(sluice_cli)
+sluice_own_cxx_library(sluice_cli)
 add_dependencies(sluice_cli demo_kernels sluice_host_driver)
 
 if(NOT SLUICE_BUILD_TESTS)
@@ -30,17 +33,18 @@ sluice_cli_test(info_writes_json 0 "\"devices\": .*\"is_host\": true" ARGUMENTS 
 sluice_cli_test(info_names_a_missing_driver 1 "no-such-driver" ARGUMENTS info ENVIRONMENT ${no_driver})
 sluice_cli_test(info_gives_the_cause_in_json 1 "\"status\": \"SLUICE_NO_DRIVER\""
     ARGUMENTS info --json ENVIRONMENT ${no_driver})
-sluice_cli_test(info_names_a_misspelt_variable 1 "SLUICE_BATCHNG" ARGUMENTS info ENVIRONMENT ${misspelt})
+sluice_cli_test(info_names_a_misspelt_variable 0 "SLUICE_BATCHNG.*SLUICE_BATCHING" ARGUMENTS info ENVIRONMENT ${misspelt})
 sluice_cli_test(demo_matches_the_cpu 0 "all 40 frames match.*nothing about a GPU" ARGUMENTS demo --frames 40)
 sluice_cli_test(demo_runs_on_one_thread 0 "all 3 frames match" ARGUMENTS demo --frames 3 --threads 1)
 sluice_cli_test(demo_refuses_no_threads 2 "--threads" ARGUMENTS demo --threads 0)
 sluice_cli_test(demo_falls_back_to_the_host_device 0 "No GPU.*frames match"
     ARGUMENTS demo --frames 3 ENVIRONMENT ${no_gpu})
 sluice_cli_test(demo_respects_a_chosen_driver 1 "no-such-driver" ARGUMENTS demo ENVIRONMENT ${no_driver})
-sluice_cli_test(demo_names_a_misspelt_variable 1 "SLUICE_BATCHNG" ARGUMENTS demo ENVIRONMENT ${no_gpu} ${misspelt})
+sluice_cli_test(demo_names_a_misspelt_variable 0 "SLUICE_BATCHNG" ARGUMENTS demo --frames 3 ENVIRONMENT ${no_gpu} ${misspelt})
 
 foreach(behaviour IN ITEMS
-        passes_arguments_untouched passes_the_exit_status passes_signals sets_the_variables keeps_other_preloads
+        passes_arguments_untouched passes_the_exit_status passes_signals sets_the_variables keeps_other_auditors
+        points_out_misspellings spares_what_is_no_trace
         begins_a_trace needs_a_program names_a_missing_program names_a_program_that_cannot_start names_a_missing_shim
         refuses_a_path_that_the_loader_would_split)
     add_test(NAME cli_run_${behaviour}

@@ -7,6 +7,9 @@
 
 namespace sluice::cli {
 
+/// Of SLUICE_* variables, on standard error.
+void point_out_misspellings();
+
 void add_demo(CLI::App& app);
 void add_info(CLI::App& app);
 

@@ -93,7 +93,8 @@ DeviceInfo choose_device() {
 
 std::filesystem::path module_for(const DeviceInfo& device) {
     const auto root = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    return root / "lib/sluice/kernels" / (device.is_host != 0 ? "demo_kernels.host" : "demo_kernels.fatbin");
+    return root / "lib/sluice/kernels" /
+           (device.is_host != 0 ? "demo_kernels.host" : "demo_kernels.portable.ptx");
 }
 
 void run_demo(const DemoOptions& options) {

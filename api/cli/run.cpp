@@ -1,4 +1,6 @@
-// sluice run: becomes another program, with the shim preloaded.
+// sluice run: becomes another program, with the shim's auditor in its loader.
+#include <sluice/sluice.hpp>
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -7,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -21,29 +24,35 @@ namespace {
 constexpr int cannot_start_status = 126;
 constexpr int not_found_status = 127;
 
-std::string find_shim() {
+std::string find_auditor() {
+    // The loader skips a longer one, and says nothing.
+    constexpr std::size_t longest_path = 254;
     const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    std::string path = prefix / "lib/sluice/libcuda.so.1";
+    std::string path = prefix / "lib/sluice/libsluice_auditor.so";
     if (!std::filesystem::is_regular_file(path)) {
         throw std::runtime_error("the shim is missing: there is no " + path +
                                  "; build sluice_shim, and keep bin and lib side by side");
     }
-    if (path.find_first_of(" :") != std::string::npos) {
-        throw std::runtime_error("the shim's path, '" + path +
-                                 "', holds a space or colon, which LD_PRELOAD cannot take; move Sluice");
+    if (path.find(':') != std::string::npos || path.size() > longest_path) {
+        throw std::runtime_error(
+            "the shim's path, '" + path +
+            "', holds a colon or is over 254 bytes, which LD_AUDIT cannot take; move Sluice");
     }
     return path;
 }
 
 /// Leaves an empty trace, which is right for a program that never gets to CUDA, unless another process is
 /// writing the file. Gives the full path.
-std::string begin_trace(const std::string& path) {
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+std::string begin_trace(const std::string& given) {
+    std::string path = std::filesystem::absolute(given);
+    // The library knows what may be replaced.
+    configure("trace", path);
+    const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     const bool is_taken = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (file < 0 || (!is_taken && (ftruncate(file, 0) != 0 || write(file, "[]\n", 3) != 3)))
-        throw std::system_error(errno, std::generic_category(), "cannot write the trace '" + path + "'");
+        throw std::system_error(errno, std::generic_category(), "cannot write the trace '" + given + "'");
     close(file);
-    return std::filesystem::absolute(path);
+    return path;
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this subcommand starts no thread
@@ -51,9 +60,18 @@ void set_variable(const char* name, const std::string& value) {
     if (setenv(name, value.c_str(), 1) != 0) throw std::system_error(errno, std::generic_category(), name);
 }
 
-void preload(const std::string& library) {
-    const char* const others = std::getenv("LD_PRELOAD");
-    set_variable("LD_PRELOAD", others != nullptr && *others != '\0' ? library + ':' + others : library);
+void add_auditor(const std::string& library) {
+    const char* const given = std::getenv("LD_AUDIT");
+    const std::string others = given != nullptr ? given : "";
+    if ((':' + others + ':').find(':' + library + ':') != std::string::npos) return;
+    set_variable("LD_AUDIT", others.empty() ? library : library + ':' + others);
+}
+
+/// By which its processes know one another's traces. A run within a run is part of it.
+void name_the_run() {
+    std::random_device random;
+    if (std::getenv("SLUICE_RUN_ID") == nullptr)
+        set_variable("SLUICE_RUN_ID", std::to_string(std::uint64_t{random()} << 32U | random()));
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
@@ -93,7 +111,8 @@ void add_run(CLI::App& app, std::span<char*> program) {
         command->add_flag("--any-thread")->description("Make the context last chosen hold on every thread");
     command->callback([=] {
         if (program.empty()) throw CLI::RequiredError("A program to run");
-        preload(find_shim());
+        add_auditor(find_auditor());
+        name_the_run();
         if (report->count() != 0) set_variable("SLUICE_REPORT", "1");
         if (trace->count() != 0) set_variable("SLUICE_TRACE", begin_trace(trace->as<std::string>()));
         if (any_thread->count() != 0) set_variable("SLUICE_ANY_THREAD", "1");

@@ -18,8 +18,8 @@ int32_t sluice_lv_compile(uint64_t session, int32_t device, const char* source, 
     return node_call(session, [&] {
         SLUICE_TRY(api::require(source, "source"));
         SLUICE_LET(room, array_of(log, capacity, "log"));
-        return call(sluice_module_compile, session, device, source, std::strlen(source),
-                    path_text(options).c_str(), room.data(), room.size(), module);
+        return call(sluice_module_compile, session, device, source, std::strlen(source), options, room.data(),
+                    room.size(), module);
     });
 }
 
@@ -27,8 +27,8 @@ int32_t sluice_lv_compile_file(uint64_t session, int32_t device, const char* pat
                                char* log, int32_t capacity, uint64_t* module) {
     return node_call(session, [&] {
         SLUICE_LET(room, array_of(log, capacity, "log"));
-        return call(sluice_module_compile_file, session, device, path_text(path).c_str(),
-                    path_text(options).c_str(), room.data(), room.size(), module);
+        return call(sluice_module_compile_file, session, device, path_text(path).c_str(), options,
+                    room.data(), room.size(), module);
     });
 }
 

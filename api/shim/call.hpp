@@ -6,7 +6,7 @@
 #include <string>
 
 #include "diagnosis.hpp"
-#include "stand_in/protocol.hpp"
+#include "front/protocol.h"
 #include "stopwatch.hpp"
 #include "workers/driver/entry_points.hpp"
 
@@ -56,12 +56,12 @@ std::uint64_t pageable_bytes_of(const Call& copy);
 /// A call that the application is making on this thread.
 class Call {
 public:
-    Call(Site& called, const Frame& frame) : site(called), frame_(frame) {}
+    Call(Site& called, const sluice_frame& frame) : site(called), frame_(frame) {}
 
     /// Counting integers and pointers only.
     template <class T>
     [[nodiscard]] T argument(std::size_t index) const {
-        const std::size_t in_registers = frame_.registers.size();
+        const std::size_t in_registers = std::size(frame_.registers);
         const std::uint64_t* word =
             index < in_registers
                 ? &frame_.registers[index]
@@ -102,7 +102,7 @@ private:
         return reinterpret_cast<Function>(site.real)(argument<std::size_t>(Index)...);
     }
 
-    const Frame& frame_;
+    const sluice_frame& frame_;
 };
 
 }  // namespace sluice::shim

@@ -1,5 +1,5 @@
 // Finds the site of each thunk, and runs its hook.
-#include <sluice/sluice.h>
+#include "dispatch.hpp"
 
 #include <map>
 #include <mutex>
@@ -16,37 +16,33 @@ namespace sluice::shim {
 namespace {
 
 struct Sites {
-    explicit Sites(const Thunks& given)
-        : thunks(given), all(given.name_count + Thunks::spare_count), used(given.name_count) {}
+    explicit Sites(const sluice_front& given) : front(given), used(given.count) {}
 
-    const Thunks thunks;
-    std::vector<Site> all;
+    const sluice_front& front;
+    std::array<Site, SLUICE_THUNK_COUNT> all;
     std::mutex mutex;
     std::size_t used;
     std::map<std::pair<void*, std::string>, std::size_t> spare_of;
 };
 
-Sites* sites = nullptr;
+std::atomic<Sites*> started_sites = nullptr;
 /// The context last made current anywhere in the process.
 std::atomic<CUcontext> chosen_context = nullptr;
 
-Answer unavailable(Call& /*call*/) {
-    return real_driver().is_open ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_NO_DEVICE;
-}
+Answer unavailable(Call& /*call*/) { return CUDA_ERROR_NOT_SUPPORTED; }
 
-Hook bind_export(Site& site, std::string_view name) {
-    const std::lock_guard lock(sites->mutex);
+Hook bind_export(Sites& sites, Site& site, const sluice_export& function) {
+    const std::lock_guard lock(sites.mutex);
     if (site.hook != nullptr) return site.hook;
-    const RealDriver& real = real_driver();
-    site.real = real.is_open ? real.library.symbol(std::string(name).c_str()) : nullptr;
+    std::string_view name = function.name;
+    site.real = function.address;
     site.is_per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
     if (site.is_per_thread) name = name.substr(0, name.rfind('_'));
     site.name = name.substr(0, name.find('_'));
-    const Treatment treatment = treatment_of(site.name);
     if (site.real == nullptr) return site.hook = unavailable;
-    if (!real.why_inactive.empty()) return site.hook = pass_through;
     site.role = role_of(site.name);
-    return site.hook = treatment.version == 0 || treatment.exported == name ? treatment.hook : go_direct;
+    return site.hook =
+               hook_of(site.name, [&](const Signature& signature) { return signature.exported == name; });
 }
 
 void* address_of(const char* name, int version, bool is_per_thread) {
@@ -63,42 +59,48 @@ void* address_of(const char* name, int version, bool is_per_thread) {
 
 /// A thunk for a function that the real driver has handed out. Null if there is none to spare.
 void* thunk_for(const char* name, int asked_version, void* real) {
-    const std::lock_guard lock(sites->mutex);
-    std::size_t& index = sites->spare_of[{real, name}];
+    Sites& sites = *started_sites;
+    const std::lock_guard lock(sites.mutex);
+    std::size_t& index = sites.spare_of[{real, name}];
     if (index == 0) {
-        if (sites->used == sites->all.size()) return nullptr;
-        index = sites->used++;
-        Site& site = sites->all[index];
-        const Treatment treatment = treatment_of(name);
+        if (sites.used == sites.all.size()) return nullptr;
+        index = sites.used++;
+        Site& site = sites.all[index];
         site.real = real;
         site.name = name;
         site.role = role_of(name);
         // The address tells which version and which default stream the application has asked for.
-        const int version = treatment.version != 0 ? treatment.version : asked_version;
-        const bool is_legacy = real == address_of(name, version, false);
-        site.is_per_thread = !is_legacy && real == address_of(name, version, true);
-        site.hook = treatment.version == 0 || is_legacy || site.is_per_thread ? treatment.hook : go_direct;
+        const auto is_of = [&](int version) {
+            const bool is_legacy = real == address_of(name, version, false);
+            site.is_per_thread = !is_legacy && real == address_of(name, version, true);
+            return is_legacy || site.is_per_thread;
+        };
+        const Hook hook = hook_of(name, [&](const Signature& signature) { return is_of(signature.version); });
+        if (!site.is_per_thread) is_of(asked_version);
+        site.hook = hook;
     }
-    return const_cast<std::byte*>(sites->thunks.code + index * Thunks::bytes_each);
+    return const_cast<char*>(sites.front.thunks + index * SLUICE_THUNK_BYTES);
 }
 
-void* dispatch(std::uint32_t thunk, Frame* frame) noexcept {
-    Site& site = sites->all[thunk];
+void* dispatch(std::uint32_t thunk, sluice_frame* frame) noexcept {
+    Sites& sites = *started_sites;
+    Site& site = sites.all[thunk];
     Hook hook = site.hook;
     // A forked child has no workers, and may take no lock.
     if (runtime::is_forked) [[unlikely]] {
-        if (hook != nullptr && site.real != nullptr) return site.real;
-        frame->result = CUDA_ERROR_NOT_SUPPORTED;
-        return hook == nullptr ? real_driver().library.symbol(sites->thunks.names[thunk]) : nullptr;
+        void* const real = thunk < sites.front.count ? sites.front.functions[thunk].address : site.real;
+        if (real == nullptr) frame->result = CUDA_ERROR_NOT_SUPPORTED;
+        return real;
     }
     // Once the real call has been made, its result stands.
     const platform::WaitForMemory patient;
     try {
         if (hook == nullptr) [[unlikely]]
-            hook = bind_export(site, sites->thunks.names[thunk]);
+            hook = bind_export(sites, site, sites.front.functions[thunk]);
         if (runtime::any_thread) [[unlikely]] {
             CUcontext chosen = chosen_context;
-            if (chosen != nullptr && chosen != real_driver().current()) real_driver().set_current(chosen);
+            if (chosen != nullptr && chosen != real_driver().current())
+                real_driver().context_set_current(chosen);
         }
         Call call(site, *frame);
         Answer answer = hook(call);
@@ -134,21 +136,10 @@ Answer choose_context(Call& call) {
 
 void forget_chosen_context(CUcontext context) { chosen_context.compare_exchange_strong(context, nullptr); }
 
-}  // namespace sluice::shim
-
-sluice::shim::Dispatch sluice_private_shim_v1(const sluice::shim::Thunks* thunks) {
-    using namespace sluice::shim;
-    sites = new Sites(*thunks);
-    if (real_driver().why_inactive.empty()) report_at_exit(sites->all);
+sluice_dispatch_type start_dispatching(const sluice_front& front) {
+    started_sites = new Sites(front);
+    report_at_exit(started_sites.load()->all);
     return dispatch;
 }
 
-void sluice_private_shim_arrive_v1() {
-    // Opening the real driver is what says why the shim is not active.
-    if (!sluice::platform::is_driver_a_stand_in()) sluice::shim::real_driver();
-}
-
-int32_t sluice_shim_is_active() {
-    return sluice::platform::is_driver_a_stand_in() && sluice::shim::real_driver().why_inactive.empty() ? 1
-                                                                                                        : 0;
-}
+}  // namespace sluice::shim

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "report.hpp"
+#include "runtime/graph_hazards.hpp"
 #include "runtime/published.hpp"
 #include "treatments.hpp"
 #include "workers/timeline/countdown.hpp"
@@ -16,6 +17,11 @@ constexpr std::size_t most_replaced = 4096;
 
 using FunctionKey = std::pair<CUfunction, CUcontext>;
 
+struct Note {
+    int value = 0;
+    std::string kernel;
+};
+
 struct KnownFunctions {
     runtime::Published<std::map<FunctionKey, std::shared_ptr<Function>>> functions;
     /// Held while functions are learnt or forgotten.
@@ -24,7 +30,7 @@ struct KnownFunctions {
 
     SpinLock notes_lock;
     /// The values last set, by handle, context or device, and attribute.
-    std::map<std::tuple<void*, std::uintptr_t, int>, int> attributes;
+    std::map<std::tuple<void*, std::uintptr_t, int>, Note> attributes;
     std::set<std::tuple<const Site*, void*, CUcontext>> queried;
 };
 
@@ -70,28 +76,35 @@ std::shared_ptr<Function> describe_function(const Context& context, CUfunction h
     auto kernel = runtime::describe_kernel(nullptr, 0, context, is_kernel ? of_kernel : handle);
     auto function = std::make_shared<Function>();
     // A fixed cluster size puts conditions on the grid, and NCCL's kernels must meet their peers' on time.
-    if (kernel.ok() && (*kernel)->layout.chainable &&
+    if (kernel.ok() && (*kernel)->fixed_cluster[0] == 0 &&
         (*kernel)->layout.name.find("nccl") == std::string::npos) {
         function->kernel = *kernel;
+        function->kernel->layout.chainable = false;
+        runtime::when_examined([held = function->kernel] {
+            held->layout.chainable = !has_unread_code && !runtime::is_kept_out_of_graphs(held->layout.name);
+        });
     }
     return function;
 }
 
-/// Libraries set the same value before every launch, which needs no drain.
+/// Libraries set the same value before every launch, which needs no drain. A CUkernel's attributes govern its
+/// CUfunction in every context, and those have only its name in common.
 Answer set_attribute(Call& call, void* handle, std::uintptr_t owner, int attribute, int value) {
     const std::tuple key{handle, owner, attribute};
     {
         const std::lock_guard lock(known_functions().notes_lock);
         const auto found = known_functions().attributes.find(key);
-        if (found != known_functions().attributes.end() && found->second == value) return std::nullopt;
+        if (found != known_functions().attributes.end() && found->second.value == value) return std::nullopt;
         known_functions().attributes.erase(key);
     }
+    const std::string name = name_of(handle);
     const Change change;
     std::unique_lock lock(known_functions().mutex);
     known_functions().functions.change([&](auto& functions) {
         std::erase_if(functions, [&](const auto& entry) {
             const auto& kernel = entry.second->kernel;
-            const bool matches = entry.first.first == handle || (kernel && kernel->layout.function == handle);
+            const bool matches =
+                entry.first.first == handle || (kernel && (name.empty() || kernel->layout.name == name));
             if (matches) known_functions().replaced.push_back(entry.second);
             return matches;
         });
@@ -102,12 +115,12 @@ Answer set_attribute(Call& call, void* handle, std::uintptr_t owner, int attribu
     if (has_too_many) forget_kernels();
     const CUresult result = call.forward();
     const std::lock_guard notes(known_functions().notes_lock);
+    std::erase_if(known_functions().attributes, [&](const auto& other) {
+        return other.first == key || (std::get<2>(other.first) == attribute && other.second.value != value &&
+                                      other.second.kernel == name);
+    });
     // Of two setters at once, there is no telling which reached the driver last.
-    if (result == CUDA_SUCCESS && change.has_been_alone()) {
-        known_functions().attributes[key] = value;
-    } else {
-        known_functions().attributes.erase(key);
-    }
+    if (result == CUDA_SUCCESS && change.has_been_alone()) known_functions().attributes[key] = {value, name};
     return result;
 }
 
@@ -122,6 +135,13 @@ Answer query_function(Call& call, std::size_t index) {
 }
 
 }  // namespace
+
+std::string name_of(void* handle) {
+    const char* name = nullptr;
+    const bool is_known = real_driver().kernel_name(&name, static_cast<CUkernel>(handle)) == CUDA_SUCCESS ||
+                          real_driver().function_name(&name, static_cast<CUfunction>(handle)) == CUDA_SUCCESS;
+    return is_known ? name : "";
+}
 
 const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape) {
@@ -209,8 +229,9 @@ Answer set_cache_preference(Call& call) {
 
 Answer set_limit(Call& call) {
     std::size_t value = 0;
-    const bool is_unchanged = real_driver().get_limit(&value, call.argument<CUlimit>(0)) == CUDA_SUCCESS &&
-                              value == call.argument<std::size_t>(1);
+    const bool is_unchanged =
+        real_driver().context_get_limit(&value, call.argument<CUlimit>(0)) == CUDA_SUCCESS &&
+        value == call.argument<std::size_t>(1);
     return is_unchanged ? std::nullopt : invalidate_kernels(call);
 }
 

@@ -14,9 +14,16 @@ struct Function {
     std::atomic<std::size_t> accepted_count = 0;
 };
 
+/// Of a CUfunction or a CUkernel. Empty for neither.
+std::string name_of(void* handle);
+
 /// The kernel, if the driver is certain to accept this launch of it.
 const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape);
+
+/// Set if there was no memory or thread to read a module. Kernels that are new from then on stay out of
+/// graphs.
+inline std::atomic<bool> has_unread_code = false;
 
 /// How many calls that change a function's attributes have begun, and how many have ended.
 inline std::atomic<std::uint64_t> changes_begun = 0;

@@ -34,11 +34,11 @@ void let_go_of(Call& call, CUdevice device) {
 }
 
 /// The real call is always made: it also flushes what kernels have printed.
-CUresult synchronize(Call& call, CUstream stream) {
+CUresult synchronize(Call& call, CUstream stream, CUcontext named = nullptr) {
     go_direct(call);
     CUresult result = call.forward();
     if (result != CUDA_SUCCESS) return result;
-    CUcontext context = real_driver().current();
+    CUcontext context = named != nullptr ? named : real_driver().current();
     const bool is_contextual = stream == nullptr || stream == CU_STREAM_LEGACY;
     for_each_room(stream, [&](Room& room) {
         if (is_contextual && room.timeline->worker().context().handle != context) return;
@@ -58,6 +58,9 @@ void forget_workers() {
 
 Answer synchronize_stream(Call& call) { return synchronize(call, call.stream(call.argument<CUstream>(0))); }
 Answer synchronize_context(Call& call) { return synchronize(call, nullptr); }
+Answer synchronize_named_context(Call& call) {
+    return synchronize(call, nullptr, call.argument<CUcontext>(0));
+}
 
 Answer create_stream(Call& call) {
     go_direct(call);
@@ -87,7 +90,8 @@ Answer begin_capture(Call& call) {
     const bool was_capturing = !note_capture(stream, true);
     Section::wait_out();
     go_direct(call);
-    const CUresult result = call.forward();
+    // A way to begin that is newer than Sluice may have more arguments than any today.
+    const CUresult result = call.forward<12>();
     if (result != CUDA_SUCCESS && !was_capturing) note_capture(stream, false);
     return result;
 }

@@ -1,54 +1,81 @@
 #include "real_driver.hpp"
 
-#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <set>
 
 #include "runtime/settings.hpp"
+#include "workers/log.hpp"
 
 namespace sluice::shim {
 namespace {
 
-Status open(RealDriver& real) {
-    auto chosen = runtime::settings();
-    // Even with a bad setting, the application gets its driver.
-    SLUICE_LET(library, platform::Library::open(Driver::library_of(chosen.ok() ? chosen->driver : "cuda")));
-    real.library = library;
-    real.is_open = true;
-    SLUICE_TRY(chosen.status());
-    // Calls that went straight to it would overtake those that came here.
-    if (!platform::is_driver_a_stand_in())
-        return failure(Code::no_driver,
-                       "the real driver was loaded first; start the program with sluice run");
-    Driver table;
-    table.library = "the driver";
-    SLUICE_TRY(table.fill_from(library));
+const sluice_front* the_front = nullptr;
 
+/// A stand-in lists a function twice, and the later entry is from the driver's own table.
+void* own_function(const char* name) {
+    for (std::size_t index = the_front->count; index-- != 0;) {
+        if (std::strcmp(the_front->functions[index].name, name) == 0)
+            return the_front->functions[index].address;
+    }
+    return nullptr;
+}
+
+Status fill(RealDriver& real) {
+    SLUICE_TRY(real.fill_from(own_function));
     const char* missing = nullptr;
     const auto find = [&]<class Function>(Function& function, const char* name) {
-        function = reinterpret_cast<Function>(real.library.symbol(name));
+        function = reinterpret_cast<Function>(own_function(name));
         if (function == nullptr) missing = name;
     };
     find(real.get_address, "cuGetProcAddress_v2");
-    find(real.get_current, "cuCtxGetCurrent");
-    find(real.set_current, "cuCtxSetCurrent");
     find(real.get_device, "cuCtxGetDevice");
     find(real.primary_state, "cuDevicePrimaryCtxGetState");
-    find(real.get_limit, "cuCtxGetLimit");
     find(real.stream_flags, "cuStreamGetFlags");
-    find(real.pointer_attributes, "cuPointerGetAttributes");
-    return missing == nullptr ? Status{} : failure(Code::no_driver, "the driver lacks ", missing);
+    find(real.kernel_name, "cuKernelGetName");
+    return missing == nullptr ? Status{} : failure(Code::no_driver, real.library, " lacks ", missing);
 }
 
 }  // namespace
 
-RealDriver::RealDriver() {
-    why_inactive = open(*this).message();
-    if (why_inactive.empty() && runtime::shim_mode == runtime::ShimMode::off) {
-        why_inactive = "SLUICE_SHIM is off";
-        if (!runtime::wants_report) return;
-    }
-    // Whoever loaded the shim has asked to hear if it does nothing.
-    if (!why_inactive.empty())
-        std::fprintf(stderr, "sluice: the shim is not active: %s\n", why_inactive.c_str());
+Status open_real_driver(sluice_front& front) {
+    the_front = &front;
+    // Even with a bad setting, the application gets its driver.
+    const std::string choice = runtime::chosen_driver();
+    const char* const obstacle = front.open(choice == "cuda" ? nullptr : Driver::library_of(choice).c_str());
+    if (obstacle != nullptr) return failure(Code::no_driver, obstacle);
+    SLUICE_TRY(runtime::settings().status());
+    if (runtime::shim_mode == runtime::ShimMode::off)
+        return failure(Code::invalid_setting, "SLUICE_SHIM is off");
+#ifndef SLUICE_SANITIZED
+    if (platform::host_symbol("__tsan_init") != nullptr)
+        return failure(Code::no_driver,
+                       "ThreadSanitizer cannot see Sluice's atomics, and would report races");
+#endif
+
+    auto real = std::make_unique<RealDriver>();
+    real->front = &front;
+    real->library = front.driver;
+    SLUICE_TRY(fill(*real));
+    // Only now, so that a program can still unload a driver that does not work.
+    SLUICE_LET(library, platform::Library::open(real->library));
+    platform::covered_driver = new platform::CoveredDriver{real->library, library, own_function};
+    opened_driver = real.release();
+    return {};
+}
+
+Status check_routes() {
+    // What lies behind a library that the user has named is that library's business.
+    if (runtime::chosen_driver() != "cuda" || !real_driver().front->has_rival()) return {};
+    return failure(Code::no_driver, "the process has another driver besides ", real_driver().library,
+                   ", and calls to that one would overtake the queue");
+}
+
+void say_inactive(std::string_view reason) {
+    static std::mutex mutex;
+    static auto* const said = new std::set<std::string>;
+    const std::lock_guard lock(mutex);
+    if (said->emplace(reason).second) log::tell_user(text("the shim is not active: ", reason));
 }
 
 }  // namespace sluice::shim

@@ -1,41 +1,44 @@
 #pragma once
 
-#include <string>
+#include <atomic>
+#include <string_view>
 
-#include "workers/driver/entry_points.hpp"
-#include "workers/platform/library.hpp"
+#include "front/protocol.h"
+#include "workers/driver/driver.hpp"
 
 namespace sluice::shim {
 
 /// The driver behind the shim. Opening it does not initialise it: when, and in which process, is up to the
 /// application. Any thread may use it.
-struct RealDriver {
-    RealDriver();
-
-    platform::Library library;
-    bool is_open = false;
-    /// Why everything is passed through; empty if it is not.
-    std::string why_inactive;
+struct RealDriver : Driver {
+    const sluice_front* front = nullptr;
 
     PFN_cuGetProcAddress_v12000 get_address = nullptr;
-    PFN_cuCtxGetCurrent_v4000 get_current = nullptr;
-    PFN_cuCtxSetCurrent_v4000 set_current = nullptr;
     PFN_cuCtxGetDevice_v2000 get_device = nullptr;
     PFN_cuDevicePrimaryCtxGetState_v7000 primary_state = nullptr;
-    PFN_cuCtxGetLimit_v3010 get_limit = nullptr;
     PFN_cuStreamGetFlags_v5050 stream_flags = nullptr;
-    PFN_cuPointerGetAttributes_v7000 pointer_attributes = nullptr;
+    PFN_cuKernelGetName_v12030 kernel_name = nullptr;
 
     [[nodiscard]] CUcontext current() const {
         CUcontext context = nullptr;
-        get_current(&context);
+        context_get_current(&context);
         return context;
     }
 };
 
-inline const RealDriver& real_driver() {
-    static const auto* const driver = new RealDriver;
-    return *driver;
-}
+/// Null until the shim has started, and for good if it cannot.
+inline std::atomic<const RealDriver*> opened_driver = nullptr;
+
+inline const RealDriver& real_driver() { return *opened_driver; }
+
+/// Sets `opened_driver`, or says why the shim cannot act. Call it once, while no other thread can use the
+/// loader.
+Status open_real_driver(sluice_front& front);
+
+/// Fails unless every route to the driver leads through the shim.
+Status check_routes();
+
+/// Whoever loaded the shim has asked to hear if it does nothing. Each reason is given once.
+void say_inactive(std::string_view reason);
 
 }  // namespace sluice::shim

@@ -1,11 +1,9 @@
 #include "report.hpp"
 
-#include <cinttypes>
-#include <cstdio>
-#include <cstdlib>
-
 #include "runtime/lifecycle.hpp"
 #include "runtime/settings.hpp"
+#include "workers/log.hpp"
+#include "workers/platform/process.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -50,6 +48,12 @@ double mean_of(std::uint64_t total, std::uint64_t count) {
     return static_cast<double>(total) / static_cast<double>(std::max<std::uint64_t>(count, 1));
 }
 
+std::string fixed(double number, int decimals) {
+    std::array<char, 32> digits{};
+    return {digits.data(),
+            std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, decimals).ptr};
+}
+
 /// A function can have several sites. The costliest comes first.
 std::vector<Profile::Calls> by_name(Stopwatch Site::*which) {
     std::vector<Profile::Calls> all;
@@ -87,29 +91,26 @@ void print_report() {
                     .mean_delay = Seconds(mean_of(totals.total_delay, totals.delays_sampled) / 1e9),
                     .calls = by_name(&Site::real_calls)};
 
-    std::fprintf(stderr,
-                 "sluice: queued %" PRIu64 " commands, batched %" PRIu64 ", sent %" PRIu64 " direct, %" PRIu64
-                 " of them launches\n",
-                 totals.queued, totals.batched, direct, direct_launches);
+    log::tell_user(text("queued ", totals.queued, " commands, batched ", totals.batched, ", sent ", direct,
+                        " direct, ", direct_launches, " of them launches"));
     if (totals.batches > 0) {
-        std::fprintf(stderr,
-                     "sluice: the mean batch had %.1f commands, the mean delay was %.1f us, and the deepest "
-                     "backlog %" PRIu64 "\n",
-                     profile.mean_batch, profile.mean_delay.count() * 1e6, totals.deepest_backlog);
+        log::tell_user(text("the mean batch had ", fixed(profile.mean_batch, 1),
+                            " commands, the mean delay was ", fixed(profile.mean_delay.count() * 1e6, 1),
+                            " us, and the deepest backlog ", totals.deepest_backlog));
     }
     for (const Profile::Calls& drains : by_name(&Site::drains)) {
         profile.waiting_for_worker += drains.time;
-        std::fprintf(stderr, "sluice: %s forced %" PRIu64 " drains, of %.3f ms in all\n", drains.name.c_str(),
-                     drains.count, drains.time.count() * 1e3);
+        log::tell_user(text(drains.name, " forced ", drains.count, " drains, of ",
+                            fixed(drains.time.count() * 1e3, 3), " ms in all"));
     }
-    std::fprintf(stderr, "sluice: %s.\n", diagnose(profile).c_str());
+    log::tell_user(diagnose(profile) + ".");
 }
 
 }  // namespace
 
 void report_at_exit(std::span<const Site> sites) {
     sources().sites = sites;
-    std::atexit(print_report);
+    platform::after_exit_handlers(print_report);
 }
 
 std::vector<std::shared_ptr<Worker>> reported_workers() {

@@ -72,29 +72,41 @@ void drain_at_exit() {
     Room::drain_all(Clock::now() + exit_drain_time);
 }
 
-/// For the current context.
-std::shared_ptr<Gpu> start_gpu(CUcontext context) try {
+/// For the current context. Null for one that is not the primary one.
+Expected<std::shared_ptr<Gpu>> try_to_start_gpu(CUcontext context) {
     const char* blocking =
         std::getenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe): as the driver does
-    if (blocking != nullptr && std::string_view(blocking) != "0") return nullptr;
-    auto process = runtime::process();
-    auto settings = runtime::settings();
+    if (blocking != nullptr && *blocking != '\0' && std::string_view(blocking) != "0")
+        return failure(Code::invalid_setting, "CUDA_LAUNCH_BLOCKING is set");
+    SLUICE_TRY(check_routes());
+    SLUICE_LET(settings, runtime::settings());
+    SLUICE_LET(process, runtime::process());
+    if (process->driver.launch != real_driver().launch) {
+        return failure(Code::invalid_setting, "the driver setting names ", process->driver.library,
+                       ", but the program has loaded ", real_driver().library);
+    }
     CUdevice device = 0;
-    if (!process.ok() || !settings.ok() || real_driver().get_device(&device) != CUDA_SUCCESS) return nullptr;
-    if (!is_primary((*process)->driver, device, context)) return nullptr;
+    if (real_driver().get_device(&device) != CUDA_SUCCESS || !is_primary(process->driver, device, context))
+        return std::shared_ptr<Gpu>();
 
-    WorkerSet& workers = (*process)->workers;
-    for (int index = 0; index < workers.size(); ++index) {
-        if (*workers.ordinal_of(index) != device) continue;
-        auto worker = workers.worker(index, settings->worker);
-        if (!worker.ok()) break;
+    for (int index = 0; index < process->workers.size(); ++index) {
+        if (*process->workers.ordinal_of(index) != device) continue;
+        SLUICE_LET(worker, process->workers.worker(index, settings.worker));
         auto gpu = std::make_shared<Gpu>();
-        gpu->worker = *worker;
+        gpu->worker = worker;
         include_in_report(gpu->worker);
         // Registered after the runtime's handler, which halts the workers, and after cudart's.
         [[maybe_unused]] static const int registered = std::atexit(drain_at_exit);
         return gpu;
     }
+    return failure(Code::invalid_setting, "SLUICE_DEVICES leaves out cuda:", device,
+                   ", which the program uses");
+}
+
+std::shared_ptr<Gpu> start_gpu(CUcontext context) try {
+    auto gpu = try_to_start_gpu(context);
+    if (gpu.ok()) return *gpu;
+    if (!runtime::is_exiting) say_inactive(gpu.status().message());
     return nullptr;
 } catch (const std::exception&) {
     // With no memory or thread for a worker, the program runs as it would without the shim.

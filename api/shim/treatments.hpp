@@ -1,21 +1,21 @@
 // How each of the driver's functions is treated. What is not listed goes direct: a drain, then the real call.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "call.hpp"
 
 namespace sluice::shim {
 
-struct Treatment {
-    Hook hook;
-    /// Set if the hook reads the arguments by one signature: the CUDA version and exported name that have it.
+/// One version of a function: the first CUDA that has it, and the name that it is exported by.
+struct Signature {
     int version = 0;
     std::string_view exported = {};
 };
 
-/// `name` has no version or per-thread suffix.
-Treatment treatment_of(std::string_view name);
+/// `name` has no version or per-thread suffix. `has` tells whether the function is of that version.
+Hook hook_of(std::string_view name, const std::function<bool(const Signature&)>& has);
 
 Answer pass_through(Call& call);
 Answer go_direct(Call& call);
@@ -57,9 +57,15 @@ Answer query_function_at_1(Call& call);
 Answer query_function_at_2(Call& call);
 Answer invalidate_kernels(Call& call);
 
+// modules.cpp
+Answer load_module(Call& call);
+Answer load_module_file(Call& call);
+Answer find_texture(Call& call);
+
 // lifetimes.cpp
 Answer synchronize_stream(Call& call);
 Answer synchronize_context(Call& call);
+Answer synchronize_named_context(Call& call);
 Answer create_stream(Call& call);
 Answer destroy_stream(Call& call);
 Answer set_stream_attribute(Call& call);

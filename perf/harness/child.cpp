@@ -20,9 +20,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
     return pointers;
 }
 
-std::vector<std::string> environment_with(const std::string& preload) {
-    const std::string name = "LD_PRELOAD=";
-    std::vector<std::string> variables{name + preload};
+std::vector<std::string> environment_with(const std::string& auditor) {
+    const std::string name = "LD_AUDIT=";
+    std::vector<std::string> variables{name + auditor};
     for (char** variable = environ; *variable != nullptr; ++variable) {
         if (!std::string_view(*variable).starts_with(name)) variables.emplace_back(*variable);
     }
@@ -31,8 +31,8 @@ std::vector<std::string> environment_with(const std::string& preload) {
 
 }  // namespace
 
-Child::Child(std::vector<std::string> command, const std::string& preload) {
-    std::vector<std::string> environment = environment_with(preload);
+Child::Child(std::vector<std::string> command, const std::string& auditor) {
+    std::vector<std::string> environment = environment_with(auditor);
     const std::vector<char*> arguments = pointers_to(command);
     const std::vector<char*> variables = pointers_to(environment);
 

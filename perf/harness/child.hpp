@@ -10,8 +10,8 @@ namespace sluice::perf {
 /// Another process, spoken to in lines. It is killed with this object, or if the calling thread ends.
 class Child {
 public:
-    /// `preload` replaces LD_PRELOAD, and may be empty.
-    Child(std::vector<std::string> command, const std::string& preload);
+    /// `auditor` replaces LD_AUDIT, and may be empty.
+    Child(std::vector<std::string> command, const std::string& auditor);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();

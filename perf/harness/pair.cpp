@@ -38,7 +38,7 @@ double play_block(const Child& child) {
 }
 
 Pair::Pair(const std::vector<std::string>& command)
-    : plain_(command, ""), shim_(command, installed("lib/sluice/libcuda.so.1")) {}
+    : plain_(command, ""), shim_(command, installed("lib/sluice/libsluice_auditor.so")) {}
 
 void Pair::tell(const std::string& line) const {
     plain_.write_line(line);

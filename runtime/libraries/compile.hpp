@@ -8,7 +8,7 @@
 
 namespace sluice::runtime {
 
-/// `options` has one to a line. `log` receives the compiler's, whatever the outcome.
+/// `log` receives the compiler's, whatever the outcome.
 Expected<Handle> compile_module(Handle client, int device, std::span<const std::byte> source,
                                 std::string_view options, std::string& log);
 Expected<Handle> compile_module_file(Handle client, int device, const std::string& path,

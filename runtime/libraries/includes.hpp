@@ -1,4 +1,5 @@
-// Reads a program's own headers for NVRTC, so that their encodings and paths are treated as the source's are.
+// NVRTC finds headers as nvcc does, but reads only plain text, and any amount of it. So the headers are
+// looked over first, and those that it could not take from the disk are given to it from memory.
 #pragma once
 
 #include <map>
@@ -9,12 +10,17 @@
 
 namespace sluice::runtime {
 
-/// Their text, by the names under which they are now included.
-using Headers = std::map<std::string, std::string>;
+struct Sources {
+    std::string main;
+    /// By the full paths under which they are now included. One that is past a limit, or is no text, is an
+    /// #error, since its #include may be one that the preprocessor skips.
+    std::map<std::string, std::string> headers;
+    /// Of all the headers, those on the disk too.
+    std::size_t digest = 0;
+};
 
-/// Rewrites each `#include "name"` that is found in `folder`, unless that is empty, or else in `search`, to
-/// name its header in `headers`. Other includes are left to NVRTC.
-std::string gather_includes(const std::string& source, const std::string& folder,
-                            const std::vector<std::string>& search, Headers& headers);
+/// `folder` is the source's own, or empty if it is in no file. `search` has the others, in order.
+Sources gather_sources(const std::string& source, const std::string& folder,
+                       const std::vector<std::string>& search);
 
 }  // namespace sluice::runtime

@@ -23,9 +23,7 @@ void close_libraries_at_exit() {
 /// CUDA 13 needs a driver of its own, and has dropped the GPUs before Turing.
 bool suits_cuda_13(const Driver& driver) {
     for (int ordinal = 0; ordinal < driver.devices; ++ordinal) {
-        const int major = driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-        const int minor = driver.attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-        if (10 * major + minor < 75) return false;
+        if (driver.architecture_of(ordinal) < 75) return false;
     }
     return driver.version >= 13000;
 }

@@ -1,14 +1,17 @@
 #pragma once
 
-#include <span>
 #include <string>
+#include <string_view>
 
 #include "workers/status.hpp"
 
 namespace sluice::runtime {
 
-/// Text as an editor saved it, in UTF-8 with plain line ends. It may be UTF-16 with a BOM, or UTF-8 with or
-/// without one. A byte that is no part of a UTF-8 character is taken for Windows-1252.
-Expected<std::string> decode_text(std::span<const std::byte> bytes);
+/// Of a source and all its headers together.
+inline constexpr std::size_t most_source_bytes = std::size_t{64} << 20U;
+
+/// Text as an editor saved it, changed only where NVRTC would refuse or misread it: a byte-order mark,
+/// UTF-16, Windows's code page, a lone CR for a line's end, and what follows the end.
+Expected<std::string> text_for_nvrtc(std::string_view saved);
 
 }  // namespace sluice::runtime

@@ -12,7 +12,9 @@ def output_of(*command: str | Path) -> str:
 
 def symbol_facts(library: Path) -> Iterator[str]:
     for line in output_of("nm", "--dynamic", "--defined-only", library).splitlines():
-        yield f"symbol {line.split()[-1]}"
+        # Only what is linked into users' programs has to last.
+        if "sluice_private_" not in line or "_arrive_" in line:
+            yield f"symbol {line.split()[-1]}"
     for soname in re.findall(r"SONAME\s+(\S+)", output_of("objdump", "--private-headers", library)):
         yield f"soname {soname}"
 

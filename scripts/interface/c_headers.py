@@ -16,7 +16,8 @@ def macro_facts(macro: Cursor) -> Iterator[str]:
         name += f"({', '.join(numbers.values())})"
         body = [numbers.get(word, word) for word in body[end + 1 :]]
     if body:  # which an include guard lacks
-        yield f"c macro {name} = {' '.join(body)}"
+        is_version = name in {"SLUICE_VERSION_MAJOR", "SLUICE_VERSION_MINOR", "SLUICE_VERSION_PATCH"}
+        yield f"c macro {name}" if is_version else f"c macro {name} = {' '.join(body)}"
 
 
 def struct_facts(struct: Cursor) -> Iterator[str]:

@@ -21,6 +21,8 @@ __global__ void step(Word* state) {
 
 __global__ void __launch_bounds__(64) narrow() {}
 
+__global__ void note_grid_id(Word* word) { asm volatile("mov.u32 %0, %%gridid;" : "=r"(*word)); }
+
 __global__ void add_one(Word* word) { ++*word; }
 
 // Two of these blocks take all the threads of a multiprocessor.
@@ -73,6 +75,10 @@ Ticket launch_scale(const Stream& stream, const BufferView<float>& x, double fac
 Ticket launch_both_steps(const Stream& stream, Word* state) {
     stream.launch(step<1>, {1, 1}, state);
     return stream.launch(step<2>, {1, 1}, state);
+}
+
+Ticket launch_note_grid_id(const Stream& stream, const BufferView<Word>& word) {
+    return stream.launch(note_grid_id, {1, 1}, word);
 }
 
 Ticket launch_with_oversized_block(const Stream& stream) { return stream.launch(narrow, {1, 128}); }

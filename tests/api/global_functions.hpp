@@ -17,6 +17,9 @@ Ticket launch_scale(const Stream& stream, const BufferView<float>& x, double fac
 // Two instances of one template kernel, which mix in 1 and then 2.
 Ticket launch_both_steps(const Stream& stream, Word* state);
 
+// Stores its %gridid.
+Ticket launch_note_grid_id(const Stream& stream, const BufferView<Word>& word);
+
 Ticket launch_with_oversized_block(const Stream& stream);
 Ticket launch_a_host_function(const Stream& stream);
 

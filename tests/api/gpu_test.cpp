@@ -1,5 +1,7 @@
 // What only a real GPU can show. The host driver's passes leave these out by their tag.
 
+#include <set>
+
 #include "catch.hpp"
 #include "global_functions.hpp"
 #include "support/rig.hpp"
@@ -8,10 +10,7 @@
 namespace sluice::test {
 namespace {
 
-bool is_skipped() {
-    if (!on_gpu()) WARN("skipped: this test needs a GPU");
-    return !on_gpu();
-}
+bool is_skipped() { return is_skipped_unless(on_gpu(), "a GPU"); }
 
 TEST_CASE("a __global__ function is launched from any thread, with its arguments converted", "[gpu]") {
     if (is_skipped()) return;
@@ -87,13 +86,45 @@ TEST_CASE("an urgent stream's kernel overtakes the waiting blocks of another", "
     CHECK(rig.read(disappointed)[0] < blocks / 2);
 }
 
+TEST_CASE("each launch has a %gridid of its own, from a __global__ function or from a module", "[gpu]") {
+    if (is_skipped()) return;
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    const Module module = rig.device.load_module_file(module_path("hazards_zstd", "fatbin"));
+    const auto ids = rig.words(200);
+    for (std::size_t round = 0; round != 10; ++round) {
+        submit_together([&] {
+            for (std::size_t at = 20 * round; at != 20 * round + 10; ++at)
+                launch_note_grid_id(stream, ids.subview(at, 1));
+            for (std::size_t at = 20 * round + 10; at != 20 * round + 20; ++at)
+                stream.launch(module.kernel("low_half"), one_thread, ids.subview(at, 1));
+        });
+        finish(stream);
+    }
+    const Words seen = rig.read(ids);
+    CHECK(std::set(seen.begin(), seen.end()).size() == seen.size());
+    CHECK(stream.counters().batched == 0);
+}
+
+TEST_CASE("the PTX that older drivers get copies as the ready code does", "[gpu]") {
+    if (is_skipped()) return;
+    const Rig rig;
+    const Module module = rig.device.load_module_file(module_path("mover", "portable.ptx"));
+    const auto from = rig.words(300, 9);
+    const auto to = rig.words(300);
+    const std::array<std::uint64_t, 3> move{reinterpret_cast<std::uint64_t>(to.data()),
+                                            reinterpret_cast<std::uint64_t>(from.data()), 300 * sizeof(Word)};
+    rig.stream.launch(module.kernel("sluice_copy_one"), {4, 128}, move);
+    CHECK(rig.read(to) == Words(300, 9));
+}
+
 TEST_CASE("blocks meet in a cooperative launch, form clusters, and use large shared memory", "[gpu]") {
     if (is_skipped()) return;
     const Rig rig;
     const auto words = rig.words(8);
     launch_sum_across_grid(rig.stream, words);
     CHECK(rig.read(words) == Words(8, 36));
-    if (rig.device.info().compute_major < 9) return;
+    if (is_skipped_unless(rig.device.info().compute_major >= 9, "clusters")) return;
 
     launch_cluster_ranks(rig.stream, words, 4);
     CHECK(rig.read(words) == Words{0, 1, 2, 3, 0, 1, 2, 3});

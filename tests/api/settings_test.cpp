@@ -1,6 +1,11 @@
 // Settings by call and by variable, logging, and describing the driver.
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
+#include <fstream>
 #include <set>
 
 #include "catch.hpp"
@@ -44,6 +49,9 @@ TEST_CASE("every status has a name of its own, and the library has a version", "
     CHECK_FALSE(names.contains(sluice_status_name(-1)));
     CHECK_FALSE(names.contains(sluice_status_name(1000)));
     CHECK_THAT(sluice_version(), Equals(SLUICE_TEST_VERSION));
+    CHECK(sluice_version() == std::to_string(SLUICE_VERSION_NUMBER / 10000) + "." +
+                                  std::to_string(SLUICE_VERSION_NUMBER / 100 % 100) + "." +
+                                  std::to_string(SLUICE_VERSION_NUMBER % 100));
 }
 
 TEST_CASE("the driver and its devices are described, and a host device says that it is one", "[settings]") {
@@ -63,20 +71,122 @@ TEST_CASE("the driver and its devices are described, and a host device says that
 
 TEST_CASE("a misspelt setting or value is named", "[settings]") {
     const auto [name, value, culprit] = GENERATE(table<const char*, const char*, const char*>({
-        {"bacthing", "on", "bacthing"},
-        {"batching", "sometimes", "sometimes"},
-        {"wake", "eager", "eager"},
-        {"completion", "words", "words"},
-        {"log", "loud", "loud"},
-        {"sync", "2", "sync"},
-        {"capacity", "0", "capacity"},
-        {"capacity", "-4", "-4"},
-        {"capacity", "12x", "12x"},
-        {"capacity", "99999999999999999999999", "capacity"},
-        {"staging", "lots", "lots"},
-        {"staging", "1", "staging"},
+        {"bacthing", "on", "bacthing"},  {"batching", "sometimes", "sometimes"},
+        {"wake", "eager", "eager"},      {"completion", "words", "words"},
+        {"log", "loud", "loud"},         {"sync", "2", "sync"},
+        {"capacity", "0", "capacity"},   {"capacity", "-4", "-4"},
+        {"capacity", "12x", "12x"},      {"capacity", "99999999999999999999999", "capacity"},
+        {"staging", "lots", "lots"},     {"staging", "1", "staging"},
+        {"staging", "64Mb/s", "64Mb/s"}, {"staging", "nanM", "nanM"},
+        {"capacity", "4.096", "4.096"},  {"capacity", "4,096", "4,096"},
+        {"devices", "0 or 1", "0 or 1"}, {"devices", ",", "devices"},
+        {"trace", "true", "path"},
     }));
     CHECK(call(sluice_configure, name, value) == named(SLUICE_INVALID_SETTING, culprit));
+}
+
+TEST_CASE("a size is read as people type it", "[settings]") {
+    const Rig rig;
+    const char* const value = GENERATE("1536", "1.5k", "1.5KB", "1.5 KiB", " 1536\r\n", "\"1.5K\"", "1536B");
+    const Setting capacity(" Capacity", value, "4096");
+    CHECK(default_capacity(rig) == 1536);
+}
+
+TEST_CASE("variables are read in any case and spacing, and others of Sluice's prefix are left alone",
+          "[process]") {
+    const std::string devices = on_gpu() ? "CUDA:0 , 0, 0," : "CUDA:2 , 0; cuda: 1,";
+    if (delegated_to_child({{"SLUICE_DEVICES", devices},
+                            {"sluice_batching", "FORCE"},
+                            {"SLUICE_STAGING", "64MB"},
+                            {"SLUICE_SYNC", "False"},
+                            {"SLUICE_WAKE", "'Latency'"},
+                            {"SLUICE_LOG", "Warn"},
+                            {"SLUICE_VERSION", "0.1.0"},
+                            {"SLUICE_BACTHING", "off"}})) {
+        return;
+    }
+    CHECK(driver_info().device_count == 3);
+    CHECK(device_info(0).ordinal == (on_gpu() ? 0 : 2));
+    CHECK(launches_batched_by_default(Rig()) == 4);
+}
+
+TEST_CASE("each documented default can be typed, and names no file", "[process]") {
+    if (delegated_to_child({{"SLUICE_DEVICES", "All"}})) return;
+    const TemporaryFile unique;
+    const std::filesystem::path folder = unique.path() + ".folder";
+    std::filesystem::create_directory(folder);
+    std::filesystem::current_path(folder);
+    configure("trace", "none");
+    configure("log_file", "standard error");
+    configure("log_file", "stderr");
+    configure("cufft", "search");
+    CHECK_NOTHROW(Rig().device.fft({.width = 8}));
+    CHECK(std::filesystem::is_empty(folder));
+    std::filesystem::remove_all(folder);
+}
+
+TEST_CASE("a log on a pipe never holds up or ends the process", "[process]") {
+    if (delegated_to_child()) return;
+    const TemporaryFile unique;
+    const std::string pipe = unique.path() + ".pipe";
+    REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
+    CHECK(call(sluice_configure, "log_file", pipe.c_str()) ==
+          named(SLUICE_INVALID_SETTING, "nothing is reading"));
+
+    const int reader = open(pipe.c_str(), O_RDONLY | O_NONBLOCK);
+    REQUIRE(fcntl(reader, F_SETPIPE_SZ, 4096) > 0);
+    configure("log_file", pipe);
+    configure("log", "trace");
+    const Rig rig;
+    for (int round = 0; round != 50; ++round) REQUIRE(rig.runs(rig.stream));
+    std::string lines(4096, '\0');
+    CHECK(read(reader, lines.data(), lines.size()) > 0);
+    CHECK(rig.runs(rig.stream));
+    CHECK(read(reader, lines.data(), lines.size()) > 0);
+    CHECK_THAT(lines, ContainsSubstring("lines were lost"));
+    close(reader);
+    CHECK(rig.runs(rig.stream));
+    std::filesystem::remove(pipe);
+}
+
+TEST_CASE("nothing of Sluice's takes the number of a closed standard stream", "[process]") {
+    if (delegated_to_child()) return;
+    const Rig rig;
+    const TemporaryFile log;
+    const TemporaryFile trace;
+    const int input = dup(STDIN_FILENO);
+    close(STDIN_FILENO);
+    configure("log_file", log.path());
+    configure("trace", trace.path());
+    const Notifier notifier;
+    CHECK(rig.runs(rig.stream));
+    CHECK(eventually([&] { return !read_file(trace.path()).empty(); }));
+    CHECK(fcntl(STDIN_FILENO, F_GETFD) == -1);
+    dup2(input, STDIN_FILENO);
+}
+
+TEST_CASE("a trace replaces only a trace", "[process]") {
+    if (delegated_to_child()) return;
+    for (const std::string contents :
+         {"\177ELF", "[1, 2]\n", R"([{"ph":"M","pid":1,"name":"another program's"}])"}) {
+        const TemporaryFile precious(contents);
+        CHECK(call(sluice_configure, "trace", precious.path().c_str()) ==
+              named(SLUICE_INVALID_SETTING, "not one"));
+        CHECK(read_file(precious.path()) == contents);
+    }
+    // Nor one that has appeared by the first event.
+    const TemporaryFile late;
+    configure("trace", late.path());
+    std::ofstream(late.path()) << "results";
+    const Rig rig;
+    CHECK(rig.runs(rig.stream));
+    configure("trace", "");
+    CHECK(read_file(late.path()) == "results");
+    const std::string beside = late.path() + "." + std::to_string(getpid());
+    CHECK_THAT(read_file(beside), ContainsSubstring("step"));
+    CHECK(call(sluice_configure, "trace", beside.c_str()) == ok);
+    configure("trace", "");
+    std::filesystem::remove(beside);
 }
 
 TEST_CASE("the driver and devices cannot be changed once loaded", "[settings]") {
@@ -139,7 +249,6 @@ TEST_CASE("a driver that cannot write a completion word is served by events", "[
 
 TEST_CASE("a bad variable, or a missing driver or device, is named on first use", "[process]") {
     const std::vector<std::pair<Variables, Expectation>> cases{
-        {{{"SLUICE_BACTHING", "on"}}, named(SLUICE_INVALID_SETTING, "SLUICE_BACTHING")},
         {{{"SLUICE_WAKE", "eager"}}, named(SLUICE_INVALID_SETTING, "SLUICE_WAKE", "eager")},
         {{{"SLUICE_DEVICES", "first"}}, named(SLUICE_INVALID_SETTING, "first")},
         {{{"SLUICE_DEVICES", "cuda:99"}}, named(SLUICE_INVALID_SETTING, "cuda:99")},

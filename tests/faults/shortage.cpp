@@ -12,8 +12,11 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <new>
 #include <span>
+
+#include "support/backend.hpp"
 
 namespace {
 
@@ -73,6 +76,20 @@ std::uint64_t Shortage::requests() { return counted; }
 
 // NOLINTBEGIN(misc-new-delete-overloads): each passes the request on, so the usual delete fits
 #pragma GCC visibility push(default)
+
+// The library has its own operator new, except under a sanitizer, where malloc is not to be replaced.
+#ifndef SLUICE_TEST_SANITIZED
+extern "C" void* system_malloc(std::size_t size) asm("__libc_malloc");
+extern "C" void* system_memalign(std::size_t alignment, std::size_t size) asm("__libc_memalign");
+
+void* malloc(std::size_t size) noexcept {
+    return fails(__builtin_return_address(0), size) ? nullptr : system_malloc(size);
+}
+
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+    return fails(__builtin_return_address(0), size) ? nullptr : system_memalign(alignment, size);
+}
+#endif
 
 void* operator new(std::size_t size) {
     static auto* const real = next_definition<void*(std::size_t)>("_Znwm");

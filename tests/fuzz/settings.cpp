@@ -2,6 +2,7 @@
 #include <sluice/sluice.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
@@ -9,8 +10,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string text(data, data + size);
     const std::string name = text.substr(0, text.find('='));
     // Those would create files wherever the input says.
-    const std::string_view seen = name.c_str();  // NOLINT(readability-redundant-string-cstr): up to a zero
-    if (name.size() == text.size() || seen == "log_file" || seen == "trace") return 0;
+    const auto holds = [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; };
+    if (name.size() == text.size() || holds("log_file") || (holds("trace") && !holds("limit"))) return 0;
 
     sluice_error error{};
     const sluice_status status = sluice_configure(name.c_str(), &text[name.size() + 1], &error);

@@ -249,10 +249,7 @@ void check_filter_library(const std::string& name) {
 
 TEST_CASE("a library with constants, a texture and synchronous copies keeps its place on any thread",
           "[scope][gpu]") {
-    if (!on_gpu()) {
-        WARN("skipped: it needs a GPU");
-        return;
-    }
+    if (is_skipped_unless(on_gpu(), "a GPU")) return;
     if (!is_child()) check_child(under_the_shim());
     CHECK((sluice_shim_is_active() == 1) == is_child());
     check_filter_library("legacy_filter");

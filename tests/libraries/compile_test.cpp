@@ -63,6 +63,93 @@ TEST_CASE("source compiles with options that come one to a line") {
           named(SLUICE_INVALID_ARGUMENT, "--no-such-thing"));
 }
 
+TEST_CASE("options on one line are all honoured") {
+    const Rig rig;
+    const SourceFolder folder;
+    folder.write("O'Neil (x86) - copy/a.h", "#define A 20");
+    const std::string path = (folder.root / "O'Neil (x86) - copy").string();
+    const std::string source = "#include <a.h>\n#define ANSWER (A + B + C)\n" + answer_kernel;
+    for (const std::string& options :
+         {"-DB=20 -I" + path + " -DC=2", "-I \"" + path + "\" -D B=(A -A +20) --std c++17\t-DC=3 - 1",
+          "\"-I" + path + "\" -DB=19 \\\n  --define-macro C=sizeof(\"-x\") -arch compute_75",
+          "--include-path=" + path + " \"-DB=22\" -DC=(sizeof(\"a -b\")-5)"}) {
+        CAPTURE(options);
+        check_answers(rig, [&] { return rig.device.compile(source, options); });
+    }
+    CHECK(attempt([&] { std::ignore = rig.device.compile(answer_kernel, "-DANSWER=42 -nonsense"); }) ==
+          named(SLUICE_INVALID_ARGUMENT, "-nonsense"));
+}
+
+TEST_CASE("includes are found where nvcc finds them") {
+    const Rig rig;
+    const SourceFolder folder;
+    // With a mark, Sluice reads the header itself.
+    const std::string mark = GENERATE("", "\xef\xbb\xbf");
+    folder.write("common/lib.h",
+                 mark + "#include \"config.h\"\n#define NAME \"by_macro.h\"\n#include NAME\n");
+    folder.write("common/config.h", "#error from the link's target");
+    folder.write("project/config.h", "#define A 10");
+    folder.write("project/by_macro.h", "#define B 10");
+    folder.write("project/both.h", "#error from the source's folder, though -I has it");
+    folder.write("project/inner/inner.h", mark + "#include \"both.h\"\n");
+    folder.write("given/both.h", mark + "#undef C\n#define C 22");
+    folder.write(
+        "project/k.cu",
+        "#include \"lib.h\"\n#include <both.h>\n#include \"inner/inner.h\"\n#define ANSWER (A + B + C)\n" +
+            answer_kernel);
+    std::filesystem::create_symlink("../common/lib.h", folder.root / "project/lib.h");
+    check_answers(rig, [&] {
+        return rig.device.compile_file(folder.root / "project/k.cu", "-I" + (folder.root / "given").string());
+    });
+}
+
+TEST_CASE("a source or header that is too large or too deep is refused at once, if it is used") {
+    const Rig rig;
+    const SourceFolder folder;
+    const auto compile = [&](const std::string& start) {
+        folder.write("k.cu", start + "\n#define ANSWER 42\n" + answer_kernel);
+        return rig.device.compile_file(folder.root / "k.cu");
+    };
+    folder.write("huge.bin", "");
+    std::filesystem::resize_file(folder.root / "huge.bin", std::uintmax_t{1} << 40U);
+    for (int depth = 1; depth != 201; ++depth)
+        folder.write(std::to_string(depth), "#include \"" + std::to_string(depth + 1) + "\"\n");
+    folder.write("201", "");
+
+    CHECK(attempt([&] { std::ignore = rig.device.compile_file(folder.root / "huge.bin"); }) ==
+          named(SLUICE_INVALID_MODULE, "huge.bin", "the limit is"));
+    CHECK(attempt([&] { compile("#include \"huge.bin\""); }) == named(SLUICE_INVALID_MODULE, "the limit is"));
+    CHECK(attempt([&] { compile("#include \"/dev/zero\""); }) == named(SLUICE_INVALID_MODULE, "cannot read"));
+    CHECK(attempt([&] { compile("#include \"1\""); }) == named(SLUICE_INVALID_MODULE, "200 deep"));
+    check_answers(rig, [&] { return compile("#include \"2\"\n#if 0\n#include \"huge.bin\"\n#endif"); });
+}
+
+TEST_CASE("a template kernel is found by its name, and made if the source has not made it") {
+    if (is_skipped_unless(on_gpu(), "a GPU")) return;
+    const Rig rig;
+    const Module module = rig.device.compile(R"(
+        __constant__ unsigned offset = 5;
+        template <class T, unsigned add = 0> __global__ void size_of(unsigned* out) { *out = sizeof(T) + add; }
+        template <class T> __global__ void shifted(unsigned* out) { *out = sizeof(T) + offset; }
+        template __global__ void shifted<unsigned>(unsigned*);
+        __global__ void twice(int*) {}
+        __global__ void twice(unsigned* out) { *out = 2; })");
+    const auto word = rig.words(1);
+    const auto result_of = [&](const char* name) {
+        rig.stream.launch(module.kernel(name), one_thread, word);
+        return rig.read(word).front();
+    };
+    CHECK(result_of("size_of<double>") == 8);
+    CHECK(result_of("size_of<short, 40>") == 42);
+    CHECK(result_of("twice(unsigned int*)") == 2);
+    rig.stream.fill(module.variable<Word>("offset"), Word{10});
+    CHECK(result_of("shifted<unsigned>") == 14);
+    CHECK(attempt([&] { result_of("shifted<char>"); }) ==
+          named(SLUICE_NOT_FOUND, "offset", "template __global__ void shifted<char>(unsigned int*);"));
+    CHECK(attempt([&] { result_of("twice"); }) == named(SLUICE_NOT_FOUND, "twice(int*)"));
+    CHECK(attempt([&] { result_of("size_of<flaot>"); }) == named(SLUICE_NOT_FOUND, "flaot"));
+}
+
 TEST_CASE("source is compiled for the device's own architecture") {
     const Rig rig;
     const DeviceInfo info = rig.device.info();

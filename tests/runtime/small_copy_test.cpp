@@ -180,8 +180,8 @@ TEST_CASE("scattered uploads become one launch, unless another stream's kernel c
     CHECK(differences(rig.read(words), expected) == 0);
 }
 
-TEST_CASE("a copy in a run can be cancelled alone, and gets its own verdict", "[copies]") {
-    if (!can_batch()) return;
+TEST_CASE("a copy in a run can be cancelled alone, and gets its own verdict", "[copies][copy_batches]") {
+    if (is_skipped_unless(can_batch(), "CUDA 12.8")) return;
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::on});
     const auto words = rig.words(10 * piece);

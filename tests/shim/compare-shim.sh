@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Runs unmodified programs plain, under the shim, and under the shim forced and slowed, and compares them.
+# Runs unmodified programs plain, as `sluice run` does, and with the stand-in preloaded, forced and slowed,
+# and compares them.
 # It expects the programs beside it, and lib/ beside its directory.
 #
 #   compare-shim.sh host|cuda [PART...]
 #
-# The parts are driver, any_thread, direct, finding, plugin and, on the host, each, tapped and off; on a GPU also
+# The parts are driver, any_thread, direct, finding, plugin, unbatched and, on the host, each, tapped and off; on a GPU also
 # static, shared, per_thread, libraries, python and unseen. The status is 77 if cuda is asked for and there is no GPU.
 # The part stress, long random programs from a random seed, runs only when it is named.
 set -uo pipefail
@@ -21,6 +22,8 @@ failed=0
 unset SLUICE_SHIM SLUICE_BATCHING SLUICE_DELAY SLUICE_ANY_THREAD SLUICE_REPORT SLUICE_DRIVER
 # A preloaded library comes before the sanitizer's, and the programs abandon work on purpose.
 export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
+# What `sluice run` sets, and the other way in.
+audited=("LD_AUDIT=$lib/sluice/libsluice_auditor.so" SLUICE_REPORT=1)
 shim=("LD_PRELOAD=$lib/sluice/libcuda.so.1" SLUICE_REPORT=1)
 forced=(SLUICE_SHIM=force SLUICE_BATCHING=force SLUICE_DELAY=300)
 plain=()
@@ -28,11 +31,12 @@ plain=()
 case $backend in
 host)
     ln -s "$lib/libsluice_host_driver.so" "$scratch/libcuda.so.1"
+    ln -s libcuda.so.1 "$scratch/libcuda.so"
     plain=("LD_LIBRARY_PATH=$scratch")
-    shim+=(SLUICE_DRIVER=host)
-    parts=(driver each tapped any_thread direct finding off plugin)
+    shim+=(SLUICE_DRIVER=host "${plain[@]}")
+    parts=(driver each tapped any_thread direct finding off plugin unbatched)
     ;;
-cuda) parts=(driver any_thread direct finding plugin static shared per_thread libraries python unseen) ;;
+cuda) parts=(driver any_thread direct finding plugin unbatched static shared per_thread libraries python unseen) ;;
 *)
     echo "usage: $0 host|cuda [PART...]" >&2
     exit 2
@@ -92,7 +96,7 @@ compare() {
     title=${*:3}
     run_plain "${command[@]}"
     ((status == 0)) || fail plain "the program fails without the shim" || return
-    run shim "${shim[@]}" "${command[@]}"
+    run shim "${plain[@]}" "${audited[@]}" "${command[@]}"
     same_as_plain shim && counted shim "$1" 0
     run forced "${shim[@]}" "${forced[@]}" "${command[@]}"
     same_as_plain forced && counted forced "$1" "$2"
@@ -113,9 +117,10 @@ any_thread() {
 off() {
     title=off
     run_plain "$bin/shim-driver" all
-    run off "${shim[@]}" SLUICE_SHIM=off "$bin/shim-driver" all
-    same_as_plain off || return
-    grep -Eq '^sluice: (queued 0 |the shim is not active)' "$scratch/off.err" || fail off "nothing should be queued"
+    run off "${shim[@]}" SLUICE_REPORT=0 SLUICE_SHIM=off "$bin/shim-driver" all
+    same_as_plain off && warns off "SLUICE_SHIM is off"
+    run absent "${plain[@]}" "${audited[@]}" SLUICE_REPORT=0 SLUICE_DEVICES=9 "$bin/shim-driver" floods
+    warns absent "the devices setting"
     run misspelt "${plain[@]}" "${shim[@]}" SLUICE_WAKE=fast "$bin/shim-driver" all
     same_as_plain misspelt && warns misspelt "SLUICE_WAKE cannot be"
 }
@@ -125,6 +130,7 @@ never_queues() {
     run "$1" "${shim[@]}" "${forced[@]}" "$2" "$bin/shim-driver" floods event_order
     same_as_plain "$1" || return
     grep -Eq '^sluice: queued 0 .* sent [0-9]{4,} direct' "$scratch/$1.err" || fail "$1" "all should go direct"
+    warns "$1" "${2%=*}"
 }
 
 direct() {
@@ -173,6 +179,14 @@ warns() {
     (($(grep -c "^sluice: the shim is not active: $2" "$scratch/$1.err") == 1)) || fail "$1" "expected '$2', once"
 }
 
+unbatched() {
+    title=unbatched
+    run_plain "$bin/shim-driver" texture_reference
+    run forced "${shim[@]}" "${forced[@]}" "$bin/shim-driver" texture_reference
+    same_as_plain forced && counted forced 100 0 || return
+    grep -q 'commands, batched 0,' "$scratch/forced.err" || fail forced "nothing should be batched"
+}
+
 # These have no plain run: they check for themselves what the shim does.
 tapped() {
     local scenario settings=("${shim[@]}" SLUICE_SHIM=force SLUICE_BATCHING=off
@@ -211,7 +225,7 @@ for part in "${parts[@]}"; do
             compare 50 0 shim-driver "$scenario"
         done
         ;;
-    any_thread | direct | finding | off | plugin | tapped | unseen) "$part" ;;
+    any_thread | direct | finding | off | plugin | tapped | unbatched | unseen) "$part" ;;
     stress) SLUICE_TEST_SEED=${SLUICE_TEST_SEED:-$SRANDOM} limit=600 compare 5000 1000 shim-driver random_long ;;
     static) compare 5000 1000 shim-static all fault ;;
     shared) compare 5000 1000 shim-shared all exit ;;

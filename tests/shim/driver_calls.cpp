@@ -22,21 +22,25 @@ std::array<Loaded, most_devices> devices;
 Loaded& loaded = devices[0];
 thread_local std::size_t current_device = 0;
 
+}  // namespace
+
 bool is_host_device() {
     std::array<char, 256> name{};
     SLUICE_MUST(cuDeviceGetName(name.data(), name.size(), 0));
     return std::string_view(name.data()).find("host device") != std::string_view::npos;
 }
 
-}  // namespace
-
-CUmodule load_module(const std::string& name) {
+std::string module_image(const std::string& name) {
     const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/kernels";
     std::ifstream file(directory / (name + (is_host_device() ? ".host" : ".fatbin")), std::ios::binary);
-    const std::string image(std::istreambuf_iterator<char>(file), {});
+    std::string image(std::istreambuf_iterator<char>(file), {});
     expect(!image.empty(), "the kernels are in lib/kernels");
+    return image;
+}
+
+CUmodule load_module(const std::string& name) {
     CUmodule module = nullptr;
-    SLUICE_MUST(cuModuleLoadData(&module, image.data()));
+    SLUICE_MUST(cuModuleLoadData(&module, module_image(name).data()));
     return module;
 }
 

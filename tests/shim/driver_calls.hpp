@@ -9,7 +9,10 @@ namespace sluice::test {
 
 inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
-/// Loads lib/kernels/<name> in whichever form the device takes.
+bool is_host_device();
+
+/// lib/kernels/<name>, in whichever form the device takes.
+std::string module_image(const std::string& name);
 CUmodule load_module(const std::string& name);
 CUfunction function_in(CUmodule module, const char* name);
 
@@ -17,6 +20,11 @@ CUfunction function_in(CUmodule module, const char* name);
 CUfunction test_kernel(const char* name);
 
 Code launch(Stream stream, CUfunction function, void** values, Shape shape = {});
+
+// graph_scenarios.cpp
+void a_kernels_attributes_govern_its_function();
+void a_texture_reference_is_read_as_last_bound();
+void a_recapture_takes_its_launches();
 
 template <class Function>
 Function look_up(const char* name, int version) {

@@ -378,6 +378,9 @@ std::vector<Scenario> own_scenarios() {
             {"created_context", a_created_context_keeps_its_order},
             {"per_thread_streams", per_thread_streams_belong_to_their_threads},
             {"capture", a_capture_takes_exactly_its_own_launches},
+            {"recapture", a_recapture_takes_its_launches},
+            {"kernel_attributes", a_kernels_attributes_govern_its_function},
+            {"texture_reference", a_texture_reference_is_read_as_last_bound, false},
             {"release", the_last_release_ends_the_context},
             {"fork", a_forked_child_exits_while_work_is_queued},
             {"any_thread", the_context_holds_on_any_thread, false}};

@@ -27,6 +27,24 @@ __global__ void step_by_symbol(Word* state) { *state = mix(*state, symbol); }
 
 __global__ void print_word(const Word* state) { printf("  the device sees %u\n", *state); }
 
+__global__ void count_new_grid_ids(Word* last_and_count) {
+    Word id = 0;
+    asm volatile("mov.u32 %0, %%gridid;" : "=r"(id));
+    last_and_count[1] += id != last_and_count[0] ? 1 : 0;
+    last_and_count[0] = id;
+}
+
+void each_launch_has_its_own_grid_id() {
+    constexpr Word launches = 2000;
+    const DeviceWords words(allocate_device(2));
+    write_word(words.get(), ~Word{0});
+    write_word(words.get() + 1, 0);
+    for (Word made = 0; made != launches; ++made)
+        count_new_grid_ids<<<1, 1, 0, cudaStreamLegacy>>>(words.get());
+    SLUICE_MUST(synchronize_device());
+    expect_equal(read_word(words.get() + 1), launches, "launches with another id than the one before");
+}
+
 void configured_launches_keep_their_place() {
     Busy busy;
     cudaLaunchAttribute priority{};
@@ -149,6 +167,7 @@ std::vector<Scenario> own_scenarios() {
     return {{"configured_launches", configured_launches_keep_their_place},
             {"cooperative", cooperative_launches_keep_their_place},
             {"capture", a_capture_takes_exactly_its_own_launches},
+            {"grid_id", each_launch_has_its_own_grid_id},
             {"printf", synchronizing_flushes_the_device_printf},
             {"per_thread_streams", per_thread_streams_belong_to_their_threads},
             {"other_memory", symbols_pools_and_managed_memory_keep_their_place}};

@@ -168,6 +168,26 @@ void a_late_failure_stays_with_its_stream() {
     busy.tally.check(busy.stream);
 }
 
+#if CUDA_VERSION >= 13000
+void a_named_context_reports_its_own_late_failure() {
+    expect(open_devices(2) == 2, "there is a second device");
+    CUcontext first = nullptr;
+    CUcontext second = nullptr;
+    SLUICE_MUST(cuDevicePrimaryCtxRetain(&first, 0));
+    SLUICE_MUST(cuDevicePrimaryCtxRetain(&second, 1));
+    Busy busy;
+    for (const auto synchronize_named :
+         {cuCtxSynchronize_v2, look_up<PFN_cuCtxSynchronize_v13000>("cuCtxSynchronize", 13000)}) {
+        settle(busy);
+        queue_refused_launch(busy);
+        succeed(synchronize_named(second), "synchronizing another context than the current one");
+        use_device_on_this_thread(1);
+        expect_equal(synchronize_named(first), refusal, "synchronizing the context that has the failure");
+        use_device_on_this_thread(0);
+    }
+}
+#endif
+
 void a_late_failure_reaches_later_events() {
     const OwnedEvent before(make_event());
     const OwnedEvent after(make_event());
@@ -263,17 +283,23 @@ void an_exit_waits_for_the_worker() {
 }  // namespace
 
 std::vector<Scenario> treatment_scenarios() {
-    return {{"pure_queries", pure_queries_do_not_wait_for_the_worker},
+    return {
+        {"pure_queries", pure_queries_do_not_wait_for_the_worker},
             {"setters", setters_wait_only_if_they_change_something},
             {"overtaking_setter", a_launch_that_a_setter_overtakes_validates_nothing},
             {"launch_attributes", launches_that_record_an_event_go_direct},
             {"clusters", launches_in_clusters_are_queued},
             {"late_failure", a_late_failure_stays_with_its_stream},
+#if CUDA_VERSION >= 13000
+            {"late_failure_named", a_named_context_reports_its_own_late_failure},
+#endif
             {"late_failure_events", a_late_failure_reaches_later_events},
             {"late_failure_destroyed", a_late_failure_outlives_its_stream},
             {"lent_stream", nothing_is_held_back_on_a_lent_stream},
-            {"lent_stream_events", a_lent_stream_keeps_its_order_against_events},
-            {"held_exit", an_exit_waits_for_the_worker}};
+            {"lent_stream_events", a_lent_stream_keeps_its_order_against_events}, {
+            "held_exit", an_exit_waits_for_the_worker
+        }
+    };
 }
 
 }  // namespace sluice::test

@@ -43,7 +43,10 @@ void* __libc_malloc(std::size_t size);
 void* __libc_calloc(std::size_t count, std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
-void* malloc(std::size_t size) noexcept { return may_allocate() ? __libc_malloc(size) : nullptr; }
+// Some are weak, because the fault sweep has its own.
+[[gnu::weak]] void* malloc(std::size_t size) noexcept {
+    return may_allocate() ? __libc_malloc(size) : nullptr;
+}
 
 // Never fails, because glibc aborts if it cannot register a thread-local destructor.
 void* calloc(std::size_t count, std::size_t size) noexcept {
@@ -51,11 +54,10 @@ void* calloc(std::size_t count, std::size_t size) noexcept {
     return __libc_calloc(count, size);
 }
 
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+[[gnu::weak]] void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
     return may_allocate() ? __libc_memalign(alignment, size) : nullptr;
 }
 
-// Weak, because the fault sweep has its own.
 [[gnu::weak]] void* mmap(void* address, std::size_t size, int protection, int flags, int file,
                          off_t offset) noexcept {
     return may_allocate() ? mmap64(address, size, protection, flags, file, offset) : MAP_FAILED;

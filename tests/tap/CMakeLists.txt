@@ -15,8 +15,10 @@ add_executable(sluice-driver-table-tests driver_table_test.cpp)
 target_link_libraries(sluice-driver-table-tests PRIVATE sluice::workers sluice_test_support)
 target_compile_options(sluice-driver-table-tests PRIVATE -O0)
 foreach(backend IN ITEMS host cuda)
-    add_test(NAME ${backend}.driver_table COMMAND sluice-driver-table-tests)
-    set_tests_properties(${backend}.driver_table PROPERTIES
+    add_test(NAME ${backend}.driver_table COMMAND sluice-driver-table-tests "~[copy_batches]")
+    add_test(NAME ${backend}.driver_table_batches COMMAND sluice-driver-table-tests "[copy_batches]")
+    set_tests_properties(${backend}.driver_table ${backend}.driver_table_batches PROPERTIES
         ENVIRONMENT SLUICE_TEST_BACKEND=${backend} LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 300)
+    set_tests_properties(${backend}.driver_table_batches PROPERTIES SKIP_REGULAR_EXPRESSION "skipped:")
 endforeach()
-set_tests_properties(cuda.driver_table PROPERTIES RESOURCE_LOCK gpu)
+set_tests_properties(cuda.driver_table cuda.driver_table_batches PROPERTIES RESOURCE_LOCK gpu)

@@ -74,15 +74,15 @@ TEST_CASE_METHOD(Batch,
 }
 
 #if CUDA_VERSION >= 12080
-
 TEST_CASE_METHOD(Batch, "a driver that cannot batch copies says so") {
     driver.copy_batch_with_attributes = nullptr;
     CHECK_FALSE(driver.can_batch_copies());
     CHECK(issue() == CUDA_ERROR_NOT_SUPPORTED);
 }
+#endif
 
-TEST_CASE_METHOD(Batch, "an empty or uneven batch does not reach the driver") {
-    if (!driver.can_batch_copies()) return;
+TEST_CASE_METHOD(Batch, "an empty or uneven batch does not reach the driver", "[copy_batches]") {
+    if (is_skipped_unless(driver.can_batch_copies(), "CUDA 12.8")) return;
     const tap::Count calls("cuMemcpyBatchAsync");
     CHECK(driver.copy_batch({}, {}, {}, stream) == CUDA_SUCCESS);
     CHECK(driver.copy_batch(destinations, std::span(sources).first(1), sizes, stream) ==
@@ -92,8 +92,8 @@ TEST_CASE_METHOD(Batch, "an empty or uneven batch does not reach the driver") {
     CHECK(calls.total() == 0);
 }
 
-TEST_CASE_METHOD(Batch, "the tap counts, holds and fails a batch") {
-    if (!driver.can_batch_copies()) return;
+TEST_CASE_METHOD(Batch, "the tap counts, holds and fails a batch", "[copy_batches]") {
+    if (is_skipped_unless(driver.can_batch_copies(), "CUDA 12.8")) return;
     const tap::Count calls("cuMemcpyBatchAsync");
     const tap::Failure failure("cuMemcpyBatchAsync", CUDA_ERROR_UNKNOWN);
     std::future<CUresult> held;
@@ -104,7 +104,5 @@ TEST_CASE_METHOD(Batch, "the tap counts, holds and fails a batch") {
     CHECK(held.get() == CUDA_ERROR_UNKNOWN);
     CHECK(calls.total() == 1);
 }
-
-#endif
 
 }  // namespace sluice

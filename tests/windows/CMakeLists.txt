@@ -28,3 +28,10 @@ endforeach()
 add_test(NAME windows.the_dlls_export_the_interface_and_import_only_windows
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-dlls" "${CMAKE_OBJDUMP}" "${PROJECT_BINARY_DIR}"
             "${PROJECT_SOURCE_DIR}/api/include")
+
+add_executable(sluice-code-page code_page.cpp)
+target_link_libraries(sluice-code-page PRIVATE sluice::runtime)
+set_target_properties(sluice-code-page PROPERTIES UNITY_BUILD OFF)
+configure_file(code_page.manifest "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sluice-code-page.exe.manifest" COPYONLY)
+add_test(NAME windows.source_text_may_be_in_the_code_page COMMAND sluice-code-page)
+set_tests_properties(windows.source_text_may_be_in_the_code_page PROPERTIES SKIP_RETURN_CODE 77)

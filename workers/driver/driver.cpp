@@ -31,14 +31,12 @@ bool Driver::is_stale() const {
     return true;
 }
 
-Status Driver::fill_from(const platform::Library& opened) {
-    const auto get_version =
-        reinterpret_cast<PFN_cuDriverGetVersion_v2020>(opened.symbol("cuDriverGetVersion"));
+Status Driver::fill_from(const std::function<void*(const char*)>& symbol) {
+    const auto get_version = reinterpret_cast<PFN_cuDriverGetVersion_v2020>(symbol("cuDriverGetVersion"));
     if (get_version == nullptr || get_version(&version) != CUDA_SUCCESS) {
         return failure(Code::no_driver, library, " is not a working CUDA driver");
     }
-    const auto get_address =
-        reinterpret_cast<PFN_cuGetProcAddress_v12000>(opened.symbol("cuGetProcAddress_v2"));
+    const auto get_address = reinterpret_cast<PFN_cuGetProcAddress_v12000>(symbol("cuGetProcAddress_v2"));
     if (version < oldest_version || get_address == nullptr) {
         return failure(Code::no_driver, library, " supports CUDA ", version_text(version),
                        ", but Sluice needs ", version_text(oldest_version), " or later: update the driver");
@@ -69,6 +67,8 @@ std::string Driver::library_of(const std::string& choice) {
 }
 
 Expected<Driver> Driver::load(const std::string& choice) {
+    // A stand-in does nothing if it finds that the driver was loaded before it could cover it.
+    platform::start_shim(false);
     Driver driver;
     driver.library = library_of(choice);
 
@@ -77,7 +77,7 @@ Expected<Driver> Driver::load(const std::string& choice) {
         return failure(Code::no_driver, "no CUDA driver could be loaded (", library.status().message(),
                        "): install NVIDIA's, or set SLUICE_DRIVER=host to run on the CPU");
     }
-    SLUICE_TRY(driver.fill_from(*library));
+    SLUICE_TRY(driver.fill_from([&](const char* name) { return library->symbol(name); }));
 
     CUresult result = driver.init(0);
     if (result == CUDA_SUCCESS) result = driver.device_count(&driver.devices);
@@ -113,6 +113,11 @@ int Driver::attribute(int ordinal, CUdevice_attribute which) const {
     int value = 0;
     if (device_get(&device, ordinal) != CUDA_SUCCESS) return 0;
     return device_attribute(&value, which, device) == CUDA_SUCCESS ? value : 0;
+}
+
+int Driver::architecture_of(int ordinal) const {
+    return 10 * attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+           attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
 #if CUDA_VERSION >= 12080

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,7 +45,7 @@ struct Driver {
 
     static std::string library_of(const std::string& choice);
     /// Checks the version and finds every function, without initialising anything.
-    Status fill_from(const platform::Library& opened);
+    Status fill_from(const std::function<void*(const char*)>& symbol);
 
     /// The result as a status whose message starts with `what`.
     Status check(CUresult result, std::string_view what) const {
@@ -55,6 +56,9 @@ struct Driver {
     Expected<std::size_t> memory_of(int ordinal) const;
     /// Zero if the driver does not know the attribute.
     [[nodiscard]] int attribute(int ordinal, CUdevice_attribute which) const;
+
+    /// 90 for sm_90.
+    [[nodiscard]] int architecture_of(int ordinal) const;
 
     /// False before CUDA 12.8, whether of the driver or of the headers.
     [[nodiscard]] bool can_batch_copies() const;

@@ -9,7 +9,8 @@
 namespace sluice {
 
 // Made by the build, from kernels.cu.
-const void* mover_fatbin();
+const void* mover_cubin();
+const void* mover_portable_ptx();
 const void* mover_host();
 
 namespace {
@@ -19,6 +20,15 @@ static_assert(Moves::most == ir::CopyRun::most_transfers);
 /// Small blocks, which find room beside most kernels.
 constexpr std::uint16_t mover_threads = 128;
 constexpr std::uint32_t blocks_for_one = 4;
+
+/// Ready code spares an H100 the compiling, but only a driver as new as the toolkit is sure to know its
+/// format.
+const void* mover_image(const Context& context) {
+    const Driver& driver = *context.driver;
+    if (driver.is_host) return mover_host();
+    const bool takes_cubin = driver.architecture_of(context.ordinal) == 90 && driver.version >= CUDA_VERSION;
+    return takes_cubin ? mover_cubin() : mover_portable_ptx();
+}
 
 }  // namespace
 
@@ -30,18 +40,17 @@ void Mover::load(const Context& context) {
         driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
         return;
     }
-    const Status loaded = load_kernels(driver);
+    const Status loaded = load_kernels(driver, mover_image(context));
     if (!loaded.ok()) log::write(log::Level::warning, loaded.message());
     is_ready_ = loaded.ok();
 }
 
-Status Mover::load_kernels(const Driver& driver) {
+Status Mover::load_kernels(const Driver& driver, const void* image) {
     const auto check = [&](CUresult result) {
         return driver.check(result, "loading the kernels for small copies");
     };
     CUmodule loaded = nullptr;
-    SLUICE_TRY(check(
-        driver.module_load(&loaded, driver.is_host ? mover_host() : mover_fatbin(), 0, nullptr, nullptr)));
+    SLUICE_TRY(check(driver.module_load(&loaded, image, 0, nullptr, nullptr)));
     module_ = {driver, loaded};
 
     const auto find = [&](ir::Kernel& kernel, const char* name, std::uint32_t bytes) {

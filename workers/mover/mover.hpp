@@ -27,7 +27,7 @@ public:
     CUresult issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const;
 
 private:
-    Status load_kernels(const Driver& driver);
+    Status load_kernels(const Driver& driver, const void* image);
 
     std::mutex mutex_;
     bool has_tried_ = false;

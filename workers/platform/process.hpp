@@ -19,6 +19,10 @@ std::int64_t process_id();
 /// Runs `handler` in the child of every later fork.
 void on_fork_in_child(void (*handler)());
 
+/// Runs `handler` at exit, after the program's own handlers and static destructors. Some of those read memory
+/// that an earlier one has freed, as PyTorch's do, and get away with it only if nothing allocates in between.
+void after_exit_handlers(void (*handler)());
+
 /// Whether the process is ending and has killed every other thread, as Windows does before a DLL's
 /// destructors run. Their locks may be held for good.
 #ifdef _WIN32

@@ -11,14 +11,14 @@ namespace {
 /// Templates' names run to kilobytes.
 constexpr std::size_t most_name_bytes = 240;
 
+}  // namespace
+
 std::string demangled(std::string name) {
     if (!name.starts_with("_Z")) return name;
     const std::unique_ptr<char, decltype(&std::free)> plain(
         abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
     return plain ? plain.get() : name;
 }
-
-}  // namespace
 
 std::string readable(std::string_view names) {
     std::string joined;

@@ -41,4 +41,7 @@ struct Event {
 /// An event's text for people: demangled, joined with commas, and cut short.
 std::string readable(std::string_view names);
 
+/// A name that is not mangled stays as it is.
+std::string demangled(std::string name);
+
 }  // namespace sluice::trace

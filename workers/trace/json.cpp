@@ -53,10 +53,24 @@ std::string in_microseconds(Duration length) {
     return text(nanoseconds / 1000, ".", text(1000 + nanoseconds % 1000).substr(1));
 }
 
+constexpr std::string_view opening_start = R"([{"ph":"M","pid":)";
+constexpr std::string_view opening_name = R"(,"name":"process_name","args":{"name":"Sluice")";
+
+std::string run_field(std::string_view run) { return text(R"(,"run":)", quote(run)); }
+
 }  // namespace
 
-std::string Json::opening() const {
-    return text(R"([{"ph":"M","pid":)", process_, R"(,"name":"process_name","args":{"name":"Sluice"}})");
+bool Json::is_trace(std::string_view head) {
+    return head.empty() || head == "[]\n" ||
+           (head.starts_with(opening_start) && head.find(opening_name) != std::string_view::npos);
+}
+
+bool Json::is_of_run(std::string_view head, std::string_view run) {
+    return !run.empty() && head.find(text(opening_name, run_field(run))) != std::string_view::npos;
+}
+
+std::string Json::opening(std::string_view run) const {
+    return text(opening_start, process_, opening_name, run.empty() ? "" : run_field(run), "}}");
 }
 
 std::string_view Json::format(const Event& event, std::string_view names) {

@@ -14,7 +14,11 @@ public:
     /// Times are counted from `origin`.
     Json(std::int64_t process, Time origin) : process_(process), origin_(origin) {}
 
-    [[nodiscard]] std::string opening() const;
+    /// Whether a file that begins so has nothing in it, or a trace of Sluice's.
+    static bool is_trace(std::string_view head);
+    static bool is_of_run(std::string_view head, std::string_view run);
+
+    [[nodiscard]] std::string opening(std::string_view run) const;
     /// Valid until the next call.
     std::string_view format(const Event& event, std::string_view names);
     /// With a note, if there is one.

@@ -1,17 +1,16 @@
 #include "workers/trace/recorder.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <vector>
 
 #include "workers/log.hpp"
 #include "workers/platform/heap.hpp"
-#include "workers/platform/output_file.hpp"
 #include "workers/platform/process.hpp"
 #include "workers/threading/job_thread.hpp"
 #include "workers/trace/json.hpp"
 #include "workers/trace/trace.hpp"
+#include "workers/trace/trace_file.hpp"
 
 namespace sluice::trace {
 namespace {
@@ -56,13 +55,8 @@ public:
 
 private:
     std::string open() {
-        status_ = file_.open(path_);
-        // Another process is writing it, which was given the same setting.
-        if (status_.ok() && !file_.claim()) {
-            status_ = file_.open(text(path_, ".", platform::process_id()));
-            file_.claim();
-        }
-        return json_.emplace(platform::process_id(), origin_).opening();
+        status_ = claim_file(path_, file_);
+        return json_.emplace(platform::process_id(), origin_).opening(current_run());
     }
 
     void put(std::string_view bytes) {
@@ -177,11 +171,10 @@ Status write_to(const std::string& path) {
         return failure(Code::forked, "this process was forked while a trace was being written");
     std::string absolute;
     if (!path.empty()) {
-        platform::OutputFile trial;
-        SLUICE_TRY(trial.open(path));
+        SLUICE_TRY(check_file(path));
         absolute = platform::absolute_path(path);
         [[maybe_unused]] static const int registered =
-            (platform::on_fork_in_child(leave_to_parent), std::atexit(finish_at_exit));
+            (platform::on_fork_in_child(leave_to_parent), platform::after_exit_handlers(finish_at_exit), 0);
     }
     const std::lock_guard lock(shared.mutex);
     shared.write_pending(true);

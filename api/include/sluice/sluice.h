@@ -91,7 +91,14 @@ typedef struct sluice_error {
 /* The constant's name, such as "SLUICE_TIMEOUT". Never null. */
 SLUICE_API const char* sluice_status_name(sluice_status status);
 
-/* "major.minor.patch" */
+/* Of these headers. SLUICE_VERSION_NUMBER is for comparing: 10203 for 1.2.3. */
+#define SLUICE_VERSION_MAJOR 0
+#define SLUICE_VERSION_MINOR 1
+#define SLUICE_VERSION_PATCH 0
+#define SLUICE_VERSION_NUMBER \
+    (SLUICE_VERSION_MAJOR * 10000 + SLUICE_VERSION_MINOR * 100 + SLUICE_VERSION_PATCH)
+
+/* Of the library that is loaded, as "major.minor.patch". */
 SLUICE_API const char* sluice_version(void);
 
 /* ---- Handles: checked on every use. Zero is never valid. ---- */
@@ -116,7 +123,8 @@ typedef struct sluice_ticket {
 
 /* ---- Settings ---- */
 
-/* Sets a process-wide setting, overriding the variable SLUICE_<NAME>.
+/* Sets a process-wide setting, overriding the variable SLUICE_<NAME>. Letter case does not matter, except in
+ * paths, and 1 and 0 may be written as true, on or yes and false, off or no.
  *
  *   driver      cuda (default), host, or the path of a library     fixed once a driver is loaded
  *   devices     a list such as cuda:1,cuda:0 (default: all)        fixed once a driver is loaded
@@ -433,9 +441,9 @@ SLUICE_API sluice_status sluice_module_load_file(sluice_client client, int32_t d
                                                  sluice_module* module, sluice_error* error);
 
 /* Compiles CUDA C source text with NVRTC, for the device, and loads it. `options` is null, or NVRTC's
- * options, one to a line. Source that does not compile gives SLUICE_INVALID_MODULE. `log`, which may be null,
- * receives as much as fits of the compiler's log, warnings included. A file's own folder is searched for its
- * includes. */
+ * options, on one line or several. Source that does not compile gives SLUICE_INVALID_MODULE. `log`, which may
+ * be null, receives as much as fits of the compiler's log, warnings included. A file's own folder is searched
+ * for its includes. */
 SLUICE_API sluice_status sluice_module_compile(sluice_client client, int32_t device, const char* source,
                                                uint64_t size, const char* options, char* log,
                                                uint64_t log_capacity, sluice_module* module,
@@ -447,6 +455,9 @@ SLUICE_API sluice_status sluice_module_compile_file(sluice_client client, int32_
 /* Invalidates the module, its kernels and its variables. Launches that were accepted still run. */
 SLUICE_API sluice_status sluice_module_unload(sluice_module module, sluice_error* error);
 
+/* By its name in the source, such as scale, image::blur or scale<float>, or by its mangled name. Overloads
+ * also need their parameters: scale(float*, int). A template that compiled source did not instantiate is
+ * compiled now, unless it uses one of the module's variables. */
 SLUICE_API sluice_status sluice_module_kernel(sluice_module module, const char* name, sluice_kernel* kernel,
                                               sluice_error* error);
 

@@ -10,7 +10,7 @@
  *    for room, and otherwise gives SLUICE_FULL, having accepted nothing.
  *  - Offsets and `bytes` are in bytes, and `count` and `length` in elements. A complex array is one of
  *    twice as many real numbers.
- *  - A path is in UTF-8 or, on Windows, in the system's code page.
+ *  - A path, or source text, is in UTF-8 or, on Windows, in the system's code page.
  *  - `number` names a command on its stream, for sluice_lv_wait and sluice_lv_notify.
  */
 #ifndef SLUICE_SLUICE_LABVIEW_H

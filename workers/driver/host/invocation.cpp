@@ -96,9 +96,14 @@ int Function::resident_blocks(int threads, std::size_t shared_bytes) const {
                      limits::multiprocessor_shared_bytes / shared});
 }
 
+CUfunction function_of(const void* handle) {
+    const auto kernel = std::dynamic_pointer_cast<LibraryKernel>(lookup_resource(handle));
+    return kernel ? kernel->function : static_cast<CUfunction>(const_cast<void*>(handle));
+}
+
 Invocation::Invocation(const Context& context, const CUDA_KERNEL_NODE_PARAMS& request,
                        const Grouping& grouping)
-    : function_(request.func ? request.func : reinterpret_cast<CUfunction>(request.kern)),
+    : function_(request.func ? function_of(request.func) : function_of(request.kern)),
       context_(&context),
       grid_(request.gridDimX, request.gridDimY, request.gridDimZ),
       block_(request.blockDimX, request.blockDimY, request.blockDimZ) {

@@ -27,6 +27,18 @@ struct Function : Resource {
     Cluster required_cluster{};
 };
 
+// A library's kernel. Here a library belongs to the context that loaded it, so there is one function.
+struct LibraryKernel : Resource {
+    using Handle = CUkernel;
+
+    LibraryKernel(Context& owner, CUfunction loaded) : Resource(&owner), function(loaded) {}
+
+    CUfunction function;
+};
+
+// Where CUDA takes a CUfunction, it often takes a CUkernel too.
+CUfunction function_of(const void* handle);
+
 // Which blocks a launch wants to run together. It is checked, but they still run one after another.
 struct Grouping {
     bool cooperative = false;

@@ -1,37 +1,30 @@
 #include "workers/platform/library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
-#include <cstdlib>
+#include <array>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
-#include <vector>
 
 namespace sluice::platform {
 namespace {
 
 constexpr const char* driver_name = "libcuda.so.1";
 
-bool is_stand_in(void* handle) { return handle != nullptr && dlsym(handle, "sluice_stand_in") != nullptr; }
+const link_map* library_at(const void* address) {
+    Dl_info unused;
+    void* library = nullptr;
+    return dladdr1(address, &unused, &library, RTLD_DL_LINKMAP) != 0 ? static_cast<link_map*>(library)
+                                                                     : nullptr;
+}
 
-/// Where the loader would have looked, in its order: LD_LIBRARY_PATH, its cache, and the system's
-/// directories.
-std::vector<std::string> driver_candidates() {
-    const std::string suffix = text("/", driver_name);
-    std::vector<std::string> paths;
-    const char* variable = secure_getenv("LD_LIBRARY_PATH");  // NOLINT(concurrency-mt-unsafe): only read
-    std::istringstream directories(variable != nullptr ? variable : "");
-    for (std::string directory; std::getline(directories, directory, ':');) {
-        if (!directory.empty()) paths.push_back(directory + suffix);
-    }
-    std::ifstream cache("/etc/ld.so.cache", std::ios::binary);
-    for (std::string entry; std::getline(cache, entry, '\0');) {
-        if (entry.starts_with('/') && entry.ends_with(suffix)) paths.push_back(entry);
-    }
-    for (const char* directory : {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"})
-        paths.push_back(directory + suffix);
-    return paths;
+/// Zeros if it cannot be read.
+template <class T>
+T read_at(std::ifstream& file, std::uint64_t offset) {
+    T value{};
+    file.seekg(static_cast<std::streamoff>(offset)).read(reinterpret_cast<char*>(&value), sizeof value);
+    return file ? value : T{};
 }
 
 }  // namespace
@@ -44,7 +37,12 @@ Expected<Library> Library::open(const std::string& name) {
     return library;
 }
 
-void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
+void* Library::symbol(const char* name) const {
+    const CoveredDriver* const covered = covered_driver;
+    void* const own =
+        covered != nullptr && covered->library.handle_ == handle_ ? covered->own_function(name) : nullptr;
+    return own != nullptr ? own : dlsym(handle_, name);
+}
 
 void* host_symbol(const char* name) {
     if (void* found = dlsym(RTLD_DEFAULT, name)) return found;
@@ -52,16 +50,40 @@ void* host_symbol(const char* name) {
     return engine != nullptr ? dlsym(engine, name) : nullptr;
 }
 
-bool is_driver_a_stand_in() { return is_stand_in(dlopen(driver_name, RTLD_LAZY | RTLD_NOLOAD)); }
+// The table of sections is in the file alone.
+std::span<const std::byte> device_code_beside(const void* function) {
+    constexpr auto wanted = std::to_array(".nv_fatbin");
+    const link_map* const library = library_at(function);
+    if (library == nullptr) return {};
+    std::ifstream file(*library->l_name != '\0' ? library->l_name : "/proc/self/exe", std::ios::binary);
+    const auto header = read_at<ElfW(Ehdr)>(file, 0);
+    const auto section = [&](std::size_t index) {
+        return read_at<ElfW(Shdr)>(file, header.e_shoff + index * header.e_shentsize);
+    };
+    const std::uint64_t names = section(header.e_shstrndx).sh_offset;
+    for (std::size_t index = 0; index != header.e_shnum; ++index) {
+        const ElfW(Shdr) found = section(index);
+        if (read_at<std::array<char, wanted.size()>>(file, names + found.sh_name) != wanted) continue;
+        const auto* const start = reinterpret_cast<const std::byte*>(library->l_addr + found.sh_addr);
+        // The file may have been replaced since it was loaded.
+        if (library_at(start) == library && library_at(start + found.sh_size - 1) == library)
+            return {start, found.sh_size};
+    }
+    return {};
+}
+
+// Any call through a thunk does it, and this one is harmless to a driver that has none.
+void start_shim(bool may_load) {
+    void* const driver = dlopen(driver_name, may_load ? RTLD_LAZY : RTLD_LAZY | RTLD_NOLOAD);
+    void* const function = driver != nullptr ? dlsym(driver, "cuDriverGetVersion") : nullptr;
+    int version = 0;
+    if (function != nullptr) reinterpret_cast<int (*)(int*)>(function)(&version);
+}
 
 std::string cuda_driver_name() {
-    if (!is_stand_in(dlopen(driver_name, RTLD_LAZY))) return driver_name;
-    for (const std::string& path : driver_candidates()) {
-        void* handle = dlopen(path.c_str(), RTLD_LAZY);
-        if (handle != nullptr && !is_stand_in(handle)) return path;
-    }
-    // A name that cannot be loaded, so that the loader's message says what is missing.
-    return text(driver_name, " (NVIDIA's own)");
+    if (covered_driver == nullptr) start_shim(true);
+    const CoveredDriver* const covered = covered_driver;
+    return covered != nullptr ? covered->path : driver_name;
 }
 
 std::string host_driver_name() {

@@ -6,10 +6,12 @@
 #include <cerrno>
 #include <system_error>
 
+#include "workers/platform/linux/descriptors.hpp"
+
 namespace sluice::platform {
 
 Status Pollable::open() {
-    descriptor_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    descriptor_ = above_standard_streams(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (descriptor_ >= 0) return {};
     return failure(Code::no_memory, "creating a descriptor: ", std::generic_category().message(errno));
 }

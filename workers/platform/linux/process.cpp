@@ -3,7 +3,26 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
+
 namespace sluice::platform {
+namespace {
+
+/// The trace's and the report's.
+std::array<std::atomic<void (*)()>, 2> last_handlers{};
+std::atomic<std::size_t> last_handler_count = 0;
+
+/// The loader runs these last of all.
+[[gnu::destructor]] void run_last_handlers() {
+    for (void (*const handler)() : last_handlers) {
+        if (handler != nullptr) handler();
+    }
+}
+
+}  // namespace
+
+void after_exit_handlers(void (*handler)()) { last_handlers.at(last_handler_count++) = handler; }
 
 std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::string_view prefix) {
     std::vector<std::pair<std::string, std::string>> found;

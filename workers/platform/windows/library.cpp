@@ -76,7 +76,9 @@ void* host_symbol(const char* name) {
     return nullptr;
 }
 
-bool is_driver_a_stand_in() { return false; }
+std::span<const std::byte> device_code_beside(const void* /*function*/) { return {}; }
+
+void start_shim(bool /*may_load*/) {}
 
 std::string cuda_driver_name() {
     std::wstring directory(longest_path, L'\0');

@@ -1,5 +1,6 @@
 #include "workers/platform/process.hpp"
 
+#include <cstdlib>
 #include <memory>
 
 #include "workers/platform/windows/system.hpp"
@@ -40,6 +41,9 @@ std::string to_utf8(std::string_view text) {
 std::int64_t process_id() { return GetCurrentProcessId(); }
 
 void on_fork_in_child(void (* /*handler*/)()) {}
+
+// A DLL's own handlers run when it is detached, which is after the program's.
+void after_exit_handlers(void (*handler)()) { std::atexit(handler); }
 
 bool has_lost_threads() { return RtlDllShutdownInProgress() != 0; }
 

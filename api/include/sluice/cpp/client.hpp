@@ -71,7 +71,7 @@ public:
             get<sluice_module>(sluice_module_load_file, reinterpret_cast<const char*>(text.c_str())));
     }
 
-    /// Compiles CUDA C source text. `options` has one to a line, and `log`, if given, receives the
+    /// Compiles CUDA C source text. `options` are NVRTC's, and `log`, if given, receives the
     /// compiler's, also when this throws. See sluice_module_compile.
     [[nodiscard]] Module compile(std::string_view source, const std::string& options = {},
                                  std::string* log = nullptr) const {

@@ -6,6 +6,15 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     return entry([&](Lock&) { begin_capture(any_stream(handle), mode); });
 }
 
+// Of CUDA 13.3, which these headers may lack. The graph that it would update is not looked at.
+#if CUDA_VERSION < 13030
+extern "C" [[gnu::visibility("default")]] CUresult
+cuStreamBeginRecaptureToGraph(  // NOLINT(readability-identifier-naming)
+    CUstream handle, CUstreamCaptureMode mode, CUgraph /*graph*/, void* /*callback*/, void* /*data*/) {
+    return cuStreamBeginCapture(handle, mode);
+}
+#endif
+
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     return entry([&](Lock&) {
         required(graph) = nullptr;

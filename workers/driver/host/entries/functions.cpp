@@ -86,11 +86,22 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction han
     });
 }
 
-// There are no libraries, so a function stands in for its own CUkernel.
+// A function may stand in for its own CUkernel.
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
     return entry([&](Lock&) {
-        auto* handle = reinterpret_cast<CUfunction>(kernel);
-        current_function(handle);
-        required(function) = handle;
+        current_function(function_of(kernel));
+        required(function) = function_of(kernel);
+    });
+}
+
+CUresult cuKernelGetName(const char** name, CUkernel kernel) {
+    return entry(
+        [&](Lock&) { required(name) = find<Function>(find<LibraryKernel>(kernel)->function)->kernel.name; });
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice /*device*/) {
+    return entry([&](Lock&) {
+        set_attribute(*find<Function>(find<LibraryKernel>(kernel)->function), attribute, value);
     });
 }

@@ -16,6 +16,7 @@ struct Module : Resource {
 
     std::unique_ptr<NativeLibrary> library;
     std::vector<CUfunction> functions;
+    std::vector<CUkernel> kernels;
 };
 
 // The error log among a load's options. Its size is both given and returned in place of a pointer.
@@ -83,6 +84,7 @@ CUresult cuModuleUnload(CUmodule handle) {
         const auto module = current_module(handle);
         remove_resource(handle);
         for (CUfunction function : module->functions) remove_resource(function);
+        for (CUkernel kernel : module->kernels) remove_resource(kernel);
         for (const auto* variable = module->library->listing().variables; variable; variable = variable->next)
             take_allocation(address_of(variable->address), Allocation::Kind::variable);
         module->context->quiesce(lock);
@@ -129,5 +131,30 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* size, CUmodule han
             return CUDA_SUCCESS;
         }
         return CUDA_ERROR_NOT_FOUND;
+    });
+}
+
+// A variable stands in for a texture reference, which nothing here can be bound to.
+CUresult cuModuleGetTexRef(CUtexref* reference, CUmodule handle, const char* name) {
+    return cuModuleGetGlobal(reinterpret_cast<CUdeviceptr*>(reference), nullptr, handle, name);
+}
+
+// A library is a module of the current context.
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* options, void** values,
+                           unsigned count, CUlibraryOption* /*options*/, void** /*values*/,
+                           unsigned /*count*/) {
+    return cuModuleLoadDataEx(reinterpret_cast<CUmodule*>(library), image, count, options, values);
+}
+
+CUresult cuLibraryUnload(CUlibrary library) { return cuModuleUnload(reinterpret_cast<CUmodule>(library)); }
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+    auto* const handle = reinterpret_cast<CUmodule>(library);
+    CUfunction function = nullptr;
+    if (const CUresult result = cuModuleGetFunction(&function, handle, name); result != CUDA_SUCCESS)
+        return result;
+    return entry([&](Lock&) {
+        required(kernel) = add(std::make_shared<LibraryKernel>(current_context(), function));
+        current_module(handle)->kernels.push_back(*kernel);
     });
 }

@@ -1,0 +1,140 @@
+#include "restart.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "bare.h"
+#include "objects.h"
+#include "thunks.h"
+
+enum {
+    /// The loader adds 288 bytes for each auditor, and has 1,664 more for libraries that are opened later.
+    tolerated_bytes = 512,
+    usual_optional_bytes = 512,
+    /// The most that the storage is sure to be aligned to.
+    most_alignment = 64,
+    /// Linux's limit on arguments.
+    most_argument_bytes = 6 << 20
+};
+
+/// The loader reads every such variable, the last one last, and ignores names that it does not know.
+static const char added_prefix[] = "GLIBC_TUNABLES=sluice.added=";
+static const char optional_name[] = "glibc.rtld.optional_static_tls=";
+
+static char** environment;
+/// Without a variable that a restart has added.
+static size_t variable_count;
+static const Elf64_auxv_t* auxiliary_values;
+static size_t added_bytes;
+static size_t needed_bytes;
+
+static size_t read_number(const char* text) {
+    const size_t base = after(text, "0x") != NULL ? 16 : 10;
+    size_t number = 0;
+    for (text += base == 16 ? 2 : 0; *text != '\0' && *text != ':'; ++text)
+        number = number * base + (size_t)(*text <= '9' ? *text - '0' : (*text | ' ') - 'a' + 10);
+    return number;
+}
+
+static char* append_number(char* end, size_t number) {
+    if (number >= 10) end = append_number(end, number / 10);
+    const char digit[] = {(char)('0' + number % 10), '\0'};
+    return append(end, digit);
+}
+
+void prepare_to_restart(char** variables) {
+    environment = variables;
+    while (variables[variable_count] != NULL) ++variable_count;
+    auxiliary_values = (const Elf64_auxv_t*)(variables + variable_count + 1);
+    const char* const added = variable_count != 0 ? after(variables[variable_count - 1], added_prefix) : NULL;
+    if (added == NULL) return;
+    added_bytes = read_number(added);
+    // The list cannot be made shorter: run-time libraries find the auxiliary values at its end.
+    variables[--variable_count] = "SLUICE_RESTARTED=1";
+}
+
+static size_t users_optional_bytes(void) {
+    size_t bytes = usual_optional_bytes;
+    for (size_t index = 0; index != variable_count; ++index) {
+        for (const char* rest = after(environment[index], "GLIBC_TUNABLES="); rest != NULL && *rest != '\0';
+             ++rest) {
+            if (after(rest, optional_name) != NULL) bytes = read_number(after(rest, optional_name));
+        }
+    }
+    return bytes;
+}
+
+/// The name that it was started by keeps the process's own name, unless that is a script's.
+static const char* program_path(void) {
+    static const char running[] = "/proc/self/exe";
+    const Elf64_auxv_t* value = auxiliary_values;
+    while (value->a_type != AT_NULL && value->a_type != AT_EXECFN) ++value;
+    struct stat named;
+    struct stat actual;
+    const bool is_same = value->a_type == AT_EXECFN &&
+                         system_call(SYS_stat, (long)value->a_un.a_val, (long)&named, 0, 0) == 0 &&
+                         system_call(SYS_stat, (long)running, (long)&actual, 0, 0) == 0 &&
+                         named.st_dev == actual.st_dev && named.st_ino == actual.st_ino;
+    return is_same ? (const char*)value->a_un.a_val : running;
+}
+
+/// As the kernel got them: a loader that is run by name has taken its own off the list in memory.
+static char** original_arguments(void) {
+    char* const text = allocate_pages(most_argument_bytes);
+    const long file = system_call(SYS_open, (long)"/proc/self/cmdline", O_RDONLY | O_CLOEXEC, 0, 0);
+    if (text == NULL || file < 0) return NULL;
+    long size = 0;
+    for (long got = 1; got > 0; size += got > 0 ? got : 0)
+        got = system_call(SYS_read, file, (long)(text + size), most_argument_bytes - size, 0);
+    system_call(SYS_close, file, 0, 0, 0);
+    char** const arguments = allocate_pages((size_t)(size + 1) * sizeof(char*));
+    char** next = arguments;
+    for (char* word = text; arguments != NULL && word < text + size; word += length_of(word) + 1)
+        *next++ = word;
+    return arguments;
+}
+
+/// With `added` as the last variable, or if that is null with no auditor. Returns only if it fails.
+static void restart(char* added) {
+    char** const arguments = original_arguments();
+    char** const variables = allocate_pages((variable_count + 2) * sizeof(char*));
+    if (arguments == NULL || variables == NULL) return;
+    char** next = variables;
+    for (size_t index = 0; index != variable_count; ++index) {
+        if (added != NULL || after(environment[index], "LD_AUDIT=") == NULL) *next++ = environment[index];
+    }
+    *next = added;
+    system_call(SYS_execve, (long)program_path(), (long)arguments, (long)variables, 0);
+}
+
+static bool asks_for_static_storage(const struct link_map* library) {
+    const Elf64_Dyn* const flags = dynamic_entry(library, DT_FLAGS);
+    return flags != NULL && (flags->d_un.d_val & DF_STATIC_TLS) != 0;
+}
+
+/// The program, or another library, may then ask on its behalf.
+static bool exports_storage(const struct link_map* library) {
+    const struct sluice_symbols symbols = symbols_of(library);
+    for (const Elf64_Sym* symbol = symbols.all; symbol != symbols.all + symbols.count; ++symbol) {
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_TLS && symbol->st_shndx != SHN_UNDEF) return true;
+    }
+    return false;
+}
+
+void restart_if_storage_lacks(const struct link_map* library) {
+    // The kernel's own library has no file.
+    if (is_equal(library->l_name, "linux-vdso.so.1")) return;
+    const Elf64_Phdr storage = segment_of(library, PT_TLS);
+    if (storage.p_memsz == 0 || !(asks_for_static_storage(library) || exports_storage(library))) return;
+    if (storage.p_align > most_alignment && asks_for_static_storage(library)) {
+        say_inactive(
+            "a library aligns its thread-local storage more strictly than the loader can with an auditor");
+        restart(NULL);
+    }
+    needed_bytes += storage.p_memsz + storage.p_align;
+    if (needed_bytes <= added_bytes + tolerated_bytes) return;
+    char added[sizeof added_prefix + sizeof optional_name + 2 * sizeof "18446744073709551615"];
+    char* const end = append_number(append(added, added_prefix), needed_bytes);
+    append_number(append(append(end, ":"), optional_name), users_optional_bytes() + needed_bytes);
+    restart(added);
+}

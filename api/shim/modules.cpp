@@ -1,0 +1,79 @@
+// Reads the code that the application loads, to learn which kernels must stay out of graphs.
+#include "kernels.hpp"
+#include "runtime/graph_hazards.hpp"
+#include "runtime/image.hpp"
+#include "treatments.hpp"
+
+namespace sluice::shim {
+namespace {
+
+using runtime::Bytes;
+using runtime::field;
+
+/// The driver is given no size, and has accepted the image, so its headers can be believed.
+Bytes extent_of(const void* image) {
+    // The CUDA runtime passes this, which points to the fatbin.
+    constexpr std::uint32_t wrapper_magic = 0x466243b1;
+    const Bytes unbounded(static_cast<const std::byte*>(image), runtime::most_image_bytes);
+    switch (field<std::uint32_t>(unbounded, 0)) {
+        case wrapper_magic:
+            return extent_of(reinterpret_cast<const void*>(field<std::uint64_t>(unbounded, 8)));
+        case runtime::fatbin_magic:
+            return runtime::part_of(unbounded, 0, runtime::fatbin_size(unbounded));
+        case runtime::elf_magic:
+            return unbounded;
+        default:
+            return unbounded.first(std::strlen(static_cast<const char*>(image)));
+    }
+}
+
+/// A library is loaded for every device.
+void examine(Bytes image) try {
+    int devices = 0;
+    real_driver().device_count(&devices);
+    std::set<int> architectures;
+    for (int ordinal = 0; ordinal < devices; ++ordinal)
+        architectures.insert(real_driver().architecture_of(ordinal));
+    for (const int architecture : architectures) runtime::examine_soon(image, architecture);
+} catch (const std::exception&) {
+    // The load has succeeded, and no kernel can be vouched for now.
+    has_unread_code = true;
+}
+
+/// cuLibraryLoadData has the most.
+constexpr std::size_t most_load_arguments = 8;
+
+}  // namespace
+
+Answer load_module(Call& call) {
+    go_direct(call);
+    const CUresult result = call.forward<most_load_arguments>();
+    if (result == CUDA_SUCCESS) examine(extent_of(call.argument<const void*>(1)));
+    return result;
+}
+
+Answer load_module_file(Call& call) {
+    go_direct(call);
+    const CUresult result = call.forward<most_load_arguments>();
+    if (result != CUDA_SUCCESS) return result;
+    if (auto image = runtime::read_image_file(call.argument<const char*>(1)); image.ok()) examine(*image);
+    return result;
+}
+
+/// The runtimes that had texture references load their modules through the driver's private tables, unseen.
+Answer find_texture(Call& call) {
+    go_direct(call);
+    const CUresult result = call.forward();
+    auto* const module = call.argument<CUmodule>(1);
+    unsigned count = 0;
+    if (result != CUDA_SUCCESS || real_driver().module_function_count(&count, module) != CUDA_SUCCESS)
+        return result;
+    std::vector<CUfunction> functions(count);
+    real_driver().module_functions(functions.data(), count, module);
+    runtime::KernelNames names;
+    for (CUfunction function : functions) names.insert(name_of(function));
+    if (runtime::keep_out_of_graphs(std::move(names))) forget_kernels();
+    return result;
+}
+
+}  // namespace sluice::shim

@@ -1,0 +1,117 @@
+// What Sluice reads out of compiled kernels.
+#include <cuda.h>
+
+#include <future>
+#include <random>
+
+#include "catch.hpp"
+#include "runtime/graph_hazards.hpp"
+#include "runtime/image.hpp"
+#include "runtime/kernel_names.hpp"
+#include "runtime/ptx.hpp"
+#include "support/backend.hpp"
+#include "support/data.hpp"
+
+namespace sluice::runtime {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using Names = std::vector<std::string_view>;
+
+const KernelNames readers{"high_half", "low_half", "whole"};
+
+std::string built(const std::string& file) {
+    return test::read_file(test::library_directory() / "kernels" / file);
+}
+
+KernelNames unfit_in_image(const std::string& image, int architecture = 90) {
+    return kernels_unfit_for_graphs(std::as_bytes(std::span(image)), architecture);
+}
+
+TEST_CASE("the kernels that read %gridid are found in each architecture's machine code") {
+    const int architecture = GENERATE(75, 80, 86, 90, 100, 120);
+    if (is_skipped_unless(architecture < 100 || CUDA_VERSION >= 12080, "CUDA 12.8")) return;
+    CHECK(unfit_in_image(built("hazards.fatbin"), architecture) == readers);
+}
+
+TEST_CASE("they are found in compressed machine code and PTX, and among several fatbins") {
+    CHECK(unfit_in_image(built("hazards_lz4.fatbin")) == readers);
+    CHECK(unfit_in_image(built("hazards_zstd.fatbin"), 75) == readers);
+    CHECK(unfit_in_image(built("hazards_zstd.fatbin"), 90) == readers);
+    CHECK(unfit_in_image(built("test_kernels.fatbin") + std::string(16, '\0') + built("hazards.fatbin")) ==
+          readers);
+}
+
+TEST_CASE("a device function that reads it counts against every kernel that could call it") {
+    const KernelNames all{"by_call", "high_half", "innocent", "low_half", "whole"};
+    CHECK(unfit_in_image(built("hazards_by_call.cubin")) == all);
+    CHECK(unfit_in_image(built("hazards_by_call.ptx")) == all);
+}
+
+TEST_CASE("kernels with texture references are found, and ordinary ones are not") {
+    CHECK(unfit_in_image(built("texture.ptx")) == KernelNames{"sample"});
+    CHECK(unfit_in_image(built("texture.cubin")) == KernelNames{"sample"});
+    for (const char* format : {"ptx", "cubin", "fatbin", "host"})
+        CHECK(unfit_in_image(built(std::string("test_kernels.") + format)).empty());
+}
+
+TEST_CASE("code that is left to the helper is known before what waits for it runs") {
+    std::string image = built("hazards_zstd.fatbin");
+    examine_soon(std::as_bytes(std::span(image)), 90);
+    image.assign(image.size(), 'x');
+    std::promise<bool> was_known;
+    when_examined([&] { was_known.set_value(is_kept_out_of_graphs("whole")); });
+    CHECK(was_known.get_future().get());
+    CHECK_FALSE(is_kept_out_of_graphs("innocent"));
+}
+
+TEST_CASE("a damaged image is read within its bounds") {
+    std::mt19937 random(1);
+    for (const char* file :
+         {"hazards.fatbin", "hazards_lz4.fatbin", "hazards_zstd.fatbin", "hazards_by_call.cubin"}) {
+        const std::string whole = built(file);
+        for (int round = 0; round != 500; ++round) {
+            std::string image = whole.substr(0, round % 4 == 0 ? 1 + random() % whole.size() : whole.size());
+            for (int count = 0; count != 3; ++count)
+                image[random() % std::min<std::size_t>(image.size(), count == 0 ? 100 : SIZE_MAX)] =
+                    static_cast<char>(random());
+            REQUIRE(unfit_in_image(image).size() <= 6);
+        }
+    }
+}
+
+TEST_CASE("a huge file that is no image is refused by its start") {
+    const test::TemporaryFile file("frames");
+    std::filesystem::resize_file(file.path(), std::uintmax_t{1} << 40U);
+    CHECK_THAT(read_image_file(file.path()).status().message(), ContainsSubstring("is not PTX"));
+    const test::TemporaryFile ptx(".version 8.0");
+    std::filesystem::resize_file(ptx.path(), std::uintmax_t{1} << 40U);
+    CHECK_THAT(read_image_file(ptx.path()).status().message(), ContainsSubstring("the limit is"));
+}
+
+TEST_CASE("Sluice's own kernels are PTX that a driver of CUDA 12.4 takes on any of its GPUs") {
+    for (const char* file : {"mover.portable.ptx", "../sluice/kernels/demo_kernels.portable.ptx"}) {
+        CHECK_THAT(built(file),
+                   ContainsSubstring("\n.version 8.4\n") && ContainsSubstring("\n.target sm_50\n"));
+        CHECK_FALSE(ptx_kernels(built(file)).empty());
+    }
+}
+
+TEST_CASE("a module's variables are told from the compiler's, and their users are found") {
+    const std::string ptx = built("test_kernels.ptx") + "\n.global .align 1 .b8 $str[2] = {10};\n";
+    CHECK(ptx_variables(ptx) == Names{"tally", "weights"});
+    CHECK(ptx_kernels_using(ptx, "tally") == Names{"tally_weights"});
+}
+
+TEST_CASE("a kernel is known by its name in the source") {
+    const std::string scale = "_ZN5image5scaleIfLj256EEEvPT_i";
+    CHECK(spelling_of(scale) == "image::scale<float, 256u>(float*, int)");
+    CHECK(is_spelt(scale, "image::scale<float,256>"));
+    CHECK(is_spelt(scale, " image::scale< float, 256U >(float *, int)"));
+    CHECK(is_spelt("_ZN12_GLOBAL__N_14blurEv", "blur"));
+    for (const char* other : {"image::scale", "image::scale<float, 25>", "image::scale<double, 256>", ""})
+        CHECK_FALSE(is_spelt(scale, other));
+}
+
+}  // namespace
+}  // namespace sluice::runtime
