@@ -75,14 +75,16 @@ std::vector<std::string_view> ptx_kernels_using(std::string_view ptx, std::strin
 
 std::vector<std::string_view> ptx_variables(std::string_view ptx) {
     std::vector<std::string_view> variables;
-    for (const std::string_view start :
-         {"\n.global ", "\n.const ", "\n.visible .global ", "\n.visible .const "}) {
-        for (std::size_t at = 0; (at = ptx.find(start, at)) != std::string_view::npos; ++at) {
-            const std::string_view declared = trimmed(ptx.substr(at, ptx.find_first_of("[=;", at) - at));
-            const std::string_view name = declared.substr(declared.rfind(' ') + 1);
-            // The compiler's own hold strings and tables, and are never written.
-            if (!name.starts_with('$') && !name.starts_with("__")) variables.push_back(name);
-        }
+    for (std::size_t at = 0; (at = ptx.find("\n.", at)) != std::string_view::npos; ++at) {
+        const std::string_view declared = trimmed(ptx.substr(at, ptx.find_first_of("([=;\n", at + 1) - at));
+        if (std::min(find_word(declared, ".global", 0), find_word(declared, ".const", 0)) ==
+            std::string_view::npos)
+            continue;
+        const std::string_view name = declared.substr(declared.rfind(' ') + 1);
+        // The compiler's own hold strings and tables, and are never written.
+        const auto begins_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
+        if (std::ranges::none_of(std::array{"$", "__unnamed_", "__cudart_", "__const_"}, begins_name))
+            variables.push_back(name);
     }
     return variables;
 }

@@ -31,7 +31,7 @@ Status parse_driver(Text value, Settings& settings) {
     if (!is_path && lower_case(value) != "cuda" && lower_case(value) != "host") {
         return failure(Code::invalid_setting, "expected cuda, host or the path of a library");
     }
-    settings.driver = is_path ? std::string(value) : lower_case(value);
+    settings.driver = value == "libcuda.so.1" ? "cuda" : is_path ? std::string(value) : lower_case(value);
     return {};
 }
 

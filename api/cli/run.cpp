@@ -42,11 +42,12 @@ std::string find_auditor() {
 }
 
 /// Leaves an empty trace, which is right for a program that never gets to CUDA, unless another process is
-/// writing the file. Gives the full path.
-std::string begin_trace(const std::string& given) {
+/// writing the file, or may have written it in this run. Gives the full path.
+std::string begin_trace(const std::string& given, bool is_new_run) {
     std::string path = std::filesystem::absolute(given);
     // The library knows what may be replaced.
     configure("trace", path);
+    if (!is_new_run && !std::filesystem::is_empty(path)) return path;
     const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     const bool is_taken = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (file < 0 || (!is_taken && (ftruncate(file, 0) != 0 || write(file, "[]\n", 3) != 3)))
@@ -67,11 +68,12 @@ void add_auditor(const std::string& library) {
     set_variable("LD_AUDIT", others.empty() ? library : library + ':' + others);
 }
 
-/// By which its processes know one another's traces. A run within a run is part of it.
-void name_the_run() {
+/// Names it, so that its processes know one another's traces. False within a run, which this is then part of.
+bool begin_run() {
+    if (std::getenv("SLUICE_RUN_ID") != nullptr) return false;
     std::random_device random;
-    if (std::getenv("SLUICE_RUN_ID") == nullptr)
-        set_variable("SLUICE_RUN_ID", std::to_string(std::uint64_t{random()} << 32U | random()));
+    set_variable("SLUICE_RUN_ID", std::to_string(std::uint64_t{random()} << 32U | random()));
+    return true;
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
@@ -112,9 +114,10 @@ void add_run(CLI::App& app, std::span<char*> program) {
     command->callback([=] {
         if (program.empty()) throw CLI::RequiredError("A program to run");
         add_auditor(find_auditor());
-        name_the_run();
+        const bool is_new_run = begin_run();
         if (report->count() != 0) set_variable("SLUICE_REPORT", "1");
-        if (trace->count() != 0) set_variable("SLUICE_TRACE", begin_trace(trace->as<std::string>()));
+        if (trace->count() != 0)
+            set_variable("SLUICE_TRACE", begin_trace(trace->as<std::string>(), is_new_run));
         if (any_thread->count() != 0) set_variable("SLUICE_ANY_THREAD", "1");
         become(program);
     });

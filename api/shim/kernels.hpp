@@ -21,7 +21,7 @@ std::string name_of(void* handle);
 const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape);
 
-/// Set if there was no memory or thread to read a module. Kernels that are new from then on stay out of
+/// Set if a module could not be read. Kernels that are new from then on stay out of
 /// graphs.
 inline std::atomic<bool> has_unread_code = false;
 

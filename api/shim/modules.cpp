@@ -56,7 +56,9 @@ Answer load_module_file(Call& call) {
     go_direct(call);
     const CUresult result = call.forward<most_load_arguments>();
     if (result != CUDA_SUCCESS) return result;
-    if (auto image = runtime::read_image_file(call.argument<const char*>(1)); image.ok()) examine(*image);
+    auto image = runtime::read_image_file(call.argument<const char*>(1));
+    if (image.ok()) examine(*image);
+    if (!image.ok()) has_unread_code = true;
     return result;
 }
 

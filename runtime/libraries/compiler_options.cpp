@@ -48,7 +48,7 @@ void split_line(std::string_view line, std::vector<std::string_view>& options) {
     options.push_back(line.substr(start));
 }
 
-void add_option(std::string_view option, CompilerOptions& options) {
+void add_option(std::string_view option, CompilerOptions& options, std::vector<std::string>& system_folders) {
     const bool is_short = option.starts_with("-I") || option.starts_with("-D") || option.starts_with("-U");
     const std::string_view name = option.substr(0, is_short ? 2 : option.find_first_of("= \t"));
     std::string_view value = trimmed(option.substr(name.size()));
@@ -57,7 +57,8 @@ void add_option(std::string_view option, CompilerOptions& options) {
     value = bare_value(value);
     options.names_architecture |= name == "-arch" || name == "--gpu-architecture";
     if (name == "-I" || name == "--include-path" || name == "-isystem") {
-        options.include_folders.push_back(platform::absolute_path(std::string(value)));
+        std::vector<std::string>& folders = name == "-isystem" ? system_folders : options.include_folders;
+        folders.push_back(platform::absolute_path(std::string(value)));
     } else {
         options.words.push_back(value.empty() ? std::string(name) : text(name, "=", value));
     }
@@ -79,9 +80,13 @@ Expected<CompilerOptions> parse_compiler_options(std::string_view given) {
         split_line(line.substr(0, line.size() - (line.ends_with(" \\") ? 1 : 0)), each);
     }
     CompilerOptions options;
+    std::vector<std::string> system_folders;
     for (const std::string_view option : each) {
-        if (!bare_value(option).empty()) add_option(bare_value(option), options);
+        if (!bare_value(option).empty()) add_option(bare_value(option), options, system_folders);
     }
+    // nvcc searches those last, wherever they stand.
+    options.include_folders.insert(options.include_folders.end(), system_folders.begin(),
+                                   system_folders.end());
     return options;
 }
 

@@ -120,7 +120,7 @@ TEST_CASE("each documented default can be typed, and names no file", "[process]"
     configure("log_file", "standard error");
     configure("log_file", "stderr");
     configure("cufft", "search");
-    CHECK_NOTHROW(Rig().device.fft({.width = 8}));
+    CHECK_NOTHROW(Client().device(0).fft({.width = 8}));
     CHECK(std::filesystem::is_empty(folder));
     std::filesystem::remove_all(folder);
 }

@@ -99,7 +99,9 @@ TEST_CASE("includes are found where nvcc finds them") {
             answer_kernel);
     std::filesystem::create_symlink("../common/lib.h", folder.root / "project/lib.h");
     check_answers(rig, [&] {
-        return rig.device.compile_file(folder.root / "project/k.cu", "-I" + (folder.root / "given").string());
+        return rig.device.compile_file(
+            folder.root / "project/k.cu",
+            "-isystem " + (folder.root / "project").string() + " -I" + (folder.root / "given").string());
     });
 }
 

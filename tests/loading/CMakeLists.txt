@@ -7,8 +7,8 @@ add_executable(shim-routes routes.c)
 target_link_libraries(shim-routes PRIVATE sluice::cuda_headers ${CMAKE_DL_LIBS})
 target_compile_options(shim-routes PRIVATE -Wno-pedantic)
 
-set(script "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-loading")
-configure_file(test-loading "${script}" COPYONLY)
+set(script "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-loading.sh")
+configure_file(test-loading.sh "${script}" COPYONLY)
 foreach(behaviour IN ITEMS
         every_route_is_ordered the_loader_chooses_the_driver the_cache_chooses_the_driver a_second_driver_stops_queueing
         wrappers_see_every_call no_library_or_name_is_added sanitizers_stay_quiet large_thread_storage_fits

@@ -1,6 +1,6 @@
 // The front of `sluice run`. The loader shows an auditor (LD_AUDIT) each library before anything can use it.
 // This one covers the driver that the loader has chosen, and takes over no name.
-#include <limits.h>
+#include <linux/limits.h>
 
 #include "bare.h"
 #include "objects.h"

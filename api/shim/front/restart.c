@@ -1,6 +1,7 @@
 #include "restart.h"
 
 #include <fcntl.h>
+#include <linux/prctl.h>
 #include <sys/stat.h>
 
 #include "bare.h"
@@ -8,8 +9,8 @@
 #include "thunks.h"
 
 enum {
-    /// The loader adds 288 bytes for each auditor, and has 1,664 more for libraries that are opened later.
-    tolerated_bytes = 512,
+    /// The loader adds this for each auditor, and this one needs none of it.
+    spare_bytes = 288,
     usual_optional_bytes = 512,
     /// The most that the storage is sure to be aligned to.
     most_alignment = 64,
@@ -20,6 +21,9 @@ enum {
 /// The loader reads every such variable, the last one last, and ignores names that it does not know.
 static const char added_prefix[] = "GLIBC_TUNABLES=sluice.added=";
 static const char optional_name[] = "glibc.rtld.optional_static_tls=";
+
+/// Executing a script's interpreter renames the process, so its name goes along, as two numbers.
+static const char* const name_fields[] = {":sluice.name0=", ":sluice.name1="};
 
 static char** environment;
 /// Without a variable that a restart has added.
@@ -36,6 +40,14 @@ static size_t read_number(const char* text) {
     return number;
 }
 
+/// The last of that name.
+static size_t read_field(const char* text, const char* name, size_t otherwise) {
+    for (; text != NULL && *text != '\0'; ++text) {
+        if (after(text, name) != NULL) otherwise = read_number(after(text, name));
+    }
+    return otherwise;
+}
+
 static char* append_number(char* end, size_t number) {
     if (number >= 10) end = append_number(end, number / 10);
     const char digit[] = {(char)('0' + number % 10), '\0'};
@@ -49,18 +61,17 @@ void prepare_to_restart(char** variables) {
     const char* const added = variable_count != 0 ? after(variables[variable_count - 1], added_prefix) : NULL;
     if (added == NULL) return;
     added_bytes = read_number(added);
+    size_t name[2] = {0, 0};
+    for (size_t half = 0; half != 2; ++half) name[half] = read_field(added, name_fields[half], 0);
+    system_call(SYS_prctl, PR_SET_NAME, (long)name, 0, 0);
     // The list cannot be made shorter: run-time libraries find the auxiliary values at its end.
-    variables[--variable_count] = "SLUICE_RESTARTED=1";
+    append(variables[--variable_count], "SLUICE_RESTARTED=1");
 }
 
 static size_t users_optional_bytes(void) {
     size_t bytes = usual_optional_bytes;
-    for (size_t index = 0; index != variable_count; ++index) {
-        for (const char* rest = after(environment[index], "GLIBC_TUNABLES="); rest != NULL && *rest != '\0';
-             ++rest) {
-            if (after(rest, optional_name) != NULL) bytes = read_number(after(rest, optional_name));
-        }
-    }
+    for (size_t index = 0; index != variable_count; ++index)
+        bytes = read_field(after(environment[index], "GLIBC_TUNABLES="), optional_name, bytes);
     return bytes;
 }
 
@@ -121,20 +132,43 @@ static bool exports_storage(const struct link_map* library) {
     return false;
 }
 
+/// Why no reserve would do, or null.
+static const char* obstacle_in(const struct link_map* library, const Elf64_Phdr* storage,
+                               bool may_be_static) {
+    if (may_be_static && storage->p_align > most_alignment)
+        return "a library aligns its thread-local storage more strictly than the loader can with an auditor";
+    // Its storage would be allocated on first use, by itself.
+    if (!asks_for_static_storage(library) && own_symbol(library, "malloc") != NULL)
+        return "a library that replaces malloc has thread-local storage that the loader cannot set up with "
+               "an auditor";
+    return NULL;
+}
+
 void restart_if_storage_lacks(const struct link_map* library) {
+    // Executing anything would leave Valgrind behind.
+    static bool is_under_valgrind;
+    is_under_valgrind |= after(file_name_of(library->l_name), "vgpreload_") != NULL;
     // The kernel's own library has no file.
-    if (is_equal(library->l_name, "linux-vdso.so.1")) return;
+    if (is_under_valgrind || is_equal(library->l_name, "linux-vdso.so.1")) return;
     const Elf64_Phdr storage = segment_of(library, PT_TLS);
-    if (storage.p_memsz == 0 || !(asks_for_static_storage(library) || exports_storage(library))) return;
-    if (storage.p_align > most_alignment && asks_for_static_storage(library)) {
-        say_inactive(
-            "a library aligns its thread-local storage more strictly than the loader can with an auditor");
+    if (storage.p_memsz == 0) return;
+    const bool may_be_static = asks_for_static_storage(library) || exports_storage(library);
+    const char* const obstacle = obstacle_in(library, &storage, may_be_static);
+    if (obstacle != NULL) {
+        say_inactive(obstacle);
         restart(NULL);
     }
-    needed_bytes += storage.p_memsz + storage.p_align;
-    if (needed_bytes <= added_bytes + tolerated_bytes) return;
-    char added[sizeof added_prefix + sizeof optional_name + 2 * sizeof "18446744073709551615"];
-    char* const end = append_number(append(added, added_prefix), needed_bytes);
-    append_number(append(append(end, ":"), optional_name), users_optional_bytes() + needed_bytes);
+    if (!may_be_static) return;
+    needed_bytes += storage.p_memsz + storage.p_align - 1;
+    if (needed_bytes <= added_bytes + spare_bytes) return;
+
+    // Room for the C library too, which may be yet to come, saves a second restart.
+    const size_t asked_bytes = needed_bytes + spare_bytes;
+    size_t name[2] = {0, 0};
+    system_call(SYS_prctl, PR_GET_NAME, (long)name, 0, 0);
+    char added[256];
+    char* end = append_number(append(added, added_prefix), asked_bytes);
+    for (size_t half = 0; half != 2; ++half) end = append_number(append(end, name_fields[half]), name[half]);
+    append_number(append(append(end, ":"), optional_name), users_optional_bytes() + asked_bytes);
     restart(added);
 }

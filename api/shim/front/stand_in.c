@@ -2,7 +2,7 @@
 // preloaded or linked. On its first call it loads the driver and covers it, for those that open it by another
 // name.
 #include <dlfcn.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <string.h>
 #include <sys/mman.h>
 

@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdatomic.h>
 
 #include "bare.h"

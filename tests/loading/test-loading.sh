@@ -2,7 +2,8 @@
 # Checks one behaviour of the shim's way into a process. It expects the programs beside it, and lib/ beside its
 # directory. All but every_route_is_ordered are for the host, and need CC, TOOLKIT, and ROUTES, the path of routes.c.
 #
-#   test-loading host|cuda BEHAVIOUR
+#   test-loading.sh host|cuda BEHAVIOUR
+# shellcheck disable=SC2028,SC2140,SC2153
 set -euo pipefail
 
 bin=$(dirname "$(realpath "$0")")
@@ -221,6 +222,13 @@ large_thread_storage_fits() {
     expect '^storage <a b> <> untuned 0$' audited ./storage 'a b' ''
     expect ' <a> <b> untuned 0$' audited /lib64/ld-linux-x86-64.so.2 ./storage a b
     GLIBC_TUNABLES=glibc.malloc.check=0 expect '> glibc.malloc.check=0 0$' audited ./storage a b
+    # A shell writes in its environment, and a script names the process.
+    printf '#!/bin/bash\ncat /proc/$$/comm\n' >a-script
+    chmod +x a-script
+    expect '^a-script$' audited env LD_PRELOAD="$scratch/own.so" ./a-script
+    echo '__thread int calls; void* __libc_malloc(); void* malloc(long size) { ++calls; return __libc_malloc(size); }' |
+        library counting.so
+    expect 'not active.*replaces malloc.*storage <a>' audited env LD_PRELOAD="$scratch/counting.so" ./storage a b
     compile strict ./aligned.so ./shared.so <<<"$program"
     expect 'not active.*strict <a> <b>' audited ./strict a b
     compile linked ./own.so -L"$TOOLKIT/lib64/stubs" -lcuda <"$ROUTES"
@@ -253,6 +261,7 @@ each_process_keeps_its_trace() {
     local thrice=(sh -c '"$@" && "$@" && exec "$@"' sh "${routes[@]}" libcuda.so.1 libcuda.so)
     expect "$queued" "$bin/sluice" run --trace t.json "${thrice[@]}"
     [[ $(grep -l '"add"' t.json* | wc -l) == 3 ]] || fail "expected three traces:" t.json*
+    expect '"add"' "$bin/sluice" run --trace t.json sh -c "\"\$@\" && '$bin/sluice' run --trace t.json cat t.json" sh "${thrice[@]}"
     # Another run replaces the first.
     rm t.json.*
     cp t.json earlier
