@@ -13,7 +13,7 @@ add_dependencies(sluice_installed sluice sluice_host_driver)
 install(TARGETS sluice EXPORT sluice
     RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY api/include/ DESTINATION include)
-install(DIRECTORY workers/driver/host/include/ DESTINATION include)
+install(DIRECTORY emulator/driver/include/ DESTINATION include)
 
 # Sluice loads these from beside itself, and no one links them.
 if(WIN32)

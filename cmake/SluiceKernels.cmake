@@ -13,7 +13,7 @@ function(sluice_add_kernels name)
         set(arg_FORMATS fatbin)
     endif()
     cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE OUTPUT_VARIABLE source)
-    set(headers "${Sluice_SOURCE_DIR}/workers/driver/host/include")
+    set(headers "${Sluice_SOURCE_DIR}/emulator/driver/include")
     set(directory "${PROJECT_BINARY_DIR}/${arg_DIRECTORY}")
     file(MAKE_DIRECTORY "${directory}")
 
@@ -28,7 +28,8 @@ function(sluice_add_kernels name)
         set(then)
         if(format STREQUAL portable.ptx)
             set(format ptx)
-            set(then COMMAND "${CMAKE_COMMAND}" "-DFILE=${image}" "-DPTXAS=${CUDAToolkit_BIN_DIR}/ptxas"
+            cmake_path(REPLACE_FILENAME CUDAToolkit_NVCC_EXECUTABLE ptxas OUTPUT_VARIABLE ptxas)
+            set(then COMMAND "${CMAKE_COMMAND}" "-DFILE=${image}" "-DPTXAS=${ptxas}"
                 -P "${Sluice_SOURCE_DIR}/cmake/make_portable.cmake")
         endif()
         if(NOT DEFINED ${format}_options)

@@ -40,6 +40,6 @@ function(sluice_own_cxx_library target)
 endfunction()
 
 if(WIN32)
-    add_library(sluice_windows_entry OBJECT "${PROJECT_SOURCE_DIR}/workers/platform/windows/entry.cpp")
+    add_library(sluice_windows_entry OBJECT "${PROJECT_SOURCE_DIR}/workers/base/platform/windows/entry.cpp")
     set_target_properties(sluice_windows_entry PROPERTIES UNITY_BUILD OFF)
 endif()

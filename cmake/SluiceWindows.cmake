@@ -14,7 +14,7 @@ add_link_options(-static)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN OFF)
 add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
 add_compile_options(-Wa,-mbig-obj
-    "$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/workers/platform/windows/prelude.hpp>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/workers/base/platform/windows/prelude.hpp>")
 
 # Every dependency is headers only, so Linux's copies will do. Each is reached through a link, because the directory
 # that holds them also holds the headers of Linux's C library.

@@ -9,10 +9,14 @@ set_target_properties(sluice_bench_plain PROPERTIES OUTPUT_NAME sluice-bench-pla
 target_link_libraries(sluice_bench_plain PRIVATE bench_lanes)
 
 add_executable(sluice_bench_programs
+    lanes/cublas.cpp
     programs/conjugate_gradient.cu
+    programs/field.cu
     programs/main.cpp
     programs/poisson.cpp
     programs/poisson_program.cpp
+    programs/thrust_sum.cu
+    programs/uses.cpp
     programs/wave.cu
     programs/wave_program.cpp)
 set_target_properties(sluice_bench_programs PROPERTIES OUTPUT_NAME sluice-bench-programs CUDA_RUNTIME_LIBRARY Static)
@@ -48,7 +52,7 @@ add_executable(sluice_bench
 set_target_properties(sluice_bench PROPERTIES OUTPUT_NAME sluice-bench CUDA_RUNTIME_LIBRARY Static)
 target_link_libraries(sluice_bench PRIVATE bench_lanes sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json)
 # cuBLAS is loaded at run time. A bundle may run where the same toolkit has only the other of these directories.
-set_property(TARGET sluice_bench APPEND PROPERTY BUILD_RPATH
+set_property(TARGET sluice_bench sluice_bench_programs APPEND PROPERTY BUILD_RPATH
     "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
 add_dependencies(sluice_bench sluice_bench_plain sluice_bench_programs sluice_shim)
 

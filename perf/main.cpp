@@ -60,7 +60,7 @@ int run(int argc, char** argv) {
     std::string json_path;
     bool list = false;
     app.add_option("--only", only,
-                   "Run these rows; sweep, shim, length, cg and stencil name all of their own")
+                   "Run these rows; sweep, shim, use, length, cg and stencil name all of their own")
         ->delimiter(',')
         ->type_name("ID");
     app.add_option("--json", json_path, "Also write the results here")->type_name("FILE");

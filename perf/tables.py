@@ -85,7 +85,7 @@ def tables(results: Results) -> Iterator[tuple[str, list[Row], Columns]]:
     def named(names: tuple[str, ...]) -> list[Row]:
         return [row for row in results.rows if row.id in names]
 
-    elsewhere = [*results.family("shim"), *named(PIPELINES + FOOTPRINT)]
+    elsewhere = [*results.family("shim"), *results.family("use"), *named(PIPELINES + FOOTPRINT)]
     usual = [row for row in results.rows if row not in elsewhere and not row.has("x")]
     yield "Results", usual, name | {"Work": work} | sluice | aims
     yield "Pipelines", named(PIPELINES), name | {"Work": work} | sluice | aims
@@ -93,6 +93,7 @@ def tables(results: Results) -> Iterator[tuple[str, list[Row], Columns]]:
     yield "Threads", results.family("sweep"), {"Flooding threads": place} | sides
     yield "Kernel length", results.family("length"), {"Kernel, µs": place} | sluice
     yield "The shim", results.family("shim"), name | {"Work": work} | shim | aims | pairs
+    yield "Ordinary programs", results.family("use"), name | {"Work": work} | shim | aims | pairs
     yield "Whole programs", results.family("cg") + results.family("stencil"), name | shim | {"Target": target} | pairs
     details = named((*FOOTPRINT, "copy_pinned", "copy_pageable", "stall"))
     yield "Figures for the other tables", details, name | {"Figures": notes}

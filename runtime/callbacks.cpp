@@ -2,6 +2,7 @@
 
 #include "runtime/lifecycle.hpp"
 #include "runtime/waiting.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {

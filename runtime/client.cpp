@@ -5,7 +5,7 @@
 #include "runtime/settings.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/waiting.hpp"
-#include "workers/timeline/countdown.hpp"
+#include "workers/stream/countdown.hpp"
 
 namespace sluice::runtime {
 
@@ -39,6 +39,7 @@ Expected<Device*> Client::device(int index) {
     SLUICE_LET(started, process());
     SLUICE_LET(chosen, settings());
     SLUICE_LET(worker, started->workers.worker(index, chosen.worker));
+    SLUICE_TRY(worker->prepare_own_streams());
     auto pool = Pool::create(worker, Pool::Memory::device, options_.device_memory_cap);
     auto pinned_pool = Pool::create(worker, Pool::Memory::pinned, options_.pinned_memory_cap);
 
@@ -89,7 +90,7 @@ void Client::after_submitted_work(ir::Free::What what, std::function<void()> act
 
 void Client::drain(const Worker& worker, Time deadline) {
     for (const auto& timeline : timelines(false)) {
-        if (&timeline->worker() == &worker) timeline->drain(deadline);
+        if (&worker_of(*timeline) == &worker) timeline->wait_issued(timeline->last_submitted(), deadline);
     }
 }
 

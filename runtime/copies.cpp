@@ -1,7 +1,7 @@
 #include "runtime/copies.hpp"
 
 #include "runtime/waiting.hpp"
-#include "workers/staging/feed.hpp"
+#include "workers/stream/staging/feed.hpp"
 
 namespace sluice::runtime {
 namespace {

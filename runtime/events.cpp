@@ -14,7 +14,7 @@ public:
     Snapshot(const Snapshot&) = delete;
     Snapshot& operator=(const Snapshot&) = delete;
     ~Snapshot() {
-        if (event_ != nullptr) worker_->spare_events().give_back(event_);
+        if (event_ != nullptr) worker_->spare_events.give_back(event_);
     }
 
     Status take(Stream& stream, CUevent outside) {
@@ -30,7 +30,7 @@ public:
         const platform::WaitForMemory patient;
         SLUICE_LET(inlet, stream.inlet.take(*worker_));
         Status status = worker_->with_context([&](const Driver& driver) {
-            SLUICE_LET(own, worker_->spare_events().take(driver));
+            SLUICE_LET(own, worker_->spare_events.take(driver));
             event_ = own;
             SLUICE_TRY(driver.check(driver.stream_wait_event(inlet->stream, outside, CU_EVENT_WAIT_DEFAULT),
                                     "waiting for the event"));
@@ -61,7 +61,7 @@ Status record_through(Timeline& outlet, Timeline& target, std::uint64_t number, 
     const std::uint64_t wait = outlet.try_submit_wait(target, number, false);
     const std::uint64_t record = wait != no_room ? outlet.try_submit(ir::Event{event}) : no_room;
     if (record == no_room) return failure(Code::full, "the device has no room for another wait");
-    if (!outlet.wait_issued(record, deadline) && !outlet.has_ended()) {
+    if (!flush(outlet, record, deadline) && !outlet.has_ended()) {
         if (outlet.cancel(record).ok())
             return {Code::timeout,
                     "the time ran out before the event could be recorded, and it never will be"};
@@ -70,7 +70,7 @@ Status record_through(Timeline& outlet, Timeline& target, std::uint64_t number, 
     if (outlet.has_ended()) return outlet.ending();
     Status waited = outlet.ledger.outcome(wait);
     if (waited.ok()) return outlet.ledger.outcome(record);
-    Status own = target.wait(number, at_once);
+    Status own = target.outcome(number);
     return own.ok() || own.code() == Code::timeout ? std::move(waited) : std::move(own);
 }
 
@@ -94,11 +94,11 @@ Status record_event(Ticket ticket, CUevent event, Time deadline) {
     SLUICE_LET(stream, hold_stream_of(ticket));
     Timeline& target = *stream->timeline;
     // What has ended needs only the worker's next turn, which any thread may wait for.
-    const Status known = target.wait(ticket.number, at_once);
+    const Status known = target.outcome(ticket.number);
     if (known.code() != Code::timeout) SLUICE_TRY(known);
     if (!known.ok() && !may_wait()) return may_not_wait();
 
-    SLUICE_LET(outlet, stream->outlet.take(target.worker(), ticket.number));
+    SLUICE_LET(outlet, stream->outlet.take(worker_of(target), ticket.number));
     Status status = record_through(*outlet, target, ticket.number, event, known.ok() ? never : deadline);
     if (status.ok()) {
         stream->outlet.put_back(std::move(outlet), ticket.number);

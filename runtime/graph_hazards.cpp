@@ -10,9 +10,9 @@
 
 #include "runtime/image.hpp"
 #include "runtime/ptx.hpp"
-#include "workers/log.hpp"
-#include "workers/platform/library.hpp"
-#include "workers/threading/job_thread.hpp"
+#include "workers/base/log.hpp"
+#include "workers/base/platform/library.hpp"
+#include "workers/base/threading/job_thread.hpp"
 
 namespace sluice::runtime {
 namespace {

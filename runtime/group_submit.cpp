@@ -2,8 +2,8 @@
 #include "runtime/group.hpp"
 #include "runtime/libraries/fft.hpp"
 #include "runtime/libraries/gemm.hpp"
-#include "workers/platform/per_thread.hpp"
-#include "workers/staging/feed.hpp"
+#include "workers/base/platform/per_thread.hpp"
+#include "workers/stream/staging/feed.hpp"
 
 namespace sluice::runtime {
 namespace {

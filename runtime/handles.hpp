@@ -11,10 +11,10 @@
 #include <span>
 #include <vector>
 
-#include "workers/hooks.hpp"
-#include "workers/platform/heap.hpp"
-#include "workers/status.hpp"
-#include "workers/threading/seats.hpp"
+#include "workers/base/hooks.hpp"
+#include "workers/base/platform/heap.hpp"
+#include "workers/base/status.hpp"
+#include "workers/base/threading/seats.hpp"
 
 namespace sluice::runtime {
 

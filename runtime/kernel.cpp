@@ -110,7 +110,7 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
     SLUICE_LET(kernel, describe_kernel(client, device.index, context, function));
     SLUICE_TRY(grow_stack(*context.driver, kernel->stack_bytes, kernel->layout.name));
     // Now, when the caller expects to wait for the GPU.
-    device.worker->mover().load(context);
+    device.worker->mover.load(context);
     return kernel;
 }
 

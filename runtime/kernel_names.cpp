@@ -1,6 +1,6 @@
 #include "runtime/kernel_names.hpp"
 
-#include "workers/trace/event.hpp"
+#include "workers/base/trace/event.hpp"
 
 namespace sluice::runtime {
 namespace {

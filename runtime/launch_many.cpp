@@ -1,6 +1,6 @@
 #include "runtime/launch_many.hpp"
 
-#include "workers/steps/launch_table.hpp"
+#include "workers/issue/steps/launch_table.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "runtime/settings.hpp"
 #include "runtime/waiting.hpp"
-#include "workers/platform/process.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <string_view>
 
-#include "workers/worker_set.hpp"
+#include "workers/device/worker_set.hpp"
 
 namespace sluice::runtime {
 

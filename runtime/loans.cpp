@@ -4,9 +4,10 @@
 #include "runtime/lifecycle.hpp"
 #include "runtime/submit.hpp"
 #include "runtime/waiting.hpp"
-#include "workers/platform/per_thread.hpp"
-#include "workers/steps/loan.hpp"
-#include "workers/threading/thread_pool.hpp"
+#include "workers/base/platform/per_thread.hpp"
+#include "workers/issue/steps/loan.hpp"
+#include "workers/base/threading/thread_pool.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -24,12 +25,15 @@ public:
                        [this] { command_hold_.reset(); });
     }
 
-    void give_back(Status outcome) { Loan::give_back(std::move(outcome), timeline->worker().doorbell()); }
+    void give_back(Status outcome) {
+        note_borrowing(*timeline, false);
+        Loan::give_back(std::move(outcome), timeline->hub().doorbell);
+    }
 
     /// Call it with the context current, when the other code is done. A capture left open would swallow all
     /// later commands.
     Status end_stray_capture() const {
-        const Driver& driver = *timeline->worker().context().driver;
+        const Driver& driver = *timeline->hub().context().driver;
         CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
         if (is_exiting || driver.is_stale() ||
             driver.stream_is_capturing(timeline->stream, &capture) != CUDA_SUCCESS ||
@@ -83,7 +87,7 @@ private:
         // What the function uses may already have been destroyed.
         if (is_exiting) return Status(Code::closed);
         const NoWaiting rule(NoWaiting::Who::queued_function);
-        const ContextScope scope(timeline->worker().context());
+        const ContextScope scope(timeline->hub().context());
         SLUICE_TRY(scope.status());
         const trace::Span span("queued function", timeline->id);
         Status outcome;
@@ -106,7 +110,7 @@ private:
     }
 
     const Call call_;
-    /// Worker only.
+    /// The issuer's.
     bool has_begun_ = false;
 };
 
@@ -130,7 +134,7 @@ public:
 /// A stream that this thread has now.
 struct Borrowed {
     Borrowed(Ticket taken, std::shared_ptr<Borrowing> begun)
-        : ticket(taken), loan(std::move(begun)), scope(loan->timeline->worker().context()) {}
+        : ticket(taken), loan(std::move(begun)), scope(loan->timeline->hub().context()) {}
 
     Ticket ticket;
     std::shared_ptr<Borrowing> loan;
@@ -187,9 +191,7 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     Timeline& timeline = *loan.timeline;
     const auto is_decided = [&] { return loan.has_begun || loan.is_over || timeline.has_ended(); };
     const trace::Span span("drain, to borrow", timeline.id, number);
-    if (deadline == never && timeline.errands.volunteer(timeline, number, true, is_decided))
-        loan.has_begun = true;
-    timeline.errands.leave_to_worker(timeline, number);
+    issue_to_borrow(timeline, deadline, is_decided);
     if (!timeline.wait_until(is_decided, deadline)) {
         const bool is_next = std::max(timeline.issued(), timeline.completed()) + 1 >= number;
         if (!is_next || !timeline.wait_until(is_decided, Clock::now() + handing_time))
@@ -241,8 +243,7 @@ Expected<Ticket> return_stream(Handle stream) {
     const std::shared_ptr<Borrowing> loan = borrowed.back()->loan;
     Status outcome = loan->end_stray_capture();
     borrowed.pop_back();
-    if (!outcome.ok() || !loan->timeline->errands.note_returned(ticket.number))
-        loan->give_back(std::move(outcome));
+    loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/graph_hazards.hpp"
 #include "runtime/image.hpp"
 #include "runtime/kernel_names.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "workers/platform/pollable.hpp"
+#include "workers/base/platform/pollable.hpp"
 
 namespace sluice::runtime {
 namespace {

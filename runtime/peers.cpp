@@ -1,6 +1,6 @@
 #include "runtime/peers.hpp"
 
-#include "workers/log.hpp"
+#include "workers/base/log.hpp"
 
 namespace sluice::runtime {
 namespace {

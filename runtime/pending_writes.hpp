@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "workers/timeline/timeline.hpp"
+#include "workers/stream/timeline.hpp"
 
 namespace sluice::runtime {
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "workers/threading/spin.hpp"
+#include "workers/base/threading/spin.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <bit>
 
-#include "workers/platform/heap.hpp"
+#include "workers/base/platform/heap.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "workers/worker.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 

@@ -60,9 +60,11 @@ Status fetch_result(Handle handle, void* destination, std::uint64_t capacity, Ti
         return failure(Code::invalid_argument, "fetch: the destination is null");
     const LastUse& copy = buffer.block.last_use;
     SLUICE_TRY(
-        wait_if_allowed(deadline, [&](Time allowed) { return copy.timeline->wait(copy.number, allowed); }));
+        wait_if_allowed(deadline, [&](Time allowed) {
+ wait_until_completed(*copy.timeline, copy.number, allowed);
+ return copy.timeline->outcome(copy.number); }));
     if (!withdraw_handle(handle)) return Section::explain(handle, Kind::result);
-    const Status read = copy.timeline->worker().read_pinned(destination, buffer.host, buffer.size);
+    const Status read = worker_of(*copy.timeline).read_pinned(destination, buffer.host, buffer.size);
     return read.ok() ? Status{} : prefixed(read, "fetch: ");
 }
 

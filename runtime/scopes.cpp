@@ -3,7 +3,7 @@
 #include "runtime/loans.hpp"
 #include "runtime/submit.hpp"
 #include "runtime/waiting.hpp"
-#include "workers/platform/per_thread.hpp"
+#include "workers/base/platform/per_thread.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -36,13 +36,13 @@ struct EnteredStack : std::vector<Entered> {
 /// Has each of the `followers` wait for what is on `leader` now.
 Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUstream> followers) {
     return worker.with_context([&](const Driver& driver) {
-        SLUICE_LET(event, worker.spare_events().take(driver));
+        SLUICE_LET(event, worker.spare_events.take(driver));
         CUresult result = driver.event_record(event, leader);
         for (CUstream follower : followers) {
             if (result == CUDA_SUCCESS)
                 result = driver.stream_wait_event(follower, event, CU_EVENT_WAIT_DEFAULT);
         }
-        worker.spare_events().give_back(event);
+        worker.spare_events.give_back(event);
         return driver.check(result, "ordering the stream with the default stream");
     });
 }
@@ -61,7 +61,7 @@ Status await_default_stream(Worker& worker) {
 
 /// Popping does not suffice after code that has unbound the context, or pushed one and left it.
 void restore_context(const Entered& left) {
-    const Driver& driver = *left.timeline->worker().context().driver;
+    const Driver& driver = *left.timeline->hub().context().driver;
     CUcontext current = nullptr;
     if (driver.context_get_current(&current) == CUDA_SUCCESS && current != left.outer_context)
         driver.context_set_current(left.outer_context);
@@ -73,7 +73,7 @@ Status enter_outermost(Entered& entered, Time deadline) {
     entered.ticket = lent.ticket;
     // Blocking streams follow the legacy one by themselves, but only once they are given work, and the code
     // may merely synchronize with its per-thread stream.
-    Status ordered = order_streams(timeline.worker(), lent.raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
+    Status ordered = order_streams(worker_of(timeline), lent.raw, {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
     if (!ordered.ok()) std::ignore = return_stream(entered.ticket.stream);
     return ordered;
 }
@@ -92,7 +92,7 @@ Status try_enter_scope(Handle stream, Time deadline) {
         entered.ticket.stream = stream;
         entered.timeline = open->timeline;
     }
-    const Context& context = entered.timeline->worker().context();
+    const Context& context = entered.timeline->hub().context();
     context.driver->context_get_current(&entered.outer_context);
     if (outer != stack.end()) {
         entered.nested = std::make_unique<ContextScope>(context);
@@ -122,8 +122,8 @@ Expected<Ticket> leave_scope(Handle stream) {
     if (!stack.back().nested) {
         // An event on the legacy stream follows all blocking streams, the per-thread ones among them.
         Timeline& timeline = *stack.back().timeline;
-        Status ordered = order_streams(timeline.worker(), CU_STREAM_LEGACY, {timeline.stream});
-        if (!ordered.ok()) ordered = await_default_stream(timeline.worker());
+        Status ordered = order_streams(worker_of(timeline), CU_STREAM_LEGACY, {timeline.stream});
+        if (!ordered.ok()) ordered = await_default_stream(worker_of(timeline));
         ticket = return_stream(stream);
         // The thread has yet to return a stream that it borrowed inside the scope.
         if (ticket.status().code() == Code::invalid_argument) return of_command("leave", ticket.status());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/setting_names.hpp"
-#include "workers/status.hpp"
+#include "workers/base/status.hpp"
 
 namespace sluice::runtime {
 

@@ -3,10 +3,11 @@
 #include <map>
 
 #include "runtime/setting_values.hpp"
-#include "workers/log.hpp"
-#include "workers/platform/process.hpp"
-#include "workers/trace/nvtx.hpp"
-#include "workers/trace/recorder.hpp"
+#include "workers/base/log.hpp"
+#include "workers/base/platform/process.hpp"
+#include "workers/base/trace/nvtx.hpp"
+#include "workers/base/trace/recorder.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {

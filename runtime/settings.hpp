@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workers/worker.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "workers/worker.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 

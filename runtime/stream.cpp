@@ -93,7 +93,7 @@ Status synchronize_stream(Handle handle, Time deadline) {
     Timeline& timeline = *stream->timeline;
     const std::uint64_t last = timeline.last_submitted();
     return wait_if_allowed(deadline, [&](Time allowed) {
-        const bool completed = timeline.wait_completed(last, allowed);
+        const bool completed = wait_until_completed(timeline, last, allowed);
         if (timeline.has_ended()) return timeline.ending();
         if (!completed) return Status(Code::timeout);
         // A closing client's commands are skipped a moment before its timelines end.

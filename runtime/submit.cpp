@@ -1,6 +1,7 @@
 #include "runtime/submit.hpp"
 
 #include "runtime/waiting.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -61,7 +62,7 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
         if (++early_retries_ == 2 && shortage != Shortage::groups) timeline.settle();
         return {};
     }
-    timeline.errands.leave_to_worker(timeline, timeline.last_submitted());
+    leave_to_worker(timeline);
     if (!deadline_) {
         deadline_ = deadline_of(stream);
         if (*deadline_ != at_once) timeline.count(&CounterSet::stalls);

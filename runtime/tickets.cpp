@@ -2,6 +2,7 @@
 
 #include "runtime/submit.hpp"
 #include "runtime/waiting.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -47,7 +48,10 @@ Expected<std::shared_ptr<Stream>> hold_stream_of(Ticket ticket) {
 Status wait_for_ticket(Ticket ticket, Time deadline) {
     SLUICE_LET(stream, hold_stream_of(ticket));
     return wait_if_allowed(deadline,
-                           [&](Time allowed) { return stream->timeline->wait(ticket.number, allowed); });
+                           [&](Time allowed) {
+        wait_until_completed(*stream->timeline, ticket.number, allowed);
+        return stream->timeline->outcome(ticket.number);
+    });
 }
 
 Status cancel_ticket(Ticket ticket) {
@@ -74,7 +78,7 @@ Status wait_for_any(std::span<const Ticket> tickets, Time deadline, std::uint32_
         const trace::Span span("wait for any ticket");
         const bool has_ended = spin_until(has_any_ended, spin_times().waiter, allowed) ||
                                (allowed != at_once && Timeline::any_changed.wait(ask_and_look, allowed));
-        return has_ended ? timelines[index]->wait(tickets[index].number, at_once) : Status(Code::timeout);
+        return has_ended ? timelines[index]->outcome(tickets[index].number) : Status(Code::timeout);
     });
 }
 
@@ -84,11 +88,11 @@ Status wait_for_all(std::span<const Ticket> tickets, Time deadline, std::uint32_
         // A failure is told only when all have ended, because the caller will then free their destinations.
         for (index = 0; index < tickets.size(); ++index) {
             Timeline& timeline = *timelines[index];
-            if (!timeline.wait_completed(tickets[index].number, allowed) && !timeline.has_ended())
+            if (!wait_until_completed(timeline, tickets[index].number, allowed) && !timeline.has_ended())
                 return Status(Code::timeout);
         }
         for (index = 0; index < tickets.size(); ++index)
-            SLUICE_TRY(timelines[index]->wait(tickets[index].number, at_once));
+            SLUICE_TRY(timelines[index]->outcome(tickets[index].number));
         return Status{};
     });
 }
@@ -105,7 +109,7 @@ Expected<Duration> time_between(Ticket from, Ticket to, Time deadline) {
     Worker& worker = *first->device.worker;
     Duration time{};
     SLUICE_TRY(worker.with_context([&](const Driver& driver) {
-        SLUICE_LET(between, worker.timestamps().between(driver, {first->timeline->id, from.number},
+        SLUICE_LET(between, worker.timestamps.between(driver, {first->timeline->id, from.number},
                                                         {second->timeline->id, to.number}));
         time = between;
         return Status{};

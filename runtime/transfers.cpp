@@ -1,8 +1,8 @@
 #include "runtime/transfers.hpp"
 
 #include "runtime/peers.hpp"
-#include "workers/staging/feed.hpp"
-#include "workers/staging/host_copy.hpp"
+#include "workers/stream/staging/feed.hpp"
+#include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice::runtime {
 namespace {

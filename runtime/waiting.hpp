@@ -3,8 +3,7 @@
 
 #include <array>
 
-#include "workers/platform/clock.hpp"
-#include "workers/status.hpp"
+#include "workers/device/waiting.hpp"
 
 namespace sluice::runtime {
 

@@ -6,7 +6,7 @@ project_files() {
     if (($#)); then
         realpath -e --relative-to=. "$@"
     else
-        find dev .ci api examples ir perf runtime scripts tests workers -type f | sort
+        find dev .ci api emulator examples ir perf runtime scripts tests workers -type f | sort
     fi
 }
 

@@ -25,7 +25,7 @@ mutants() {
     mutant_pattern=${1:-}
     mutant_tree=$(realpath -m "$build_dir/mutants")
     mkdir -p "$mutant_tree"
-    cp -R CMakeLists.txt CMakePresets.json CHANGELOG.md README.md api cmake docs examples ir runtime tests workers "$mutant_tree"
+    cp -R CMakeLists.txt CMakePresets.json CHANGELOG.md README.md api cmake docs emulator examples ir runtime tests workers "$mutant_tree"
     (cd "$mutant_tree" && configure hooked build -DSLUICE_WERROR=OFF)
 
     mutant argument_capture runtime/launch.cpp \
@@ -36,15 +36,15 @@ mutants() {
         'client->after_submitted_work(ir::Free::What::memory, [held = std::move(buffer)] {});' \
         'buffer.reset();' \
         sluice-tests host.batching_off
-    mutant stale_node workers/chains/chain.cpp \
+    mutant stale_node workers/issue/graphs/graph.cpp \
         'nodes_[index].assign(launch);' \
         '' \
         sluice-tests host.batching_force
-    mutant ordering workers/worker_loop.cpp \
+    mutant ordering workers/device/worker_loop.cpp \
         'timeline.track.backlog.file(intake_[index]);' \
         'intake_[index].number = timeline.counters.queued + 1 + index - first, timeline.track.backlog.file(intake_[index]);' \
         sluice-tests host.batching_off
-    mutant errand_claim workers/timeline/errands.cpp \
+    mutant errand_claim workers/stream/errands.cpp \
         '!timeline.ledger.claim(next, last_claimed)' \
         'false' \
         sluice-tests host.batching_off
@@ -52,15 +52,15 @@ mutants() {
         'room->timeline->drain(deadline);' \
         ';' \
         hooked-shim host.drain_orderings
-    mutant last_look workers/rest.cpp \
+    mutant last_look workers/device/rest.cpp \
         'return queue_.is_quiet();' \
         'return true;' \
         hooked-tests host.orderings
-    mutant deep_doze workers/timeline/timeline.cpp \
+    mutant deep_doze workers/stream/timeline.cpp \
         '== Errands::Phase::closed) doorbell.ring();' \
         '== Errands::Phase::closed) return;' \
         hooked-tests host.orderings
-    mutant wake_up_fence workers/threading/doorbell.hpp \
+    mutant wake_up_fence workers/base/threading/doorbell.hpp \
         'asleep_ = announced;' \
         'asleep_.store(announced, std::memory_order_relaxed);' \
         sluice-workers-tests host.workers

@@ -29,7 +29,7 @@ set(test_files
     runtime/clear_test.cpp
     runtime/copy_test.cpp
     runtime/counted_test.cpp
-    runtime/errand_test.cpp
+    runtime/issuing_test.cpp
     runtime/event_test.cpp
     runtime/failure_test.cpp
     runtime/group_test.cpp
@@ -58,7 +58,7 @@ add_executable(sluice-tests ${test_files} ${random_files}
     support/outcome.cpp
     support/outsider.cpp
     support/rig.cpp)
-target_include_directories(sluice-tests PRIVATE "${PROJECT_SOURCE_DIR}/workers/driver/host/include")
+target_include_directories(sluice-tests PRIVATE "${PROJECT_SOURCE_DIR}/emulator/driver/include")
 target_link_libraries(sluice-tests PRIVATE sluice::sluice sluice_test_support)
 set_source_files_properties(api/settings_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "SLUICE_TEST_VERSION=\"${PROJECT_VERSION}\"")

@@ -1,59 +1,63 @@
 sluice_layer(workers
+    FOLDERS base driver stream issue device
     SOURCES
-        chains/chain.cpp
-        chains/chain_store.cpp
-        chains/chaining.cpp
-        completion.cpp
+        base/log.cpp
+        base/threading/job_thread.cpp
+        base/threading/porter.cpp
+        base/threading/thread_pool.cpp
+        base/trace/event.cpp
+        base/trace/json.cpp
+        base/trace/nvtx.cpp
+        base/trace/recorder.cpp
+        base/trace/trace.cpp
+        base/trace/trace_file.cpp
+        device/rest.cpp
+        device/suspects.cpp
+        device/waiting.cpp
+        device/worker.cpp
+        device/worker_loop.cpp
+        device/worker_set.cpp
         driver/context.cpp
         driver/direct.cpp
         driver/driver.cpp
         driver/launch_parameters.cpp
         driver/transfer.cpp
-        executor.cpp
-        log.cpp
-        mover/mover.cpp
-        queue/command_queue.cpp
-        releaser.cpp
-        rest.cpp
-        retirer.cpp
-        staging/chunk_pool.cpp
-        staging/feed.cpp
-        staging/host_copy.cpp
-        staging/staging.cpp
-        steps/copies.cpp
-        steps/downloads.cpp
-        steps/errands.cpp
-        steps/launch_many.cpp
-        steps/loan.cpp
-        steps/waits.cpp
-        threading/job_thread.cpp
-        threading/porter.cpp
-        threading/thread_pool.cpp
-        timeline/branches.cpp
-        timeline/errands.cpp
-        timeline/groups.cpp
-        timeline/ledger.cpp
-        timeline/suspects.cpp
-        timeline/timeline.cpp
-        timeline/waived_waits.cpp
-        timestamps.cpp
-        trace/event.cpp
-        trace/json.cpp
-        trace/nvtx.cpp
-        trace/recorder.cpp
-        trace/stream_trace.cpp
-        trace/trace.cpp
-        trace/trace_file.cpp
-        turn.cpp
-        worker.cpp
-        worker_loop.cpp
-        worker_set.cpp
+        issue/batch_builder.cpp
+        issue/copy_kernels/copy_kernels.cpp
+        issue/executor.cpp
+        issue/graphs/graph.cpp
+        issue/graphs/graph_step.cpp
+        issue/graphs/graph_store.cpp
+        issue/queue_credits.cpp
+        issue/releaser.cpp
+        issue/retirer.cpp
+        issue/steps/copies.cpp
+        issue/steps/downloads.cpp
+        issue/steps/launch_many.cpp
+        issue/steps/loan.cpp
+        issue/steps/waits.cpp
+        issue/stream_trace.cpp
+        issue/timestamps.cpp
+        stream/branches.cpp
+        stream/completion.cpp
+        stream/groups.cpp
+        stream/intake.cpp
+        stream/issue_right.cpp
+        stream/ledger.cpp
+        stream/progress.cpp
+        stream/queue/command_queue.cpp
+        stream/staging/chunk_pool.cpp
+        stream/staging/feed.cpp
+        stream/staging/host_copy.cpp
+        stream/staging/staging.cpp
+        stream/timeline.cpp
+        stream/waived_waits.cpp
     PUBLIC sluice::ir sluice::cuda_headers Threads::Threads
     PRIVATE concurrentqueue::concurrentqueue spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
-add_subdirectory(platform)
+add_subdirectory(base/platform)
 if(SLUICE_HOOKS)
     target_compile_definitions(sluice_workers PUBLIC SLUICE_HOOKS)
 endif()
 
-sluice_add_kernels(mover SOURCE mover/kernels.cu FORMATS cubin portable.ptx)
+sluice_add_kernels(mover SOURCE issue/copy_kernels/kernels.cu FORMATS cubin portable.ptx)
 sluice_embed_kernels(sluice_workers mover)

@@ -8,8 +8,8 @@
 
 #include "runtime/lifecycle.hpp"
 #include "runtime/tickets.hpp"
-#include "workers/platform/process.hpp"
-#include "workers/platform/thread.hpp"
+#include "workers/base/platform/process.hpp"
+#include "workers/base/platform/thread.hpp"
 
 namespace sluice::api {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <new>
 
-#include "workers/platform/heap.hpp"
+#include "workers/base/platform/heap.hpp"
 
 namespace sluice::api {
 namespace {

@@ -52,8 +52,8 @@ void read_counters(const CounterSet& counted, const runtime::Device& device, slu
     add_issued(counted, filled);
     filled.stalls = counted.stalls;
     filled.refusals = counted.refusals;
-    filled.wake_ups = device.worker->doorbell().wake_ups();
-    const Staging& staging = device.worker->staging();
+    filled.wake_ups = device.worker->doorbell.wake_ups();
+    const Staging& staging = device.worker->staging;
     filled.staged_bytes = staging.uploads.bytes_in_use() + staging.downloads.bytes_in_use();
     const runtime::Pool::Usage pooled = device.pool->usage();
     filled.pool_used = pooled.used;
@@ -104,7 +104,7 @@ sluice_status sluice_device_counters(sluice_client client, int32_t device, sluic
     return guard_info(counters, error, [&](sluice_counters& filled) {
         SLUICE_LET(owner, runtime::hold_device(client, device));
         owner.client->settle();
-        read_counters(owner.device->worker->counters(), *owner.device, filled);
+        read_counters(owner.device->worker->counters, *owner.device, filled);
         for (const auto& timeline : owner.device->worker->open_timelines())
             filled.backlog += timeline->backlog();
         return Status{};

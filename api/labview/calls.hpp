@@ -5,7 +5,7 @@
 #include <sluice/sluice_labview.h>
 
 #include "c/guard.hpp"
-#include "workers/platform/process.hpp"
+#include "workers/base/platform/process.hpp"
 
 /// X(suffix, type) for each type of array.
 #define SLUICE_LV_ARRAY_TYPES(X) \

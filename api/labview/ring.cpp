@@ -32,7 +32,7 @@ Ring::Slot* Ring::refresh() {
     Slot* newest = nullptr;
     for (Slot& slot : slots_) {
         if (slot.copy.timeline) {
-            const Status outcome = slot.copy.timeline->wait(slot.copy.number, at_once);
+            const Status outcome = slot.copy.timeline->outcome(slot.copy.number);
             if (outcome.code() == Code::timeout) continue;
             if (!outcome.ok() && failure_.ok()) failure_ = prefixed(outcome, "frame ", slot.frame, ": ");
             if (!outcome.ok()) slot.frame = 0;

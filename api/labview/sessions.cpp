@@ -1,7 +1,7 @@
 // Sessions, devices, streams, and learning that a command has ended.
 #include "frames.hpp"
 #include "nodes.hpp"
-#include "workers/platform/library.hpp"
+#include "workers/base/platform/library.hpp"
 
 using namespace sluice;
 using namespace sluice::labview;

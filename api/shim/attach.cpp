@@ -5,8 +5,8 @@
 
 #include "dispatch.hpp"
 #include "real_driver.hpp"
-#include "workers/platform/output_file.hpp"
-#include "workers/platform/process.hpp"
+#include "workers/base/platform/output_file.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::shim {
 namespace {

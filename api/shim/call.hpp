@@ -42,6 +42,8 @@ struct Site {
     /// Whether stream 0 means the calling thread's own stream, rather than the legacy one.
     bool is_per_thread = false;
     Role role = Role::none;
+    /// For a hook that reads no other.
+    std::size_t stream_argument = 0;
 
     // Only counted for a report.
     std::atomic<std::uint64_t> direct_calls = 0;
@@ -71,6 +73,8 @@ public:
         return value;
     }
 
+    [[nodiscard]] const void* return_address() const { return reinterpret_cast<const void*>(frame_.return_address); }
+
     /// With 0 spelt out as the stream that it stands for here.
     [[nodiscard]] CUstream stream(CUstream given) const {
         if (given != nullptr) return given;
@@ -98,8 +102,8 @@ public:
 private:
     template <std::size_t... Index>
     [[nodiscard]] CUresult call_real(std::index_sequence<Index...> /*indices*/) const {
-        using Function = CUresult (*)(decltype(Index)...);
-        return reinterpret_cast<Function>(site.real)(argument<std::size_t>(Index)...);
+        using Real = CUresult (*)(decltype(Index)...);
+        return reinterpret_cast<Real>(site.real)(argument<std::size_t>(Index)...);
     }
 
     const sluice_frame& frame_;

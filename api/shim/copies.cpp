@@ -1,12 +1,12 @@
 // Asynchronous copies and fills.
-#include "streams.hpp"
+#include "routing.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
 namespace {
 
-/// The driver also returns at once from a pageable upload of up to this size.
-constexpr std::size_t most_staged_bytes = std::size_t{64} << 10U;
+/// The driver also returns at once from such a pageable upload.
+constexpr std::size_t most_staged_bytes = std::size_t{32} << 10U;
 
 enum class Memory { device, pinned, pageable, other };
 
@@ -32,50 +32,56 @@ Memory classify(CUdeviceptr address, std::size_t size) {
     return type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
 }
 
-/// `named` is the direction that the function's name gives, if it gives one.
-Answer queue_copy(Call& call, std::optional<ir::Direction> named) {
+/// The direction, if the copy may be queued. `named` is the one that the function's name gives, if it gives one.
+std::optional<ir::Direction> direction_of(Memory to, Memory from, std::size_t size, std::optional<ir::Direction> named) {
     using enum ir::Direction;
-    ir::Copy copy{call.argument<CUdeviceptr>(0), call.argument<CUdeviceptr>(1),
-                  call.argument<std::size_t>(2)};
-    const Memory to = classify(copy.destination, copy.size);
-    const Memory from = classify(copy.source, copy.size);
     // Only where the name says so is memory that the driver does not know certain to be the host's.
-    const bool is_staged =
-        from == Memory::pageable && named == host_to_device && copy.size <= most_staged_bytes;
-    copy.direction = host_to_host;
-    if (to == Memory::device && (from == Memory::pinned || is_staged)) copy.direction = host_to_device;
-    if (to == Memory::device && from == Memory::device) copy.direction = device_to_device;
-    if (to == Memory::pinned && from == Memory::device) copy.direction = device_to_host;
-    if (copy.direction == host_to_host || copy.direction != named.value_or(copy.direction))
-        return go_direct(call);
+    const bool is_staged = from == Memory::pageable && named == host_to_device && size <= most_staged_bytes;
+    std::optional<ir::Direction> direction;
+    if (to == Memory::device && (from == Memory::pinned || is_staged)) direction = host_to_device;
+    if (to == Memory::device && from == Memory::device) direction = device_to_device;
+    if (to == Memory::pinned && from == Memory::device) direction = device_to_host;
+    return named && named != direction ? std::nullopt : direction;
+}
 
-    return queue_or_forward(
-        call, call.argument<CUstream>(3), [&](const Section& /*section*/, CUcontext /*context*/, Room& room) {
-            const Piece piece = is_staged ? room.timeline->uploads.take(copy.size) : Piece{};
-            ir::Copy command = copy;
-            if (is_staged) {
-                if (!piece) return false;
-                std::memcpy(piece.data, reinterpret_cast<const void*>(copy.source), copy.size);
-                command.source = reinterpret_cast<ir::Address>(piece.data);
-            }
-            // It ends a batch, and so brings a signal.
-            if (copy.direction == device_to_host) room.add_extra(1);
-            return room.timeline->try_submit_or_release(command, piece.chunk) != 0;
-        });
+Answer queue_copy(Call& call, std::optional<ir::Direction> named) {
+    ir::Copy copy{call.argument<CUdeviceptr>(0), call.argument<CUdeviceptr>(1), call.argument<std::size_t>(2),
+                  named.value_or(ir::Direction::host_to_device)};
+    Route route(call, call.argument<CUstream>(3), true);
+    if (!route.pays()) return route.forward(queue_entries(copy));
+    const Memory from = classify(copy.source, copy.size);
+    const auto direction = direction_of(classify(copy.destination, copy.size), from, copy.size, named);
+    if (!direction) {
+        // It may well wait for the stream.
+        Run::own().end();
+        return route.forward(queue_entries(copy));
+    }
+    copy.direction = *direction;
+    const bool is_queued = route.try_to_queue([&](const Section& /*section*/, Timeline& timeline, Draft& draft) {
+        draft.command = copy;
+        if (from != Memory::pageable) return true;
+        const Piece piece = timeline.arguments.take(copy.size);
+        if (!piece) return false;
+        std::memcpy(piece.data, reinterpret_cast<const void*>(copy.source), copy.size);
+        std::get<ir::Copy>(draft.command).source = reinterpret_cast<ir::Address>(piece.data);
+        draft.attachment = piece.chunk;
+        return true;
+    });
+    return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(copy));
 }
 
 template <class Pattern>
 Answer queue_fill(Call& call) {
     const ir::Fill fill{call.argument<CUdeviceptr>(0), call.argument<std::size_t>(2),
                         call.argument<Pattern>(1), sizeof(Pattern)};
-    if (fill.count > SIZE_MAX / fill.width || fill.destination % fill.width != 0 ||
-        classify(fill.destination, fill.count * fill.width) != Memory::device) {
-        return go_direct(call);
-    }
-    return queue_or_forward(call, call.argument<CUstream>(3),
-                            [&](const Section& /*section*/, CUcontext /*context*/, Room& room) {
-                                return room.timeline->try_submit(fill) != 0;
-                            });
+    Route route(call, call.argument<CUstream>(3), true);
+    const bool is_queued = route.pays() && fill.count <= SIZE_MAX / fill.width && fill.destination % fill.width == 0 &&
+                           classify(fill.destination, fill.count * fill.width) == Memory::device &&
+                           route.try_to_queue([&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+                               draft.command = fill;
+                               return true;
+                           });
+    return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(fill));
 }
 
 }  // namespace

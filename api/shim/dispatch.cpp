@@ -9,8 +9,8 @@
 #include "runtime/lifecycle.hpp"
 #include "runtime/settings.hpp"
 #include "treatments.hpp"
-#include "workers/log.hpp"
-#include "workers/platform/heap.hpp"
+#include "workers/base/log.hpp"
+#include "workers/base/platform/heap.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -42,7 +42,7 @@ Hook bind_export(Sites& sites, Site& site, const sluice_export& function) {
     if (site.real == nullptr) return site.hook = unavailable;
     site.role = role_of(site.name);
     return site.hook =
-               hook_of(site.name, [&](const Signature& signature) { return signature.exported == name; });
+               choose_hook(site, [&](const Signature& signature) { return signature.exported == name; });
 }
 
 void* address_of(const char* name, int version, bool is_per_thread) {
@@ -75,7 +75,7 @@ void* thunk_for(const char* name, int asked_version, void* real) {
             site.is_per_thread = !is_legacy && real == address_of(name, version, true);
             return is_legacy || site.is_per_thread;
         };
-        const Hook hook = hook_of(name, [&](const Signature& signature) { return is_of(signature.version); });
+        const Hook hook = choose_hook(site, [&](const Signature& signature) { return is_of(signature.version); });
         if (!site.is_per_thread) is_of(asked_version);
         site.hook = hook;
     }

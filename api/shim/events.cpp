@@ -1,7 +1,7 @@
 // All records of one event, and all waits for it, reach the driver in the order of the calls.
 #include <unordered_map>
 
-#include "streams.hpp"
+#include "routing.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -14,10 +14,14 @@ struct Use {
     [[nodiscard]] bool is_queued() const {
         return timeline && timeline->issued() < number && !timeline->has_ended();
     }
+    void flush() const {
+        if (is_queued()) sluice::flush(*timeline, number);
+    }
 };
 
 struct Event {
     CUcontext context = nullptr;
+    bool is_timed = false;
     Use last_use;
     Use last_record;
 };
@@ -45,41 +49,45 @@ void forget(CUevent event) {
 }
 
 /// So that the event reports a late failure of what was queued before it.
-void note_direct_record(CUevent event, CUstream stream) {
-    for_each_room(stream, [&](Room& room) {
-        const std::lock_guard lock(events().lock);
-        const auto found = events().known.find(event);
-        if (found == events().known.end() || found->second.last_record.is_queued()) return;
-        if (found->second.context == room.timeline->worker().context().handle)
-            found->second.last_record = {room.timeline, room.timeline->issued()};
-    });
+void note_direct_record(CUevent event, const Route& route) {
+    std::shared_ptr<Timeline> timeline = route.stream ? route.stream->held_timeline() : nullptr;
+    const std::uint64_t number = timeline ? timeline->issued() : 0;
+    const std::lock_guard lock(events().lock);
+    const auto found = events().known.find(event);
+    if (found != events().known.end() && !found->second.last_record.is_queued())
+        found->second.last_record = {std::move(timeline), number};
 }
 
 Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, unsigned flags) {
+    const std::optional<Event> before = look_up(event);
+    // A timed record measures when the GPU got there, which must not depend on when the worker did.
+    const bool is_timing = is_record && before && before->is_timed && runtime::shim_mode != runtime::ShimMode::force;
+    Route route(call, stream, before && flags == 0 && !is_timing && !is_capturing());
+    if (!before) flush_all();
+    if (before && (!route.stream || before->last_use.timeline.get() != route.stream->timeline)) before->last_use.flush();
     // The driver refuses some later uses of an event that was captured, and must do so at the call.
     if (is_capturing()) forget(event);
-    const std::optional<Event> before = look_up(event);
-    if (!before || flags != 0) return go_direct(call);
-    const Use& last = before->last_use;
-    if (last.is_queued() && last.timeline->stream != call.stream(stream))
-        last.timeline->wait_issued(last.number, never);
 
-    bool was_queued = false;
-    const auto submit = [&](const Section& /*section*/, CUcontext context, Room& room) {
-        const std::lock_guard lock(events().lock);
-        const auto found = events().known.find(event);
-        if (found == events().known.end() || found->second.context != context) return false;
-        Event& state = found->second;
-        if (state.last_use.timeline != room.timeline && state.last_use.is_queued()) return false;
-        const std::uint64_t number = room.timeline->try_submit(ir::Event{event, is_record});
-        if (number == 0) return false;
-        state.last_use = {room.timeline, number};
-        if (is_record) state.last_record = state.last_use;
-        was_queued = true;
+    const ir::Event use{event, is_record};
+    const auto make = [&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+        draft.command = use;
         return true;
     };
-    const CUresult result = queue_or_forward(call, stream, submit);
-    if (is_record && !was_queued && result == CUDA_SUCCESS) note_direct_record(event, call.stream(stream));
+    const auto submit = [&](Timeline& timeline, const Draft& draft) -> std::uint64_t {
+        const std::lock_guard lock(events().lock);
+        const auto found = events().known.find(event);
+        if (found == events().known.end() || found->second.context != route.context) return 0;
+        Event& state = found->second;
+        if (state.last_use.timeline.get() != &timeline && state.last_use.is_queued()) return 0;
+        const std::uint64_t number = timeline.try_submit(draft.command);
+        if (number == 0) return 0;
+        state.last_use = {timeline.shared_from_this(), number};
+        if (is_record) state.last_record = state.last_use;
+        return number;
+    };
+    if (route.try_to_queue(make, submit)) return CUDA_SUCCESS;
+    const CUresult result = route.forward(queue_entries(use));
+    if (is_record && result == CUDA_SUCCESS) note_direct_record(event, route);
     return result;
 }
 
@@ -95,7 +103,7 @@ Answer create_event(Call& call) {
     if (result != CUDA_SUCCESS || (call.argument<unsigned>(1) & CU_EVENT_INTERPROCESS) != 0) return result;
     CUcontext context = real_driver().current();
     const std::lock_guard lock(events().lock);
-    events().known[*call.argument<CUevent*>(0)] = {context, {}, {}};
+    events().known[*call.argument<CUevent*>(0)] = {context, (call.argument<unsigned>(1) & CU_EVENT_DISABLE_TIMING) == 0, {}, {}};
     return result;
 }
 
@@ -105,7 +113,7 @@ Answer destroy_event(Call& call) {
     if (!state) return go_direct(call);
     forget(event);
     // Every earlier use was issued before the last was accepted, or is ahead of it on its stream.
-    if (state->last_use.is_queued()) state->last_use.timeline->wait_issued(state->last_use.number, never);
+    state->last_use.flush();
     return std::nullopt;
 }
 
@@ -127,8 +135,7 @@ Answer query_event(Call& call) {
     const std::optional<Event> event = look_up(call.argument<CUevent>(0));
     if (!event) return go_direct(call);
     // Until its record is issued, the driver would answer for the one before.
-    if (event->last_record.is_queued())
-        event->last_record.timeline->wait_issued(event->last_record.number, never);
+    event->last_record.flush();
     return with_late_failure(call.forward(), event);
 }
 

@@ -2,12 +2,13 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "report.hpp"
 #include "runtime/graph_hazards.hpp"
-#include "runtime/published.hpp"
+#include "runtime/read_map.hpp"
 #include "treatments.hpp"
-#include "workers/timeline/countdown.hpp"
+#include "workers/stream/countdown.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -15,21 +16,30 @@ namespace {
 /// Replaced kernels are kept while chains may name them, and cleared out when there are this many.
 constexpr std::size_t most_replaced = 4096;
 
-using FunctionKey = std::pair<CUfunction, CUcontext>;
+using Functions = runtime::ReadMap<Function>;
 
-struct Note {
+/// The value that an attribute was last set to for any kernel of one name, and how often that has changed.
+struct Latest {
     int value = 0;
-    std::string kernel;
+    std::uint64_t changes = 0;
+};
+
+/// What one handle's attribute was set to. It holds until the latest for its name changes.
+struct Note {
+    const Latest* latest = nullptr;
+    std::uint64_t changes = 0;
 };
 
 struct KnownFunctions {
-    runtime::Published<std::map<FunctionKey, std::shared_ptr<Function>>> functions;
+    Functions functions;
+    std::unordered_multimap<std::string, Functions::Key> by_name;
     /// Held while functions are learnt or forgotten.
     std::mutex mutex;
     std::vector<std::shared_ptr<Function>> replaced;
 
     SpinLock notes_lock;
-    /// The values last set, by handle, context or device, and attribute.
+    std::map<std::pair<std::string, int>, Latest> latest;
+    /// By handle, context or device, and attribute.
     std::map<std::tuple<void*, std::uintptr_t, int>, Note> attributes;
     std::set<std::tuple<const Site*, void*, CUcontext>> queried;
 };
@@ -94,33 +104,31 @@ Answer set_attribute(Call& call, void* handle, std::uintptr_t owner, int attribu
     {
         const std::lock_guard lock(known_functions().notes_lock);
         const auto found = known_functions().attributes.find(key);
-        if (found != known_functions().attributes.end() && found->second.value == value) return std::nullopt;
+        if (found != known_functions().attributes.end() && found->second.latest->value == value &&
+            found->second.latest->changes == found->second.changes) {
+            return std::nullopt;
+        }
         known_functions().attributes.erase(key);
     }
     const std::string name = name_of(handle);
     const Change change;
     std::unique_lock lock(known_functions().mutex);
-    known_functions().functions.change([&](auto& functions) {
-        std::erase_if(functions, [&](const auto& entry) {
-            const auto& kernel = entry.second->kernel;
-            const bool matches =
-                entry.first.first == handle || (kernel && (name.empty() || kernel->layout.name == name));
-            if (matches) known_functions().replaced.push_back(entry.second);
-            return matches;
-        });
-    });
-    const bool has_too_many = known_functions().replaced.size() > most_replaced;
+    const auto [first, last] = known_functions().by_name.equal_range(name);
+    for (auto next = first; next != last; ++next)
+        known_functions().replaced.push_back(known_functions().functions.erase(next->second));
+    known_functions().by_name.erase(first, last);
+    // A kernel with no name cannot be told from any other.
+    const bool forgets_all = name.empty() || known_functions().replaced.size() > most_replaced;
     lock.unlock();
     go_direct(call);
-    if (has_too_many) forget_kernels();
+    if (forgets_all) forget_kernels();
     const CUresult result = call.forward();
     const std::lock_guard notes(known_functions().notes_lock);
-    std::erase_if(known_functions().attributes, [&](const auto& other) {
-        return other.first == key || (std::get<2>(other.first) == attribute && other.second.value != value &&
-                                      other.second.kernel == name);
-    });
+    Latest& latest = known_functions().latest[{name, attribute}];
     // Of two setters at once, there is no telling which reached the driver last.
-    if (result == CUDA_SUCCESS && change.has_been_alone()) known_functions().attributes[key] = {value, name};
+    const bool is_certain = result == CUDA_SUCCESS && change.has_been_alone();
+    if (std::exchange(latest.value, value) != value || !is_certain) ++latest.changes;
+    if (is_certain) known_functions().attributes[key] = {&latest, latest.changes};
     return result;
 }
 
@@ -145,11 +153,9 @@ std::string name_of(void* handle) {
 
 const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape) {
-    const auto& functions = known_functions().functions.read(section);
-    const auto found = functions.find({function, context});
-    if (found == functions.end() || !found->second->kernel || !has_accepted(*found->second, shape))
-        return nullptr;
-    const runtime::Kernel& kernel = *found->second->kernel;
+    const Function* found = known_functions().functions.find(section, {function, context});
+    if (found == nullptr || !found->kernel || !has_accepted(*found, shape)) return nullptr;
+    const runtime::Kernel& kernel = *found->kernel;
     const std::array grid{shape.grid_x, shape.grid_y, shape.grid_z};
     for (unsigned axis = 0; axis < grid.size(); ++axis) {
         if (grid[axis] == 0 || grid[axis] > kernel.most_grid[axis]) return nullptr;
@@ -158,24 +164,16 @@ const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUf
     return &kernel.layout;
 }
 
-void learn_launch(CUcontext context, CUfunction function, const ir::Shape& shape,
-                  std::uint64_t ended_before) {
-    const std::shared_ptr<Gpu> gpu = find_gpu(context);
-    if (!gpu) return;
+void learn_launch(const Gpu& gpu, CUfunction function, const ir::Shape& shape, std::uint64_t ended_before) {
+    const std::shared_ptr<Worker> worker = held_worker(gpu);
+    const Functions::Key key{function, gpu.context};
     const std::lock_guard lock(known_functions().mutex);
-    if (changes_begun != ended_before) return;
-    std::shared_ptr<Function> learnt;
-    {
-        const Section section;
-        const auto& functions = known_functions().functions.read(section);
-        if (const auto found = functions.find({function, context}); found != functions.end())
-            learnt = found->second;
-    }
+    if (!worker || changes_begun != ended_before) return;
+    std::shared_ptr<Function> learnt = known_functions().functions.hold(key);
     if (!learnt) {
-        learnt = describe_function(gpu->worker->context(), function);
-        known_functions().functions.change([&](auto& functions) {
-            functions.emplace(FunctionKey{function, context}, learnt);
-        });
+        learnt = describe_function(worker->context(), function);
+        known_functions().functions.insert(key, learnt);
+        known_functions().by_name.emplace(learnt->kernel ? learnt->kernel->layout.name : name_of(function), key);
     }
     if (shape.shared_bytes <= most_keyed_shared_bytes && !has_accepted(*learnt, shape))
         learnt->accepted[learnt->accepted_count++ % learnt->accepted.size()] = block_key(shape);
@@ -185,17 +183,17 @@ void forget_kernels() {
     {
         const std::lock_guard lock(known_functions().notes_lock);
         known_functions().attributes.clear();
+        known_functions().latest.clear();
         known_functions().queried.clear();
     }
     const std::lock_guard lock(known_functions().mutex);
     std::vector<std::shared_ptr<Function>> doomed = std::exchange(known_functions().replaced, {});
-    known_functions().functions.change([&](auto& functions) {
-        for (const auto& [key, function] : functions) doomed.push_back(function);
-        functions.clear();
-    });
+    std::ranges::move(known_functions().functions.erase_if([](const Function&) { return true; }),
+                      std::back_inserter(doomed));
+    known_functions().by_name.clear();
     if (doomed.empty()) return;
 
-    // Closed streams may still have launches on the GPU, whose entries name their kernels.
+    // Entries that are not yet retired name their kernels, and so do graphs.
     std::vector<std::shared_ptr<Timeline>> timelines;
     const std::vector<std::shared_ptr<Worker>> workers = reported_workers();
     for (const auto& worker : workers) {
@@ -204,7 +202,7 @@ void forget_kernels() {
         }
     }
     after_submitted_work(timelines, ir::Free::What::module, [doomed] {});
-    for (const auto& timeline : timelines) timeline->drain(never);
+    for (const auto& timeline : timelines) flush(*timeline);
     for (const auto& worker : workers) worker->wait_for_chains();
 }
 

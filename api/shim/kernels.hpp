@@ -31,7 +31,7 @@ inline std::atomic<std::uint64_t> changes_ended = 0;
 
 /// After the driver has accepted a direct launch, before which so many changes had ended. A launch that
 /// overlapped a change shows nothing.
-void learn_launch(CUcontext context, CUfunction function, const ir::Shape& shape, std::uint64_t ended_before);
+void learn_launch(const Gpu& gpu, CUfunction function, const ir::Shape& shape, std::uint64_t ended_before);
 
 /// Drops all that was validated or built, because handles may be reused or may mean something else from now
 /// on.

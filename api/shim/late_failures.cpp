@@ -3,14 +3,14 @@
 namespace sluice::shim {
 namespace {
 
-struct Closed {
+struct Failed {
     std::shared_ptr<Timeline> timeline;
     CUstream stream;
 };
 
 struct Kept {
     std::mutex mutex;
-    std::vector<Closed> all;
+    std::vector<Failed> all;
     std::atomic<bool> is_empty = true;
 };
 
@@ -21,10 +21,10 @@ Kept& kept() {
 
 }  // namespace
 
-void keep_late_failure(const std::shared_ptr<Timeline>& timeline) {
-    if (timeline->ledger.failed_at() == 0) return;
+void keep_late_failure(Timeline& timeline) {
     const std::lock_guard lock(kept().mutex);
-    kept().all.push_back({timeline, timeline->stream});
+    std::erase_if(kept().all, [&](const Failed& failed) { return failed.timeline.get() == &timeline; });
+    kept().all.push_back({timeline.shared_from_this(), timeline.stream});
     kept().is_empty = false;
 }
 
@@ -33,14 +33,14 @@ CUresult take_late_failure(CUcontext context, CUstream stream) {
     if (kept().is_empty) [[likely]]
         return result;
     const std::lock_guard lock(kept().mutex);
-    std::erase_if(kept().all, [&](const Closed& closed) {
-        const Worker& worker = closed.timeline->worker();
+    std::erase_if(kept().all, [&](const Failed& failed) {
+        const Worker& worker = worker_of(*failed.timeline);
         // A context that has been reset has its old handle, but none of its old failures.
         if (!worker.ending().ok()) return true;
         const bool is_covered =
-            worker.context().handle == context && (stream == nullptr || stream == closed.stream);
+            worker.context().handle == context && (stream == nullptr || stream == failed.stream);
         if (!is_covered || result != CUDA_SUCCESS) return false;
-        result = closed.timeline->take_refusal(no_number);
+        result = failed.timeline->take_refusal(no_number);
         return true;
     });
     kept().is_empty = kept().all.empty();
@@ -49,8 +49,8 @@ CUresult take_late_failure(CUcontext context, CUstream stream) {
 
 void detach_late_failures(CUstream stream) {
     const std::lock_guard lock(kept().mutex);
-    for (Closed& closed : kept().all) {
-        if (closed.stream == stream) closed.stream = nullptr;
+    for (Failed& failed : kept().all) {
+        if (failed.stream == stream) failed.stream = nullptr;
     }
 }
 

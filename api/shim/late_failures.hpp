@@ -1,15 +1,15 @@
-// A command that the driver refuses on the worker stays with its timeline until a call reports it. These are
-// the timelines that were closed first. Any thread may use them.
+// A command that the driver refuses on the worker stays with its timeline until a call reports it. Any thread
+// may use these.
 #pragma once
 
 #include <memory>
 
-#include "workers/worker.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::shim {
 
-/// For a timeline that has been closed and drained.
-void keep_late_failure(const std::shared_ptr<Timeline>& timeline);
+/// The driver has just refused one of its commands.
+void keep_late_failure(Timeline& timeline);
 
 /// Reports one, once: of that stream, or with null of any stream of the context.
 CUresult take_late_failure(CUcontext context, CUstream stream);

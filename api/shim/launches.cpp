@@ -1,12 +1,13 @@
 #include "kernels.hpp"
+#include "routing.hpp"
 #include "treatments.hpp"
-#include "workers/log.hpp"
+#include "workers/base/log.hpp"
 
 namespace sluice::shim {
 namespace {
 
-/// 730 launches with 4 KB of arguments fill the hardware queue, and 1,020 with none.
-constexpr std::uint32_t argument_bytes_per_extra_entry = 512;
+/// For a kernel that has not been looked at.
+constexpr std::uint32_t most_launch_entries = launch_entries(ir::max_argument_bytes);
 
 struct Request {
     CUfunction function = nullptr;
@@ -95,7 +96,6 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
     return true;
 }
 
-template <std::size_t ArgumentCount>
 CUresult queue_launch(Call& call, const Request& request) {
     // No device takes more, and the sizes that are left have a key each.
     const auto block = [&](std::size_t axis) {
@@ -103,32 +103,35 @@ CUresult queue_launch(Call& call, const Request& request) {
     };
     const ir::Shape shape{request.grid[0], request.grid[1], request.grid[2], request.shared_bytes,
                           block(0),        block(1),        block(2),        request.mode};
-    const auto submit = [&](const Section& section, CUcontext context, Room& room) {
-        const ir::Kernel* kernel = find_launchable(section, context, request.function, shape);
+    Route route(call, request.stream, true);
+    const bool is_queued = route.try_to_queue([&](const Section& section, Timeline& timeline, Draft& draft) {
+        const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
         if (kernel == nullptr) return false;
-        ir::Command command(std::in_place_type<ir::Launch>);
-        const Piece piece = room.timeline->prepare_launch(*std::get_if<ir::Launch>(&command), *kernel, shape);
-        if (piece.data == nullptr) return false;
-        if (!capture(request, *kernel, piece.data)) {
-            if (piece) piece.chunk->release();
-            return false;
-        }
-        if (kernel->argument_bytes >= argument_bytes_per_extra_entry) {
-            room.add_extra(1 + kernel->argument_bytes / (8 * argument_bytes_per_extra_entry));
-        }
-        return room.timeline->try_submit_or_release(command, piece.chunk) != 0;
-    };
-    const std::uint64_t ended_before = changes_ended;
-    return queue_or_forward<ArgumentCount>(call, request.stream, submit, [&](CUcontext context) {
-        learn_launch(context, request.function, shape, ended_before);
+        const Piece piece = timeline.prepare_launch(*std::get_if<ir::Launch>(&draft.command), *kernel, shape);
+        const bool is_captured = piece.data != nullptr && capture(request, *kernel, piece.data);
+        if (piece && !is_captured) piece.chunk->release();
+        draft.attachment = piece.chunk;
+        return is_captured;
     });
+    if (is_queued) [[likely]]
+        return CUDA_SUCCESS;
+    const auto known_entries = [&]() -> std::optional<std::uint32_t> {
+        const Section section;
+        const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
+        return kernel != nullptr ? std::optional(launch_entries(kernel->argument_bytes)) : std::nullopt;
+    }();
+    const std::uint64_t ended_before = changes_ended;
+    const CUresult result = route.forward(known_entries.value_or(most_launch_entries));
+    if (result == CUDA_SUCCESS && route.pays() && !known_entries)
+        learn_launch(*route.stream->gpu, request.function, shape, ended_before);
+    return result;
 }
 
 }  // namespace
 
 Answer launch(Call& call) {
     const auto size = [&](std::size_t index) { return call.argument<unsigned>(index); };
-    return queue_launch<11>(call, {call.argument<CUfunction>(0),
+    return queue_launch(call, {call.argument<CUfunction>(0),
                                    {size(1), size(2), size(3)},
                                    {size(4), size(5), size(6)},
                                    size(7),
@@ -140,11 +143,13 @@ Answer launch(Call& call) {
 Answer launch_configured(Call& call) {
     const auto* config = call.argument<const CUlaunchConfig*>(0);
     const std::optional<std::uint16_t> mode = config != nullptr ? mode_of(*config) : std::nullopt;
+    if (config == nullptr) return go_direct(call);
     if (!mode) {
-        go_direct(call);
-        return call.forward();
+        // It may record an event.
+        flush_all();
+        return Route(call, config->hStream, false).forward(most_launch_entries);
     }
-    return queue_launch<4>(call, {call.argument<CUfunction>(1),
+    return queue_launch(call, {call.argument<CUfunction>(1),
                                   {config->gridDimX, config->gridDimY, config->gridDimZ},
                                   {config->blockDimX, config->blockDimY, config->blockDimZ},
                                   config->sharedMemBytes,

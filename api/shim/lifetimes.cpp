@@ -4,6 +4,7 @@
 #include "../c/shim_hooks.hpp"
 #include "kernels.hpp"
 #include "late_failures.hpp"
+#include "routing.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/waiting.hpp"
 #include "treatments.hpp"
@@ -27,6 +28,7 @@ void forget_everything(Call& call) {
 
 void let_go_of(Call& call, CUdevice device) {
     forget_everything(call);
+    forget_context(nullptr, device);
     runtime::Process* process = runtime::process_if_started();
     if (process == nullptr || runtime::is_exiting || device < 0 || device >= process->driver.devices) return;
     // A thread that has a raw stream would be waiting for itself.
@@ -34,33 +36,33 @@ void let_go_of(Call& call, CUdevice device) {
 }
 
 /// The real call is always made: it also flushes what kernels have printed.
-CUresult synchronize(Call& call, CUstream stream, CUcontext named = nullptr) {
+CUresult synchronize_whole(Call& call, CUcontext named) {
     go_direct(call);
-    CUresult result = call.forward();
-    if (result != CUDA_SUCCESS) return result;
     CUcontext context = named != nullptr ? named : real_driver().current();
-    const bool is_contextual = stream == nullptr || stream == CU_STREAM_LEGACY;
-    for_each_room(stream, [&](Room& room) {
-        if (is_contextual && room.timeline->worker().context().handle != context) return;
-        room.note_idle();
-        if (result == CUDA_SUCCESS) result = room.timeline->take_refusal(no_number);
-    });
-    return result == CUDA_SUCCESS ? take_late_failure(context, stream) : result;
+    const std::shared_ptr<Gpu> gpu = find_gpu(context);
+    const CUresult result = gpu ? gpu->room.observe(nullptr, [&] { return call.forward(); }) : call.forward();
+    return result == CUDA_SUCCESS ? take_late_failure(context, nullptr) : result;
 }
 
 }  // namespace
 
 void forget_workers() {
     forget_kernels();
-    forget_streams();
+    drop_workers();
     forget_events();
 }
 
-Answer synchronize_stream(Call& call) { return synchronize(call, call.stream(call.argument<CUstream>(0))); }
-Answer synchronize_context(Call& call) { return synchronize(call, nullptr); }
-Answer synchronize_named_context(Call& call) {
-    return synchronize(call, nullptr, call.argument<CUcontext>(0));
+Answer synchronize_stream(Call& call) {
+    const Route route(call, call.argument<CUstream>(0), false);
+    route.flush();
+    if (!route.stream) return std::nullopt;
+    Gpu& gpu = *route.stream->gpu;
+    const CUresult result = gpu.room.observe(route.stream.get(), [&] { return call.forward(); });
+    return result == CUDA_SUCCESS ? take_late_failure(gpu.context, route.handle) : result;
 }
+
+Answer synchronize_context(Call& call) { return synchronize_whole(call, nullptr); }
+Answer synchronize_named_context(Call& call) { return synchronize_whole(call, call.argument<CUcontext>(0)); }
 
 Answer create_stream(Call& call) {
     go_direct(call);
@@ -72,7 +74,7 @@ Answer create_stream(Call& call) {
 Answer destroy_stream(Call& call) {
     CUstream stream = call.stream(call.argument<CUstream>(0));
     go_direct(call);
-    exclude_stream(stream);
+    forget_stream(stream);
     const CUresult result = call.forward();
     if (result == CUDA_SUCCESS) note_capture(stream, false);
     return result;
@@ -89,6 +91,7 @@ Answer begin_capture(Call& call) {
     CUstream stream = call.stream(call.argument<CUstream>(0));
     const bool was_capturing = !note_capture(stream, true);
     Section::wait_out();
+    Room::await_questions();
     go_direct(call);
     // A way to begin that is newer than Sluice may have more arguments than any today.
     const CUresult result = call.forward<12>();
@@ -116,22 +119,24 @@ Answer retain_primary(Call& call) {
 Answer release_primary(Call& call) {
     const auto device = call.argument<CUdevice>(0);
     if (change_holds(device, -1) > 0) return go_direct(call);
-    exclude_streams_of(device);
     // The worker's hold must not keep the context alive, unless clients of the interface may be using it.
-    if (runtime::has_had_clients) return go_direct(call);
-    let_go_of(call, device);
+    if (runtime::has_had_clients) {
+        forget_everything(call);
+        forget_context(nullptr, device);
+    } else {
+        let_go_of(call, device);
+    }
     return std::nullopt;
 }
 
 Answer reset_primary(Call& call) {
-    const auto device = call.argument<CUdevice>(0);
-    exclude_streams_of(device);
-    let_go_of(call, device);
+    let_go_of(call, call.argument<CUdevice>(0));
     return std::nullopt;
 }
 
 Answer destroy_context(Call& call) {
     forget_everything(call);
+    if (auto* const context = call.argument<CUcontext>(0)) forget_context(context, CU_DEVICE_INVALID);
     forget_chosen_context(call.argument<CUcontext>(0));
     return std::nullopt;
 }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "runtime/settings.hpp"
-#include "workers/log.hpp"
+#include "workers/base/log.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -31,6 +31,7 @@ Status fill(RealDriver& real) {
     find(real.get_address, "cuGetProcAddress_v2");
     find(real.get_device, "cuCtxGetDevice");
     find(real.primary_state, "cuDevicePrimaryCtxGetState");
+    find(real.context_flags, "cuCtxGetFlags");
     find(real.stream_flags, "cuStreamGetFlags");
     find(real.kernel_name, "cuKernelGetName");
     return missing == nullptr ? Status{} : failure(Code::no_driver, real.library, " lacks ", missing);

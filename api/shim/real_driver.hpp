@@ -16,6 +16,7 @@ struct RealDriver : Driver {
     PFN_cuGetProcAddress_v12000 get_address = nullptr;
     PFN_cuCtxGetDevice_v2000 get_device = nullptr;
     PFN_cuDevicePrimaryCtxGetState_v7000 primary_state = nullptr;
+    PFN_cuCtxGetFlags_v7000 context_flags = nullptr;
     PFN_cuStreamGetFlags_v5050 stream_flags = nullptr;
     PFN_cuKernelGetName_v12030 kernel_name = nullptr;
 

@@ -2,8 +2,8 @@
 
 #include "runtime/lifecycle.hpp"
 #include "runtime/settings.hpp"
-#include "workers/log.hpp"
-#include "workers/platform/process.hpp"
+#include "workers/base/log.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -74,7 +74,7 @@ void print_report() {
     if (!runtime::wants_report || runtime::is_forked) return;
     const std::lock_guard lock(sources().mutex);
     Totals totals = sources().totals;
-    for (const auto& worker : sources().workers) totals.add(worker->counters());
+    for (const auto& worker : sources().workers) totals.add(worker->counters);
     std::uint64_t direct = 0;
     std::uint64_t direct_launches = 0;
     for (const Site& site : sources().sites) {
@@ -124,7 +124,7 @@ void include_in_report(const std::shared_ptr<Worker>& worker) {
     if (std::find(workers.begin(), workers.end(), worker) != workers.end()) return;
     std::erase_if(workers, [](const auto& old) {
         const bool has_ended = !old->ending().ok();
-        if (has_ended) sources().totals.add(old->counters());
+        if (has_ended) sources().totals.add(old->counters);
         return has_ended;
     });
     workers.push_back(worker);

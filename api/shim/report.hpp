@@ -4,7 +4,7 @@
 #include <span>
 
 #include "call.hpp"
-#include "workers/worker.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::shim {
 

@@ -1,150 +1,198 @@
 #include "room.hpp"
 
-#include "runtime/published.hpp"
+#include "streams.hpp"
 
 namespace sluice::shim {
 namespace {
 
 using namespace std::chrono_literals;
-using runtime::Section;
 
-/// A hardware queue takes about 1,020 entries. These two leave some over for a batch that is being issued,
-/// for threads that find a room open at the same moment, and for the arguments of ordinary launches.
-constexpr std::uint64_t most_unissued = 672;
-constexpr std::uint32_t most_in_flight = 256;
-constexpr std::uint64_t least_lease = 4;
-
-/// The worker follows each batch with a signal. A backlog makes batches this long, but a command that has yet
-/// to come may find the worker idle, and so be a batch by itself.
-constexpr std::uint64_t commands_per_full_batch = 16;
-constexpr std::uint64_t entries_per_lone_command = 2;
-/// Lone commands' signals take entries that the application would have had. This keeps them to about 250.
-constexpr std::uint64_t most_commands_per_opening = 128;
-
-/// A GPU that finishes no batch in this time is busy enough for direct calls to keep it fed, or is held.
-constexpr Duration gpu_patience = 2ms;
-constexpr Duration idle_time = 20ms;
-
-using Holders = std::vector<std::shared_ptr<Room>>;
-
-struct Leases {
-    /// Every stream that can have commands queued.
-    runtime::Published<Holders> holders;
-    std::mutex mutex;
-    std::atomic<Time> next_sweep{};
-};
-
-Leases& leases() {
-    static auto* const instance = new Leases;
-    return *instance;
-}
-
-Holders current_holders() {
-    const Section section;
-    return leases().holders.read(section);
-}
-
-bool is_issued(const Timeline& timeline) {
-    return timeline.issued() >= timeline.last_submitted() || timeline.has_ended();
-}
+/// A launch on an idle GPU has run by then.
+constexpr Duration least_patience = 30us;
+/// Only for launches past a queue's worth, for which plain CUDA would block too. Graphs gain little on longer ones.
+constexpr Duration patience_per_command = 8us;
+constexpr Duration most_patience = 50ms;
+/// Between questions that have shown nothing.
+constexpr std::int64_t calls_between_questions = 256;
+constexpr std::int64_t calls_per_stream_asked = 16;
+/// After this, the caller issues its backlog itself.
+constexpr Duration workers_turn = 500us;
 
 }  // namespace
 
-bool Room::is_all_issued() {
+std::shared_mutex& Room::questions() {
+    static auto* const instance = new std::shared_mutex;
+    return *instance;
+}
+
+std::uint64_t Room::total() const {
+    // In this order, so that what is issued in between is counted twice, rather than not at all.
+    const std::uint64_t waiting = queued();
+    return waiting + in_driver_;
+}
+
+bool Room::try_reserve(const Stream& stream, const Timeline& timeline, std::uint32_t entries) {
+    if (sharers_ > 1 && timeline.backlog() * sharers_ > limit_) return false;
+    queued_[static_cast<std::size_t>(stream.kind)] += entries;
+    if (total() + worker_of(timeline).credits().in_flight() <= limit_) [[likely]]
+        return true;
+    cancel(stream, entries);
+    return false;
+}
+
+void Room::cancel(const Stream& stream, std::uint32_t entries) {
+    queued_[static_cast<std::size_t>(stream.kind)] -= entries;
+}
+
+void Room::note_queued(Stream& stream) {
+    if (stream.is_listed) [[likely]]
+        return;
+    const std::lock_guard lock(lock_);
+    if (!stream.is_listed.exchange(true)) busy_.push_back(stream.shared_from_this());
+}
+
+void Room::note_issued(Stream& stream, std::uint32_t reserved, std::uint32_t taken) {
+    in_driver_ += taken;
+    end_direct(&stream, taken);
+    cancel(stream, reserved);
+}
+
+void Room::begin_direct(std::uint32_t entries) {
+    in_driver_ += entries;
+    // This call could take the room that another thread's command is counting on, even one not yet pushed.
+    for (Backoff backoff; has_queued() && total() > limit_ && flush_all();) backoff.pause();
+}
+
+void Room::end_direct(Stream* stream, std::uint32_t entries) {
+    (stream != nullptr ? stream->account : strays_).charged += entries;
+    if (stream != nullptr) note_queued(*stream);
+}
+
+std::vector<std::shared_ptr<Stream>> Room::busy_streams() {
     const Section section;
-    return std::ranges::all_of(leases().holders.read(section),
-                               [](const auto& room) { return is_issued(*room->timeline); });
+    const std::lock_guard lock(lock_);
+    std::uint32_t with_backlog = 0;
+    std::erase_if(busy_, [&](const auto& stream) {
+        // Before looking, since whoever adds to the stream does that first, and then looks at this.
+        stream->is_listed = false;
+        const Timeline* timeline = stream->timeline;
+        const bool has_backlog = timeline != nullptr && timeline->backlog() > 0;
+        with_backlog += has_backlog ? 1 : 0;
+        if (has_backlog || stream->account.refunded < stream->account.charged) stream->is_listed = true;
+        return !stream->is_listed;
+    });
+    if (sharers_ != std::max(with_backlog, 1U)) sharers_ = std::max(with_backlog, 1U);
+    return busy_;
 }
 
-void Room::drain_all(Time deadline) {
-    if (is_all_issued()) return;
-    hook::point("drain.wait");
-    for (const auto& room : current_holders()) room->timeline->drain(deadline);
+bool Room::flush_all(Time deadline) {
+    bool is_flushed = true;
+    if (!has_queued()) return is_flushed;
+    for (const auto& stream : busy_streams()) is_flushed &= stream->flush(deadline);
+    return is_flushed;
 }
 
-bool Room::reopen() {
-    if (is_crowded_ || timeline->has_ended()) return false;
-    if (lease_ == 0 || (lease_ < most_unissued && has_passed(leases().next_sweep))) share_out();
-    const std::uint64_t lease = lease_;
-    if (lease < least_lease) return false;
-
-    wait_for_worker(lease);
-    if (!wait_for_gpu()) return false;
-
-    // In a section, so that a sharing out either has taken the lease by now, or waits and then closes the
-    // room.
-    const Section section;
-    const std::uint64_t position = timeline->last_submitted() + extra_;
-    // The backlog first: what the worker issues in between is then counted twice, rather than not at all.
-    const std::uint64_t taken = unissued_entries();
-    const std::uint64_t now = lease_;
-    if (taken < now && timeline->worker().in_flight() <= most_in_flight) {
-        allowed_through_ =
-            position + std::min((now - taken) / entries_per_lone_command, most_commands_per_opening);
+void Room::flush_before(const Stream& stream) {
+    if (stream.kind == StreamKind::non_blocking) return;
+    const StreamKind other = stream.kind == StreamKind::legacy ? StreamKind::blocking : StreamKind::legacy;
+    if (queued_[static_cast<std::size_t>(other)] == 0) [[likely]]
+        return;
+    for (const auto& earlier : busy_streams()) {
+        if (earlier->kind == other) earlier->flush();
     }
-    return true;
 }
 
-std::uint64_t Room::unissued_entries() const {
-    const std::uint64_t issued = timeline->issued();
-    const std::uint64_t extra_issued = extra_issued_;
-    const std::uint64_t commands = timeline->last_submitted() - issued;
-    const std::uint64_t signals = (commands + commands_per_full_batch - 1) / commands_per_full_batch;
-    return commands + signals + (extra_ - extra_issued);
+bool Room::wait_for_room(Stream& stream) {
+    const std::shared_ptr<Timeline> timeline = stream.held_timeline();
+    if (!timeline || in_driver_ + worker_of(*timeline).credits().in_flight() > limit_ * 7 / 8) return false;
+    std::ignore = busy_streams();
+    const std::uint64_t backlog = timeline->backlog();
+    if (backlog == 0) return false;
+    // A quarter keeps the caller from coming back at once, and the worker from running dry.
+    const std::uint64_t wanted = timeline->last_submitted() - backlog * 3 / 4;
+    return timeline->wait_issued(wanted, Clock::now() + workers_turn) || sluice::flush(*timeline, wanted);
 }
 
-void Room::wait_for_worker(std::uint64_t lease) {
-    const std::uint64_t extra = extra_;
-    const std::uint64_t last = timeline->last_submitted();
-    // The backlog may grow until little is left, because a long one makes long chains.
-    if (unissued_entries() + std::max(lease / 16, entries_per_lone_command) > lease) {
-        // Waiting for a quarter keeps the caller from coming back at once, and the worker from running dry.
-        // But there is no telling which commands have the extra entries.
-        const std::uint64_t left = extra > extra_issued_ ? 0 : lease * 3 / 4 - entries_per_lone_command;
-        timeline->wait_issued(last - std::min(last, left), never);
+void Room::refund(Account& account, std::uint64_t charged) {
+    std::uint64_t before = account.refunded;
+    while (before < charged && !account.refunded.compare_exchange_weak(before, charged)) {
     }
-    if (timeline->issued() >= last) extra_issued_ = extra;
+    if (before < charged) in_driver_ -= charged - before;
 }
 
-bool Room::wait_for_gpu() {
-    const Worker& worker = timeline->worker();
-    for (std::uint32_t in_flight = worker.in_flight(); in_flight > most_in_flight;
-         in_flight = worker.in_flight()) {
-        if (spin_until([&] { return worker.in_flight() < in_flight; }, gpu_patience)) continue;
-        // Direct calls fill the queue unseen, so nothing more may be queued until the stream has been idle.
-        is_crowded_ = true;
+bool Room::refund_if_idle(Stream& stream) {
+    const std::shared_lock asking(questions());
+    const std::uint64_t charged = stream.account.charged;
+    if (!stream.is_known || is_capturing() || real_driver().stream_query(stream.handle) != CUDA_SUCCESS)
         return false;
-    }
+    refund(stream.account, charged);
     return true;
 }
 
-void Room::share_out() {
-    const std::lock_guard lock(leases().mutex);
-    const bool sweeps = has_passed(leases().next_sweep);
-    if (lease_ != 0 && !sweeps) return;
-    if (sweeps) leases().next_sweep = Clock::now() + idle_time;
+void Room::ask_driver(Stream& stream) {
+    if (--stream.calls_until_question > 0) return;
+    const trace::Span span("wait for room on the GPU");
+    stream.flush();
+    const std::shared_ptr<Timeline> timeline = stream.held_timeline();
+    const std::uint64_t issued = timeline ? timeline->issued() : 0;
+    const std::uint64_t commands = issued - std::min(issued, stream.idle_at + hardware_queue_entries());
+    const Time deadline = Clock::now() + least_patience +
+                          std::min(most_patience, static_cast<Duration::rep>(commands) * patience_per_command);
+    bool is_idle = false;
+    for (Backoff backoff; !(is_idle = refund_if_idle(stream)) && !has_passed(deadline);) backoff.pause();
+    if (is_idle) stream.idle_at = issued;
 
-    const Holders before = current_holders();
-    Holders after{shared_from_this()};
-    for (const auto& room : before) {
-        const std::uint64_t last = room->timeline->last_submitted();
-        const bool is_idle = sweeps && std::exchange(room->last_seen_, last) == last;
-        if (room.get() != this && !is_idle) after.push_back(room);
+    std::int64_t asked = 0;
+    if (in_driver_ > limit_ / 3) {
+        for (const auto& other : busy_streams()) {
+            ++asked;
+            if (other.get() != &stream) refund_if_idle(*other);
+        }
     }
-    if (lease_ != 0 && after.size() == before.size()) return;
+    stream.calls_until_question =
+        in_driver_ > limit_ / 3 ? std::max(calls_between_questions, asked * calls_per_stream_asked) : 0;
+}
 
-    for (const auto& room : before) room->lease_ = 0;
-    Section::wait_out();
-    for (const auto& room : before) room->allowed_through_ = 0;
-    Section::wait_out();
-    drain_all();
-    leases().holders.change([&](Holders& holders) { holders = after; });
-    for (const auto& room : after) {
-        const auto sharers = std::count_if(after.begin(), after.end(), [&](const auto& other) {
-            return &other->timeline->worker() == &room->timeline->worker();
-        });
-        room->lease_ = std::max<std::uint64_t>(most_unissued / static_cast<std::uint64_t>(sharers), 1);
+CUresult Room::observe(Stream* stream, const std::function<CUresult()>& wait) {
+    const auto settle = [this](Stream& idle, std::uint64_t charged) {
+        refund(idle.account, charged);
+        if (idle.calls_until_question > 0) idle.calls_until_question = 0;
+        const Section section;
+        if (const Timeline* timeline = idle.timeline) idle.idle_at = timeline->issued();
+    };
+    if (stream != nullptr) {
+        const std::uint64_t charged = stream->account.charged;
+        const CUresult result = wait();
+        if (result == CUDA_SUCCESS) settle(*stream, charged);
+        return result;
     }
+    const std::uint64_t strays = strays_.charged;
+    std::vector<std::pair<std::shared_ptr<Stream>, std::uint64_t>> before;
+    for (const auto& busy : busy_streams()) before.emplace_back(busy, busy->account.charged);
+    const CUresult result = wait();
+    if (result != CUDA_SUCCESS) return result;
+    refund(strays_, strays);
+    for (const auto& [idle, charged] : before) settle(*idle, charged);
+    return result;
+}
+
+void Room::write_off(Stream& stream) {
+    const std::uint64_t charged = stream.account.charged;
+    if (stream.account.refunded < charged) refund_if_idle(stream);
+    stream.is_known = false;
+    await_questions();
+    strays_.charged += charged - std::min(charged, stream.account.refunded.exchange(no_number));
+    // Often enough that the list holds few streams that have gone, and seldom enough to cost each of them little.
+    std::unique_lock lock(lock_);
+    if (2 * ++written_off_ < busy_.size()) return;
+    written_off_ = 0;
+    lock.unlock();
+    std::ignore = busy_streams();
+}
+
+void Room::clear() {
+    const std::lock_guard lock(lock_);
+    busy_.clear();
 }
 
 }  // namespace sluice::shim

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "runtime/settings.hpp"
-#include "workers/trace/trace.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::shim {
 

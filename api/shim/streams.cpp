@@ -1,53 +1,31 @@
 #include "streams.hpp"
 
-#include <cstdlib>
-#include <map>
 #include <set>
 
 #include "late_failures.hpp"
-#include "report.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/published.hpp"
+#include "runtime/read_map.hpp"
 #include "runtime/settings.hpp"
+#include "startup.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::shim {
 namespace {
 
-/// A launch that is waited for at once takes longer through the worker; from the third in a row it gains.
-constexpr std::uint32_t least_streak = 3;
-
-/// A drain always finishes, unless another thread's call has stalled the driver.
-constexpr std::chrono::seconds exit_drain_time{10};
-
-struct Streak {
-    std::uint32_t current = 0;
-    std::uint32_t previous = 0;
-};
-
-thread_local Streak streak;
-
-using Key = std::pair<CUstream, CUcontext>;
-
-struct Origin {
-    CUcontext context = nullptr;
-    CUdevice device = CU_DEVICE_INVALID;
-};
+using Streams = runtime::ReadMap<Stream>;
+using Gpus = std::vector<std::shared_ptr<Gpu>>;
 
 struct Known {
-    runtime::Published<std::map<Key, Stream>> streams;
-    /// Held while streams are learnt or forgotten.
+    Streams streams;
+    runtime::Published<Gpus> gpus;
+    /// Held while either is changed, or a timeline is opened or closed.
     std::mutex mutex;
-    std::map<CUcontext, std::shared_ptr<Gpu>> gpus;
-    /// The streams that may be queued on: the legacy one, and those seen being created. Any other may be
-    /// one that Sluice has lent out, and on which it signals completion as soon as the borrower's call
-    /// returns.
-    std::map<CUstream, Origin> eligible{{CU_STREAM_LEGACY, {}}};
 
     std::mutex capture_mutex;
     /// A per-thread stream is one handle for many streams, so it counts once for each thread.
     std::set<std::pair<CUstream, std::thread::id>> captures;
     std::atomic<bool> is_capturing = false;
-    std::atomic<bool> is_exiting = false;
 };
 
 Known& known() {
@@ -55,251 +33,183 @@ Known& known() {
     return *instance;
 }
 
-bool is_primary(const Driver& driver, CUdevice device, CUcontext context) {
-    unsigned flags = 0;
-    int is_active = 0;
-    if (real_driver().primary_state(device, &flags, &is_active) != CUDA_SUCCESS || is_active == 0)
-        return false;
-    PrimaryHold hold;
-    auto primary = hold.retain(driver, device);
-    return primary.ok() && primary->handle == context;
+Streams::Key key_of(CUcontext context, CUstream handle) {
+    thread_local const char own_stream = 0;
+    if (handle == CU_STREAM_PER_THREAD) return {&own_stream, context};
+    return {handle, handle == CU_STREAM_LEGACY ? context : nullptr};
 }
 
-/// The application was told that its calls had succeeded, and its exit handlers may read their results.
-void drain_at_exit() {
-    if (runtime::is_forked) return;
-    known().is_exiting = true;
-    Room::drain_all(Clock::now() + exit_drain_time);
+Gpus all_gpus() {
+    const Section section;
+    return known().gpus.read(section);
 }
 
-/// For the current context. Null for one that is not the primary one.
-Expected<std::shared_ptr<Gpu>> try_to_start_gpu(CUcontext context) {
-    const char* blocking =
-        std::getenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe): as the driver does
-    if (blocking != nullptr && *blocking != '\0' && std::string_view(blocking) != "0")
-        return failure(Code::invalid_setting, "CUDA_LAUNCH_BLOCKING is set");
-    SLUICE_TRY(check_routes());
-    SLUICE_LET(settings, runtime::settings());
-    SLUICE_LET(process, runtime::process());
-    if (process->driver.launch != real_driver().launch) {
-        return failure(Code::invalid_setting, "the driver setting names ", process->driver.library,
-                       ", but the program has loaded ", real_driver().library);
+// ---- With the mutex held ----
+
+/// For the current context.
+std::shared_ptr<Gpu> note_gpu(CUcontext context) {
+    if (auto gpu = find_gpu(context)) return gpu;
+    [[maybe_unused]] static const bool watches_forks =
+        (platform::on_fork_in_child([] { runtime::is_forked = true; }), true);
+    CUdevice device = CU_DEVICE_INVALID;
+    real_driver().get_device(&device);
+    auto gpu = std::make_shared<Gpu>(context, device);
+    known().gpus.change([&](Gpus& gpus) { gpus.push_back(gpu); });
+    return gpu;
+}
+
+/// No thread may be able to queue on it any more.
+void close_timeline(Stream& stream) {
+    if (!stream.timeline_owner) return;
+    stream.flush();
+    stream.timeline = nullptr;
+    Section::wait_out();
+    std::exchange(stream.timeline_owner, nullptr)->close();
+}
+
+void exclude(Stream& stream) {
+    stream.may_queue = false;
+    Section::wait_out();
+    close_timeline(stream);
+}
+
+void drop_worker(Gpu& gpu) {
+    stop_using_worker(gpu);
+    for (const auto& stream : known().streams.values()) {
+        if (stream->gpu.get() == &gpu) close_timeline(*stream);
     }
-    CUdevice device = 0;
-    if (real_driver().get_device(&device) != CUDA_SUCCESS || !is_primary(process->driver, device, context))
-        return std::shared_ptr<Gpu>();
-
-    for (int index = 0; index < process->workers.size(); ++index) {
-        if (*process->workers.ordinal_of(index) != device) continue;
-        SLUICE_LET(worker, process->workers.worker(index, settings.worker));
-        auto gpu = std::make_shared<Gpu>();
-        gpu->worker = worker;
-        include_in_report(gpu->worker);
-        // Registered after the runtime's handler, which halts the workers, and after cudart's.
-        [[maybe_unused]] static const int registered = std::atexit(drain_at_exit);
-        return gpu;
-    }
-    return failure(Code::invalid_setting, "SLUICE_DEVICES leaves out cuda:", device,
-                   ", which the program uses");
 }
 
-std::shared_ptr<Gpu> start_gpu(CUcontext context) try {
-    auto gpu = try_to_start_gpu(context);
-    if (gpu.ok()) return *gpu;
-    if (!runtime::is_exiting) say_inactive(gpu.status().message());
-    return nullptr;
-} catch (const std::exception&) {
-    // With no memory or thread for a worker, the program runs as it would without the shim.
-    return nullptr;
+void erase_stream(CUstream handle, bool is_alive) {
+    const std::shared_ptr<Stream> stream = known().streams.hold({handle, nullptr});
+    if (!stream) return;
+    exclude(*stream);
+    if (!is_alive) stream->is_known = false;
+    stream->gpu->room.write_off(*stream);
+    known().streams.erase({handle, nullptr});
 }
 
-/// With the mutex held.
-bool is_eligible(CUcontext context, CUstream stream) {
-    const auto found = known().eligible.find(stream);
-    return found != known().eligible.end() &&
-           (stream == CU_STREAM_LEGACY || found->second.context == context);
-}
-
-Stream describe_stream(const std::shared_ptr<Gpu>& gpu, CUstream handle) {
-    Stream stream{gpu, nullptr, StreamKind::legacy};
-    if (handle != CU_STREAM_LEGACY) {
-        unsigned flags = 0;
-        if (real_driver().stream_flags(handle, &flags) != CUDA_SUCCESS) return stream;
-        stream.kind = (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
-    }
+void open_timeline(Stream& stream, Worker& worker) {
     TimelineOptions options = runtime::settings()->timeline;
     // The room is what limits the shim.
     options.capacity = runtime::most_capacity;
     options.on_failure = OnFailure::remember;
-    options.foreign = handle;
-    options.never_parks = true;
-    if (auto timeline = gpu->worker->open(options); timeline.ok())
-        stream.room = std::make_shared<Room>(*timeline);
-    return stream;
-}
-
-void switch_kind(Gpu& gpu, StreamKind kind) {
-    const std::lock_guard lock(gpu.switching);
-    if (gpu.open_kind == kind) return;
-    gpu.open_kind = StreamKind::non_blocking;
-    // Threads that have checked the kind have yet to take their numbers.
-    hook::point("switch.wait");
-    Section::wait_out();
-    Room::drain_all();
-    hook::point("switch.open");
-    gpu.open_kind = kind;
-}
-
-/// With the mutex held.
-void close_streams(CUstream stream) {
-    std::vector<std::shared_ptr<Room>> rooms;
-    known().streams.change([&](auto& streams) {
-        std::erase_if(streams, [&](const auto& entry) {
-            const bool matches = stream == nullptr || entry.first.first == stream;
-            if (matches && entry.second.room) rooms.push_back(entry.second.room);
-            return matches;
-        });
-    });
-    for (const auto& room : rooms) {
-        room->timeline->close();
-        room->timeline->drain(never);
-        keep_late_failure(room->timeline);
-    }
-}
-
-bool is_known(CUstream stream) {
-    const Section section;
-    const auto& streams = known().streams.read(section);
-    const auto next = streams.lower_bound({stream, nullptr});
-    return next != streams.end() && next->first.first == stream;
+    const auto on_issued = [weak = stream.weak_from_this()](std::uint32_t reserved, std::uint32_t taken) {
+        if (const auto alive = weak.lock()) alive->gpu->room.note_issued(*alive, reserved, taken);
+    };
+    options.foreign = ForeignStream{stream.handle, on_issued, keep_late_failure};
+    auto opened = worker.open(options);
+    stream.may_queue = opened.ok();
+    if (!opened.ok()) return;
+    stream.timeline_owner = *opened;
+    stream.idle_at = (*opened)->issued();
+    stream.timeline = opened->get();
 }
 
 }  // namespace
 
-bool extend_streak() {
-    Streak& own = streak;
-    own.current = std::min(own.current + 1, least_streak);
-    // The last direct call may have told the application of a fault, which every later call must then report.
-    if (own.current == 1) return false;
-    const runtime::ShimMode mode = runtime::shim_mode;
-    return mode == runtime::ShimMode::force ||
-           (mode == runtime::ShimMode::on && std::max(own.current, own.previous) >= least_streak);
+std::shared_ptr<Timeline> Stream::held_timeline() const {
+    if (timeline == nullptr) return nullptr;
+    const Section section;
+    Timeline* const open = timeline;
+    return open != nullptr ? open->shared_from_this() : nullptr;
 }
 
-void end_streak() {
-    if (streak.current > 0) streak = {0, streak.current};
+bool Stream::flush(Time deadline) const {
+    const std::shared_ptr<Timeline> held = held_timeline();
+    return !held || sluice::flush(*held, held->last_submitted(), deadline);
 }
 
-void drain(Site& site) {
-    if (!is_observed()) [[likely]] {
-        Room::drain_all();
-        return;
-    }
-    ++site.direct_calls;
-    if (Room::is_all_issued()) return;
-    const std::string name = "drain for " + site.name;
-    const trace::Span span(name);
-    const Time start = Clock::now();
-    Room::drain_all();
-    site.drains.add(start);
+Stream* find_stream(const Section& section, CUcontext context, CUstream handle) {
+    return known().streams.find(section, key_of(context, handle));
 }
 
-const Stream* find_open(const Section& section, CUcontext context, CUstream stream, Verdict& why_not) {
-    const auto& streams = known().streams.read(section);
-    const auto found = streams.find({stream, context});
-    const Stream* open = found != streams.end() ? &found->second : nullptr;
-    if (is_capturing() || known().is_exiting ||
-        (open != nullptr && (!open->room || open->room->timeline->has_ended()))) {
-        why_not = Verdict::direct;
-    } else if (open == nullptr) {
-        why_not = Verdict::unknown_stream;
-    } else if (open->kind != StreamKind::non_blocking && open->gpu->open_kind != open->kind) {
-        why_not = Verdict::other_kind;
-    } else if (!open->room->is_open(section)) {
-        why_not = Verdict::no_room;
-    } else {
-        why_not = Verdict::open;
-        hook::point("shim.open");
-        return open;
-    }
-    return nullptr;
+std::shared_ptr<Stream> find_held_stream(CUcontext context, CUstream handle) {
+    return known().streams.hold(key_of(context, handle));
 }
 
-bool clear_the_way(CUcontext context, CUstream stream, Verdict obstacle) {
-    if (obstacle != Verdict::no_room && obstacle != Verdict::other_kind) return false;
-    Stream held;
-    {
-        const Section section;
-        const auto& streams = known().streams.read(section);
-        if (const auto found = streams.find({stream, context}); found != streams.end()) held = found->second;
-    }
-    if (!held.room) return false;
-    if (obstacle == Verdict::other_kind) {
-        const trace::Span span("switch between the default stream and blocking ones");
-        switch_kind(*held.gpu, held.kind);
-        return true;
-    }
-    if (!is_observed()) return held.room->reopen();
-    const trace::Span span("make room in the queue", held.room->timeline->id);
-    const Time start = Clock::now();
-    const bool is_open = held.room->reopen();
-    room_waits.add(start);
-    return is_open;
-}
-
-void learn_stream(CUcontext context, CUstream stream) {
+std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
+    const Streams::Key key = key_of(context, handle);
+    if (auto stream = known().streams.hold(key); stream || context == nullptr) return stream;
     const std::lock_guard lock(known().mutex);
-    {
-        const Section section;
-        if (known().streams.read(section).contains({stream, context})) return;
-    }
-    if (!known().gpus.contains(context)) known().gpus[context] = start_gpu(context);
-    const std::shared_ptr<Gpu>& gpu = known().gpus[context];
-    const Stream learnt = gpu && is_eligible(context, stream) ? describe_stream(gpu, stream) : Stream{};
-    known().streams.change([&](auto& streams) { streams.emplace(Key{stream, context}, learnt); });
+    if (auto stream = known().streams.hold(key)) return stream;
+    const bool is_legacy = handle == CU_STREAM_LEGACY;
+    auto stream = std::make_shared<Stream>(note_gpu(context), handle,
+                                           is_legacy ? StreamKind::legacy : StreamKind::blocking, is_legacy);
+    known().streams.insert(key, stream);
+    return stream;
 }
 
 std::shared_ptr<Gpu> find_gpu(CUcontext context) {
-    const std::lock_guard lock(known().mutex);
-    const auto found = known().gpus.find(context);
-    return found != known().gpus.end() ? found->second : nullptr;
+    const Section section;
+    const Gpus& gpus = known().gpus.read(section);
+    const auto found = std::ranges::find(gpus, context, &Gpu::context);
+    return found != gpus.end() ? *found : nullptr;
 }
 
-void for_each_room(CUstream stream, const std::function<void(Room&)>& visit) {
+std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     const Section section;
-    const auto& streams = known().streams.read(section);
-    for (auto next = streams.lower_bound({stream, nullptr});
-         next != streams.end() && (stream == nullptr || next->first.first == stream); ++next) {
-        if (next->second.room) visit(*next->second.room);
+    Worker* const worker = gpu.worker;
+    return worker != nullptr ? worker->shared_from_this() : nullptr;
+}
+
+void prepare_to_queue(Stream& stream) {
+    if (stream.gpu->worker == nullptr) ask_for_worker(stream.gpu);
+    if (stream.gpu->worker == nullptr || stream.timeline != nullptr) return;
+    const std::lock_guard lock(known().mutex);
+    const std::shared_ptr<Worker> worker = held_worker(*stream.gpu);
+    if (worker && stream.may_queue && stream.timeline == nullptr) open_timeline(stream, *worker);
+}
+
+bool is_anything_queued() {
+    const Section section;
+    return std::ranges::any_of(known().gpus.read(section), [](const auto& gpu) { return gpu->room.has_queued(); });
+}
+
+void flush_all(Time deadline) {
+    if (!is_anything_queued()) return;
+    for (const auto& gpu : all_gpus()) gpu->room.flush_all(deadline);
+}
+
+void admit_stream(CUstream handle) {
+    CUcontext context = real_driver().current();
+    unsigned flags = 0;
+    if (context == nullptr || real_driver().stream_flags(handle, &flags) != CUDA_SUCCESS) return;
+    const StreamKind kind = (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
+    const std::lock_guard lock(known().mutex);
+    // The handle may have been that of a stream that was destroyed unseen.
+    erase_stream(handle, false);
+    detach_late_failures(handle);
+    known().streams.insert({handle, nullptr}, std::make_shared<Stream>(note_gpu(context), handle, kind, true));
+}
+
+void exclude_stream(CUstream handle) {
+    const std::shared_ptr<Stream> stream = hold_stream(real_driver().current(), handle);
+    const std::lock_guard lock(known().mutex);
+    if (stream) exclude(*stream);
+}
+
+void forget_stream(CUstream handle) {
+    const std::lock_guard lock(known().mutex);
+    erase_stream(handle, true);
+}
+
+void forget_context(CUcontext context, CUdevice device) {
+    const std::lock_guard lock(known().mutex);
+    for (const auto& gpu : all_gpus()) {
+        if (context != nullptr ? gpu->context != context : gpu->device != device || !is_primary(*gpu)) continue;
+        drop_worker(*gpu);
+        for (const auto& stream : known().streams.erase_if([&](const Stream& each) { return each.gpu == gpu; }))
+            stream->is_known = stream->may_queue = false;
+        Room::await_questions();
+        gpu->room.clear();
+        known().gpus.change([&](Gpus& gpus) { std::erase(gpus, gpu); });
     }
 }
 
-void admit_stream(CUstream stream) {
-    Origin origin{real_driver().current()};
-    real_driver().get_device(&origin.device);
+void drop_workers() {
     const std::lock_guard lock(known().mutex);
-    // The handle may have been that of a stream that was destroyed unseen.
-    if (is_known(stream)) close_streams(stream);
-    detach_late_failures(stream);
-    known().eligible[stream] = origin;
-}
-
-void exclude_stream(CUstream stream) {
-    const std::lock_guard lock(known().mutex);
-    if (known().eligible.erase(stream) > 0) close_streams(stream);
-}
-
-void exclude_streams_of(CUdevice device) {
-    const std::lock_guard lock(known().mutex);
-    std::erase_if(known().eligible, [&](const auto& entry) {
-        return entry.first != CU_STREAM_LEGACY && entry.second.device == device;
-    });
-}
-
-void forget_streams() {
-    const std::lock_guard lock(known().mutex);
-    close_streams(nullptr);
-    known().gpus.clear();
+    for (const auto& gpu : all_gpus()) drop_worker(*gpu);
 }
 
 bool note_capture(CUstream stream, bool has_begun) {

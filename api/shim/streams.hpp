@@ -1,93 +1,82 @@
-// The application's streams, and the one way by which a call is queued on one.
+// The application's contexts and streams. Any thread may use them.
 #pragma once
-
-#include <functional>
 
 #include "real_driver.hpp"
 #include "room.hpp"
+#include "runtime/handles.hpp"
 
 namespace sluice::shim {
 
 using runtime::Section;
 
-/// The legacy stream is ordered against all blocking streams, so only one of those two kinds may have
-/// commands queued at a time.
-enum class StreamKind { non_blocking, blocking, legacy };
+/// A context in which the application has made a call on a stream.
+struct Gpu : std::enable_shared_from_this<Gpu> {
+    Gpu(CUcontext handle, CUdevice its_device) : context(handle), device(its_device) {}
 
-/// A primary context that has a worker.
-struct Gpu {
-    std::shared_ptr<Worker> worker;
-    /// Which of the two kinds may be queued on; non_blocking for neither.
-    std::atomic<StreamKind> open_kind = StreamKind::non_blocking;
-    std::mutex switching;
+    const CUcontext context;
+    const CUdevice device;
+    /// Set once the worker is ready. It stays alive for as long as a section that has seen it.
+    std::atomic<Worker*> worker = nullptr;
+    std::shared_ptr<Worker> worker_owner;
+    /// How many calls would have been queued, had there been a worker.
+    std::atomic<std::uint32_t> wanted = 0;
+    Room room;
 };
 
-struct Stream {
-    std::shared_ptr<Gpu> gpu;
-    /// Null for a stream that always goes direct.
-    std::shared_ptr<Room> room;
-    StreamKind kind = StreamKind::non_blocking;
+struct Stream : std::enable_shared_from_this<Stream> {
+    Stream(std::shared_ptr<Gpu> owner, CUstream given, StreamKind its_kind, bool was_seen)
+        : gpu(std::move(owner)), handle(given), kind(its_kind), is_known(was_seen), may_queue(was_seen) {}
+
+    /// Null until a call is first to be queued.
+    [[nodiscard]] std::shared_ptr<Timeline> held_timeline() const;
+    /// Hands its queued commands to the driver. False if the deadline came first, or the worker has ended.
+    bool flush(Time deadline = never) const;
+
+    const std::shared_ptr<Gpu> gpu;
+    const CUstream handle;
+    const StreamKind kind;
+    /// Set for the legacy stream, and for one that was seen being created, and so will be seen being destroyed. Any
+    /// other may be one that Sluice has lent out, and on which it signals as soon as the borrower's call returns.
+    std::atomic<bool> is_known;
+    std::atomic<bool> may_queue;
+    /// It stays alive for as long as a section that has seen it.
+    std::atomic<Timeline*> timeline = nullptr;
+    std::shared_ptr<Timeline> timeline_owner;
+
+    // The room's.
+    std::atomic<bool> is_listed = false;
+    alignas(cache_line) Room::Account account;
+    std::atomic<std::int64_t> calls_until_question = 0;
+    /// The last command that is known to have run.
+    std::atomic<std::uint64_t> idle_at = 0;
 };
 
-enum class Verdict { open, direct, unknown_stream, no_room, other_kind };
-
-/// Whether this thread has lately made enough queueable calls in a row for queueing to pay.
-bool extend_streak();
-/// The thread makes a call that cannot be queued.
-void end_streak();
-
-/// Waits until all that was accepted has been handed to the driver, before a direct call.
-void drain(Site& site);
-
-/// The stream, if a command may be queued on it within this section.
-const Stream* find_open(const Section& section, CUcontext context, CUstream stream, Verdict& why_not);
-/// Removes the obstacle. False if the call has to go direct.
-bool clear_the_way(CUcontext context, CUstream stream, Verdict obstacle);
-/// After a direct call on the stream has succeeded, which shows that the handle is good.
-void learn_stream(CUcontext context, CUstream stream);
-
-/// Queues what `submit(section, context, room)` submits, which returns false to have the call go direct
-/// instead. After a direct call that succeeds, `learn(context)` may prepare for the next.
-template <std::size_t ArgumentCount = 6, class Submit, class Learn = void (*)(CUcontext)>
-CUresult queue_or_forward(
-    Call& call, CUstream given, Submit submit, Learn learn = [](CUcontext) {}) {
-    // Other threads can put an obstacle back, and going direct is always right.
-    constexpr int most_attempts = 4;
-    CUstream stream = call.stream(given);
-    CUcontext context = extend_streak() && stream != CU_STREAM_PER_THREAD ? real_driver().current() : nullptr;
-    Verdict verdict = Verdict::direct;
-    for (int attempt = 0; context != nullptr && attempt < most_attempts; ++attempt) {
-        {
-            const Section section;
-            const Stream* open = find_open(section, context, stream, verdict);
-            if (open != nullptr && submit(section, context, *open->room)) [[likely]]
-                return CUDA_SUCCESS;
-        }
-        if (!clear_the_way(context, stream, verdict)) break;
-    }
-    drain(call.site);
-    const CUresult result = call.forward<ArgumentCount>();
-    if (is_fatal(result)) end_streak();
-    if (result != CUDA_SUCCESS || context == nullptr || verdict == Verdict::direct) return result;
-    if (verdict == Verdict::unknown_stream) learn_stream(context, stream);
-    learn(context);
-    return result;
-}
-
-/// Null if that context has no worker.
+/// What a handle means on this thread, with that context current. Null if no call has named it yet.
+Stream* find_stream(const Section& section, CUcontext context, CUstream handle);
+std::shared_ptr<Stream> find_held_stream(CUcontext context, CUstream handle);
+/// The same, but a new one is noted. Null if the handle means nothing without a context.
+std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle);
+/// Null if no call has named a stream in it.
 std::shared_ptr<Gpu> find_gpu(CUcontext context);
+std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
-/// Calls `visit` for each known stream that `stream` names, in any context; for all of them if it is null.
-void for_each_room(CUstream stream, const std::function<void(Room&)>& visit);
+/// Starts the worker or opens the stream's timeline, when that is due.
+void prepare_to_queue(Stream& stream);
 
-/// The application has just created this stream in the current context, so it may be queued on.
-void admit_stream(CUstream stream);
-/// From now on the handle goes direct, until it is admitted again. Drain first.
-void exclude_stream(CUstream stream);
-/// The device's primary context is ending, and its streams' handles may be reused.
-void exclude_streams_of(CUdevice device);
-/// All streams and contexts have to be learnt again. Drain first.
-void forget_streams();
+/// Hands every queued command of every context to the driver. It does not wait for the GPU.
+void flush_all(Time deadline = never);
+bool is_anything_queued();
+
+/// The application has just created this stream in the current context.
+void admit_stream(CUstream handle);
+/// From now on its calls go direct.
+void exclude_stream(CUstream handle);
+/// Before the stream is destroyed.
+void forget_stream(CUstream handle);
+/// Before they end: that context, or with null the device's primary one.
+void forget_context(CUcontext context, CUdevice device);
+/// Every worker has to be started again.
+void drop_workers();
 
 /// While any stream is being captured, everything goes direct. Returns whether that changed for this stream.
 bool note_capture(CUstream stream, bool has_begun);

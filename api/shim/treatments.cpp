@@ -1,17 +1,35 @@
 #include "treatments.hpp"
 
-#include "streams.hpp"
+#include <dlfcn.h>
+
+#include "pacing.hpp"
 
 namespace sluice::shim {
 namespace {
 
 struct Row {
-    /// A name, or with a final * the start of several.
+    /// A name, in which a * at either end stands for any text.
     std::string_view pattern;
     Hook hook;
     /// Set if the hook reads the arguments by one signature.
     Signature signature = {};
+    std::size_t stream_argument = 0;
 };
+
+/// A profiler credits a kernel to what the thread that launched it was doing.
+Answer notice_profiler(Call& call) {
+    Dl_info caller{};
+    if (dladdr(call.return_address(), &caller) != 0 && std::strstr(caller.dli_fname, "libcupti") != nullptr)
+        has_profiler = true;
+    return std::nullopt;
+}
+
+bool matches(std::string_view pattern, std::string_view name) {
+    if (!pattern.ends_with('*')) return name == pattern;
+    pattern.remove_suffix(1);
+    return pattern.starts_with('*') ? name.find(pattern.substr(1)) != std::string_view::npos
+                                    : name.starts_with(pattern);
+}
 
 /// The first match counts. A hook with no signature reads no more than leading arguments that all versions
 /// share.
@@ -91,7 +109,7 @@ constexpr Row rows[] = {
     {"cuDeviceTotalMem", pass_through},
     {"cuDriverGetVersion", pass_through},
     {"cuGetError*", pass_through},
-    {"cuGetExportTable", pass_through},
+    {"cuGetExportTable", notice_profiler},
     {"cuInit", pass_through},
     {"cuKernelGetName", pass_through},
     {"cuFuncGetName", pass_through},
@@ -102,26 +120,47 @@ constexpr Row rows[] = {
     {"cuStreamIsCapturing", pass_through},
     {"cuTensorMapEncode*", pass_through},
     {"cuThreadExchangeStreamCaptureMode", pass_through},
+
+    // All else that can take entries of a hardware queue.
+    {"cuLaunchHostFunc", on_named_stream},
+    {"cuStreamAddCallback", on_named_stream},
+    {"cuStreamWaitValue*", on_named_stream},
+    {"cuStreamWriteValue*", on_named_stream},
+    {"cuStreamAttachMemAsync", on_named_stream},
+    {"cuMemFreeAsync", on_named_stream, {11020, "cuMemFreeAsync"}, 1},
+    {"cuMemAllocAsync", on_named_stream, {11020, "cuMemAllocAsync"}, 2},
+    {"cuMemAllocFromPoolAsync", on_named_stream, {11020, "cuMemAllocFromPoolAsync"}, 3},
+    {"cuMemsetD2D8Async", on_named_stream, {3020, "cuMemsetD2D8Async"}, 5},
+    {"cuMemsetD2D16Async", on_named_stream, {3020, "cuMemsetD2D16Async"}, 5},
+    {"cuMemsetD2D32Async", on_named_stream, {3020, "cuMemsetD2D32Async"}, 5},
+    {"cuMemcpy2DAsync", of_unknown_size, {3020, "cuMemcpy2DAsync_v2"}, 1},
+    {"cuMemcpy3DAsync", of_unknown_size, {3020, "cuMemcpy3DAsync_v2"}, 1},
+    {"cuLaunchCooperativeKernel", of_unknown_size, {9000, "cuLaunchCooperativeKernel"}, 8},
+    {"cuGraphLaunch", of_unknown_size, {10000, "cuGraphLaunch"}, 1},
+    {"cuGraphUpload", of_unknown_size, {11010, "cuGraphUpload"}, 1},
+    {"cuStreamBatchMemOp", of_unknown_size},
+    {"*Async*", on_unknown_stream},
+    {"*Launch*", on_unknown_stream},
+    {"cuCtxRecordEvent", on_unknown_stream},
+    {"cuCtxWaitEvent", on_unknown_stream},
+    {"cuGraphicsMap*", on_unknown_stream},
+    {"cuGraphicsUnmap*", on_unknown_stream},
+    {"cuStream*", on_unknown_stream},
+    {"cuMemcpy*", on_default_stream},
+    {"cuMemset*", on_default_stream},
 };
 
 }  // namespace
 
-Hook hook_of(std::string_view name, const std::function<bool(const Signature&)>& has) {
-    for (const auto& [pattern, hook, signature] : rows) {
-        const bool is_prefix = pattern.ends_with('*');
-        const bool matches =
-            is_prefix ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
-        if (matches && (signature.version == 0 || has(signature))) return hook;
+Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has) {
+    for (const auto& [pattern, hook, signature, stream_argument] : rows) {
+        if (!matches(pattern, site.name) || (signature.version != 0 && !has(signature))) continue;
+        site.stream_argument = stream_argument;
+        return hook;
     }
     return go_direct;
 }
 
 Answer pass_through(Call& /*call*/) { return std::nullopt; }
-
-Answer go_direct(Call& call) {
-    end_streak();
-    drain(call.site);
-    return std::nullopt;
-}
 
 }  // namespace sluice::shim

@@ -14,11 +14,17 @@ struct Signature {
     std::string_view exported = {};
 };
 
-/// `name` has no version or per-thread suffix. `has` tells whether the function is of that version.
-Hook hook_of(std::string_view name, const std::function<bool(const Signature&)>& has);
+/// By the site's name. `has` tells whether the function is of that version.
+Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has);
 
 Answer pass_through(Call& call);
+
+// routing.cpp
 Answer go_direct(Call& call);
+Answer on_named_stream(Call& call);
+Answer on_default_stream(Call& call);
+Answer of_unknown_size(Call& call);
+Answer on_unknown_stream(Call& call);
 
 // dispatch.cpp
 Answer get_address(Call& call);

@@ -14,6 +14,18 @@ namespace {
 // The other process's worker is asleep within a millisecond of going idle.
 constexpr std::chrono::milliseconds pause_between_blocks(5);
 
+Result with_ratios(Result result, Unit unit) {
+    std::vector<double> ratios;
+    for (const double with : result.blocks[Side::sluice]) {
+        const double without = result.blocks[Side::plain].at(ratios.size());
+        ratios.push_back(unit.higher_is_better ? with / without : without / with);
+    }
+    result.unit = unit.name;
+    result.ratio = median(ratios);
+    result.notes = {{"lowest_ratio", std::ranges::min(ratios)}, {"highest_ratio", std::ranges::max(ratios)}};
+    return result;
+}
+
 }  // namespace
 
 std::string installed(const char* relative_path) {
@@ -60,16 +72,24 @@ Result Pair::compare(Unit unit, int warm_ups) const {
     }
 
     Result result;
-    result.unit = unit.name;
-    std::vector<double> ratios;
-    for (int pair = 0; pair < few_rounds; ++pair) {
-        const double without = result.blocks[Side::plain].emplace_back(play_block(plain_));
-        const double with = result.blocks[Side::sluice].emplace_back(play_block(shim_));
-        ratios.push_back(unit.higher_is_better ? with / without : without / with);
+    for (int pair = 0; pair < few_rounds; ++pair) add_blocks(result);
+    return with_ratios(std::move(result), unit);
+}
+
+Result Pair::compare_afresh(const std::vector<std::string>& command, const std::string& line, Unit unit) {
+    Result result;
+    for (int round = 0; round < few_rounds; ++round) {
+        const Pair pair(command);
+        pair.tell(line);
+        pair.await_greetings();
+        pair.add_blocks(result);
     }
-    result.ratio = median(ratios);
-    result.notes = {{"lowest_ratio", std::ranges::min(ratios)}, {"highest_ratio", std::ranges::max(ratios)}};
-    return result;
+    return with_ratios(std::move(result), unit);
+}
+
+void Pair::add_blocks(Result& result) const {
+    result.blocks[Side::plain].push_back(play_block(plain_));
+    result.blocks[Side::sluice].push_back(play_block(shim_));
 }
 
 }  // namespace sluice::perf

@@ -24,8 +24,12 @@ public:
 
     /// Alternates blocks, of which each side's first `warm_ups` do not count. The ratio is the pairs' median.
     [[nodiscard]] Result compare(Unit unit, int warm_ups) const;
+    /// The same with a new pair of processes for each pair of blocks, which are told `line` first.
+    static Result compare_afresh(const std::vector<std::string>& command, const std::string& line, Unit unit);
 
 private:
+    void add_blocks(Result& result) const;
+
     Child plain_;
     Child shim_;
 };

@@ -30,6 +30,9 @@ struct Functions {
     decltype(cublasSetStream_v2)* set_stream =
         cublas_function<decltype(cublasSetStream_v2)>("cublasSetStream_v2");
     decltype(cublasSgemm_v2)* sgemm = cublas_function<decltype(cublasSgemm_v2)>("cublasSgemm_v2");
+    decltype(cublasSscal_v2)* sscal = cublas_function<decltype(cublasSscal_v2)>("cublasSscal_v2");
+    decltype(cublasSaxpy_v2)* saxpy = cublas_function<decltype(cublasSaxpy_v2)>("cublasSaxpy_v2");
+    decltype(cublasSdot_v2)* sdot = cublas_function<decltype(cublasSdot_v2)>("cublasSdot_v2");
 };
 
 const Functions& cublas() {
@@ -62,6 +65,20 @@ void Cublas::multiply(cudaStream_t stream, int order, const float* left, const f
                    "cublasSgemm");
 }
 
+void Cublas::scale(int length, float factor, float* x) {
+    require_cublas(cublas().sscal(handle_.get(), length, &factor, x, 1), "cublasSscal");
+}
+
+void Cublas::add_scaled(int length, float factor, const float* x, float* y) {
+    require_cublas(cublas().saxpy(handle_.get(), length, &factor, x, 1, y, 1), "cublasSaxpy");
+}
+
+float Cublas::dot(int length, const float* x, const float* y) {
+    float product = 0;
+    require_cublas(cublas().sdot(handle_.get(), length, x, 1, y, 1, &product), "cublasSdot");
+    return product;
+}
+
 }  // namespace sluice::perf
 
 #else
@@ -73,6 +90,9 @@ Cublas::Cublas() {
 }
 
 void Cublas::multiply(cudaStream_t, int, const float*, const float*, float*) {}
+void Cublas::scale(int, float, float*) {}
+void Cublas::add_scaled(int, float, const float*, float*) {}
+float Cublas::dot(int, const float*, const float*) { return 0; }
 
 }  // namespace sluice::perf
 

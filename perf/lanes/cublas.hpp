@@ -17,6 +17,11 @@ public:
     /// Queues `product = left * right`, for square, column-major matrices in device memory.
     void multiply(cudaStream_t stream, int order, const float* left, const float* right, float* product);
 
+    /// On the default stream: x = factor * x; y += factor * x; and a dot product, which waits for its result.
+    void scale(int length, float factor, float* x);
+    void add_scaled(int length, float factor, const float* x, float* y);
+    float dot(int length, const float* x, const float* y);
+
 private:
     std::shared_ptr<cublasContext> handle_;
     cudaStream_t stream_ = nullptr;

@@ -1,6 +1,6 @@
 // sluice-bench-programs: the whole programs that sluice-bench runs with and without the shim.
 //
-// It answers each line that it reads with one. To "cg SIDE" or "stencil SIDE" it sets that problem up, and
+// It answers each line that it reads with one. To "cg SIDE", "stencil SIDE" or a use_ row's id it sets that problem up, and
 // says whether the shim is active. To an empty line it plays a block, and gives the iterations or steps a
 // second. A failure, a wrong result included, is written in place of either.
 #include <iostream>
@@ -18,6 +18,7 @@ namespace {
 constexpr int most_side = 16'384;
 
 std::unique_ptr<Program> make_program(const std::string& request) {
+    if (auto use = make_use_program(request)) return use;
     std::string name;
     int side = 0;
     std::istringstream(request) >> name >> side;
@@ -32,7 +33,7 @@ std::unique_ptr<Program> make_program(const std::string& request) {
 double checked_rate(Program& program) {
     const auto start = Clock::now();
     const int count = program.run();
-    const double elapsed = seconds(Clock::now() - start);
+    const double elapsed = program.take_own_seconds().value_or(seconds(Clock::now() - start));
     program.check();
     return count / elapsed;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 
 namespace sluice::perf {
 
@@ -21,10 +23,15 @@ public:
 
     /// Throws unless that block's result is the CPU's.
     virtual void check() = 0;
+
+    /// The part of that block's time that counts, if it is not all.
+    virtual std::optional<double> take_own_seconds() { return std::nullopt; }
 };
 
 /// The grid has `side` cells a side, which is a multiple of the tile's.
 std::unique_ptr<Program> make_poisson_program(int side);
 std::unique_ptr<Program> make_wave_program(int side);
+/// Null if there is none of that name. Some change the process, so it must be the first and the last.
+std::unique_ptr<Program> make_use_program(const std::string& name);
 
 }  // namespace sluice::perf

@@ -9,4 +9,3 @@ target_sources(sluice_runtime PRIVATE
     nvrtc.cpp
     source_text.cpp
     work_areas.cpp)
-add_subdirectory(host)

@@ -11,7 +11,7 @@
 #include "runtime/libraries/source_text.hpp"
 #include "runtime/module.hpp"
 #include "runtime/ptx.hpp"
-#include "workers/platform/output_file.hpp"
+#include "workers/base/platform/output_file.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "runtime/libraries/source_text.hpp"
 #include "runtime/setting_values.hpp"
-#include "workers/platform/output_file.hpp"
+#include "workers/base/platform/output_file.hpp"
 
 namespace sluice::runtime {
 namespace {

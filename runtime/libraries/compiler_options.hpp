@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workers/status.hpp"
+#include "workers/base/status.hpp"
 
 namespace sluice::runtime {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "workers/status.hpp"
+#include "workers/base/status.hpp"
 
 namespace sluice::runtime {
 

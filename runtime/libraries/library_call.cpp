@@ -2,7 +2,8 @@
 
 #include "runtime/libraries/loader.hpp"
 #include "runtime/waiting.hpp"
-#include "workers/threading/thread_pool.hpp"
+#include "workers/base/threading/thread_pool.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::runtime {
 
@@ -11,13 +12,13 @@ void LibraryCall::begin() {
     try {
         static auto* const helpers = new ThreadPool("sluice-library");
         helpers->post([this] {
-            give_back(run_guarded(), timeline_->worker().doorbell());
+            give_back(run_guarded(), timeline_->hub().doorbell);
             release();
         });
     } catch (const std::exception&) {
         --owners_;
         give_back({Code::no_memory, "no thread could be started for the library"},
-                  timeline_->worker().doorbell());
+                  timeline_->hub().doorbell);
     }
 }
 
@@ -30,7 +31,7 @@ Status LibraryCall::run_guarded() noexcept {
         const LibraryUse use;
         SLUICE_TRY(use.status());
         const NoWaiting rule(NoWaiting::Who::queued_function);
-        const ContextScope scope(timeline_->worker().context());
+        const ContextScope scope(timeline_->hub().context());
         SLUICE_TRY(scope.status());
         const trace::Span span("FFT or GEMM", timeline_->id);
         // A stream is lent only when all before the loan has been issued.

@@ -3,7 +3,7 @@
 
 #include "runtime/argument.hpp"
 #include "runtime/transfers.hpp"
-#include "workers/steps/loan.hpp"
+#include "workers/issue/steps/loan.hpp"
 
 namespace sluice::runtime {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "runtime/libraries/abi.hpp"
-#include "workers/log.hpp"
-#include "workers/platform/process.hpp"
+#include "workers/base/log.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "workers/platform/process.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "workers/status.hpp"
+#include "workers/base/status.hpp"
 
 namespace sluice::runtime {
 

@@ -16,7 +16,7 @@ endif()
 
 function(sluice_add_guest_library name)
     add_library(${name} MODULE ${ARGN})
-    target_include_directories(${name} PRIVATE .. "${PROJECT_SOURCE_DIR}/workers/driver/host/include")
+    target_include_directories(${name} PRIVATE .. "${PROJECT_SOURCE_DIR}/emulator/driver/include")
     target_link_libraries(${name} PRIVATE sluice::sluice sluice::cuda_headers)
     set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY Static)
     add_dependencies(sluice-guest-tests ${name})

@@ -6,7 +6,7 @@ endif()
 add_library(hooked_race OBJECT race.cpp)
 
 add_executable(hooked-tests
-    changed_value.cpp ending_test.cpp errand_test.cpp waking_test.cpp wrap_test.cpp ../support/outcome.cpp)
+    changed_value.cpp ending_test.cpp issuing_test.cpp waking_test.cpp wrap_test.cpp ../support/outcome.cpp)
 target_link_libraries(hooked-tests PRIVATE sluice::sluice sluice_test_support hooked_race)
 target_compile_options(hooked-tests PRIVATE -O0)
 

@@ -19,7 +19,7 @@ std::function<void()> launch_and_read(Tally& tally, std::vector<Stream> streams,
 void a_drain_waits_for_the_worker() {
     Busy busy(Blocking::yes);
     const Party worker{"sluice-worker", {"issue.claim", "issue.publish", "notify.wake"}, 3};
-    const Party caller{"caller", {"wake.look", "drain.wait", "wait.look", "wait.sleep"}, 6};
+    const Party caller{"caller", {"wake.look", "drain.wait", "caller.hold", "wait.look", "wait.sleep"}, 6};
     for_each_ordering({worker, caller}, [&](Race& race) {
         Word seen = 0;
         race.run({launch_and_read(busy.tally, {busy.stream}, seen)});
@@ -53,7 +53,7 @@ void the_legacy_stream_and_a_blocking_one_drain_each_other() {
     race_two_callers(busy.stream, {legacy_stream(), busy.stream, legacy_stream()},
                      {{"sluice-worker", {"issue.claim"}, 2},
                       {"first", {"shim.open"}, 2},
-                      {"second", {"switch.wait", "switch.open"}, 4}});
+                      {"second", {"shim.open", "drain.wait"}, 4}});
 }
 
 }  // namespace

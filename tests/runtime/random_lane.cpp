@@ -70,7 +70,7 @@ void Lane::perform(const Operation& operation, Lane& lender, Observation& observ
                      "a callback was refused");
     }
     if (operation.tries_to_cancel) try_to_cancel(operation, ticket, earlier, observed);
-    // Only a wait with no limit can become an errand.
+    // Only a waiter with no limit issues for itself.
     if (operation.value % waits_one_in == 0) std::ignore = ticket.status(forever);
 }
 

@@ -1,7 +1,7 @@
 # Programs that know nothing of Sluice, and the script that runs them with and without the shim.
 add_library(shim_scenarios OBJECT
     common_scenarios.cpp main.cpp random_model.cpp random_runner.cpp random_scenario.cpp scenario.cpp)
-target_include_directories(shim_scenarios PUBLIC .. "${PROJECT_SOURCE_DIR}/workers/driver/host/include")
+target_include_directories(shim_scenarios PUBLIC .. "${PROJECT_SOURCE_DIR}/emulator/driver/include")
 target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers Threads::Threads)
 
 add_library(shim_driver_calls OBJECT driver_calls.cpp)

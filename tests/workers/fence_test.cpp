@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "catch.hpp"
-#include "workers/threading/doorbell.hpp"
+#include "workers/base/threading/doorbell.hpp"
 
 #ifndef __OPTIMIZE__
 #error "Without optimisation every atomic store has a fence, and this test could not fail."

@@ -1,4 +1,4 @@
-#include "workers/threading/porter.hpp"
+#include "workers/base/threading/porter.hpp"
 
 #include <vector>
 

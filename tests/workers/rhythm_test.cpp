@@ -1,4 +1,4 @@
-#include "workers/rhythm.hpp"
+#include "workers/device/rhythm.hpp"
 
 #include "catch.hpp"
 

@@ -6,7 +6,7 @@
 #include "support/backend.hpp"
 #include "support/data.hpp"
 #include "tap.hpp"
-#include "workers/worker_set.hpp"
+#include "workers/device/worker_set.hpp"
 
 namespace sluice {
 namespace {
@@ -113,6 +113,11 @@ public:
     WorkerSet workers{driver, {0}};
 };
 
+Status wait(Timeline& timeline, std::uint64_t number, Time deadline) {
+    timeline.wait_completed(number, deadline);
+    return timeline.outcome(number);
+}
+
 TEST_CASE_METHOD(Application, "a drain waits for the worker, and not for the GPU") {
     const auto timeline = open({.batching = BatchingMode::off, .foreign = {}});
     hold(*timeline);
@@ -126,9 +131,9 @@ TEST_CASE_METHOD(Application, "a drain waits for the worker, and not for the GPU
     pause.release();
     CHECK(drained.get());
     CHECK(is_holding());
-    CHECK(timeline->wait(last, at_once).code() == Code::timeout);
+    CHECK(wait(*timeline, last, at_once).code() == Code::timeout);
     open_gate();
-    CHECK(timeline->wait(last, soon()).ok());
+    CHECK(wait(*timeline, last, soon()).ok());
     CHECK(is_as_expected());
 }
 
@@ -137,7 +142,7 @@ TEST_CASE_METHOD(Application,
     const bool is_legacy = GENERATE(false, true);
     CUstream stream = CU_STREAM_LEGACY;
     if (!is_legacy) require(driver.stream_create(&stream, CU_STREAM_DEFAULT, 0));
-    const auto timeline = open({.batching = BatchingMode::force, .foreign = stream});
+    const auto timeline = open({.batching = BatchingMode::force, .foreign = ForeignStream{stream}});
 
     for (Word round = 0; round < 5; ++round) {
         tap::Hold pause("cuLaunchKernel");
@@ -145,7 +150,7 @@ TEST_CASE_METHOD(Application,
         REQUIRE(pause.wait_until_held());
         for (Word value = 0; value < 8; ++value) timeline->try_submit(step(round * value));
         pause.release();
-        REQUIRE(timeline->drain(soon()));
+        REQUIRE(timeline->wait_issued(timeline->last_submitted(), soon()));
         step_directly(stream, 99);
     }
     CHECK(timeline->counters.batched == 40);
@@ -165,15 +170,15 @@ TEST_CASE_METHOD(Application, "a timeline that only remembers failures runs what
     const tap::Failure second_launch("cuLaunchKernel", CUDA_ERROR_INVALID_VALUE, 2);
     const std::uint64_t before = timeline->try_submit(step(1));
     const std::uint64_t failed = timeline->try_submit(step(2, false));
-    CHECK(timeline->wait(timeline->try_submit(step(3)), soon()).ok());
+    CHECK(wait(*timeline, timeline->try_submit(step(3)), soon()).ok());
     CHECK(is_as_expected());
-    CHECK(timeline->wait(failed, at_once).code() == Code::driver_error);
+    CHECK(wait(*timeline, failed, at_once).code() == Code::driver_error);
     CHECK(timeline->admission().ok());
     CHECK(timeline->ledger.failure_through(before).ok());
     CHECK(timeline->ledger.failure_through(failed + 1).code() == Code::driver_error);
 
     const std::uint64_t cleared = timeline->try_submit(ir::Clear{});
-    CHECK(timeline->wait(cleared, soon()).ok());
+    CHECK(wait(*timeline, cleared, soon()).ok());
     CHECK(timeline->ledger.failure_through(cleared).ok());
 }
 
@@ -195,13 +200,13 @@ TEST_CASE_METHOD(Application, "a restart drops every driver resource, and the ne
         timeline->try_submit(step(1));
         const std::uint64_t last = timeline->try_submit(step(2));
         pause.release();
-        REQUIRE(timeline->wait(last, soon()).ok());
+        REQUIRE(wait(*timeline, last, soon()).ok());
         CHECK(is_as_expected());
 
         REQUIRE(workers.restart(0, soon()).ok());
         CHECK(timeline->admission().code() == Code::device_lost);
-        CHECK(timeline->wait(last, at_once).ok());
-        CHECK(timeline->worker().open({}).status().code() == Code::device_lost);
+        CHECK(wait(*timeline, last, at_once).ok());
+        CHECK(worker_of(*timeline).open({}).status().code() == Code::device_lost);
         for (const auto& [made, dropped] : made_and_dropped) {
             CHECK(made.total() > 0);
             CHECK(made.total() == dropped.total());

@@ -6,9 +6,6 @@
 namespace sluice {
 namespace {
 
-/// A launch takes one entry of the hardware queue, and another for each of these.
-constexpr std::uint32_t argument_bytes_per_entry = 4096;
-
 CUresult issue_fill(const Driver& driver, CUstream stream, const ir::Fill& fill) {
     const auto call = [&]<class Pattern>(CUresult (*function)(CUdeviceptr, Pattern, std::size_t, CUstream)) {
         return function(fill.destination, static_cast<Pattern>(fill.pattern), fill.count, stream);
@@ -19,13 +16,13 @@ CUresult issue_fill(const Driver& driver, CUstream stream, const ir::Fill& fill)
 
 }  // namespace
 
-std::uint32_t direct_cost(const ir::Command& command) {
-    if (const auto* launch = std::get_if<ir::Launch>(&command))
-        return 1 + launch->kernel->argument_bytes / argument_bytes_per_entry;
-    if (const auto* copy = std::get_if<ir::Copy>(&command))
-        return copy->size > 0 && copy->direction != ir::Direction::host_to_host ? 1 : 0;
-    const auto* fill = std::get_if<ir::Fill>(&command);
-    return fill != nullptr && fill->count > 0 ? 1 : 0;
+std::uint32_t queue_entries(const ir::Command& command) {
+    constexpr std::uint64_t most_inline_bytes = 64 << 10;
+    if (const auto* launch = std::get_if<ir::Launch>(&command)) return launch_entries(launch->kernel->argument_bytes);
+    const auto* copy = std::get_if<ir::Copy>(&command);
+    if (copy != nullptr && copy->direction == ir::Direction::host_to_device && copy->size <= most_inline_bytes)
+        return launch_entries(static_cast<std::uint32_t>(copy->size));
+    return std::holds_alternative<ir::Free>(command) ? 0 : 1;
 }
 
 CUresult issue_directly(const Driver& driver, CUstream stream, const ir::Command& command) {

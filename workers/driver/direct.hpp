@@ -1,4 +1,4 @@
-// The commands that are one driver call each, and need nothing of the worker's.
+// Commands that are one call of the driver.
 #pragma once
 
 #include "ir/command.hpp"
@@ -6,10 +6,13 @@
 
 namespace sluice {
 
-/// How many entries of a hardware queue the call takes; 0 if the command is not one of these.
-std::uint32_t direct_cost(const ir::Command& command);
+/// The most entries of a hardware queue that a launch takes: 730 with 4 KB of arguments fill one, and 1,020 with none.
+constexpr std::uint32_t launch_entries(std::uint32_t argument_bytes) { return 1 + (argument_bytes + 3584) / 4096; }
 
-/// Needs the context current, and a command that has a direct cost.
+/// The same for a launch, a plain copy, a fill or an event. A small upload's bytes may travel in the queue itself.
+std::uint32_t queue_entries(const ir::Command& command);
+
+/// A launch, a copy that involves the GPU, or a fill.
 CUresult issue_directly(const Driver& driver, CUstream stream, const ir::Command& command);
 
 }  // namespace sluice

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "workers/log.hpp"
+#include "workers/base/log.hpp"
 
 namespace sluice {
 namespace {

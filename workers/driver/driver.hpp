@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "workers/driver/entry_points.hpp"
-#include "workers/platform/library.hpp"
+#include "workers/base/platform/library.hpp"
 
 namespace sluice {
 

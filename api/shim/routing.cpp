@@ -1,0 +1,102 @@
+#include "routing.hpp"
+
+#include "treatments.hpp"
+
+namespace sluice::shim {
+namespace {
+
+template <class Flush>
+void flush_and_count(Site& site, Flush flush) {
+    if (!is_observed()) [[likely]]
+        return flush();
+    ++site.direct_calls;
+    if (!is_anything_queued()) return;
+    const std::string name = "drain for " + site.name;
+    const trace::Span span(name);
+    const Time start = Clock::now();
+    flush();
+    site.drains.add(start);
+}
+
+/// A function such as a host function's launch, or a wait for a value.
+constexpr std::uint32_t entries_of_small_call = 4;
+
+}  // namespace
+
+Route::Route(Call& call, CUstream given, bool may_be_queued)
+    : context(real_driver().current()),
+      handle(call.stream(given)),
+      stream(hold_stream(context, handle)),
+      call_(call) {
+    if (may_be_queued) {
+        pays_ = run_.extend(context, handle) && stream && stream->may_queue && stream->gpu->context == context;
+    } else {
+        run_.turn_to(context, handle);
+        run_.end();
+    }
+    if (!stream) return;
+    Room& room = stream->gpu->room;
+    room.flush_before(*stream);
+    if (!pays_) return;
+    if (stream->timeline == nullptr) prepare_to_queue(*stream);
+    pays_ = stream->timeline != nullptr;
+    if (pays_) room.refresh(*stream);
+}
+
+bool Route::wait_for_room() {
+    Room& room = stream->gpu->room;
+    if (!is_observed()) return room.wait_for_room(*stream);
+    const trace::Span span("make room in the queue");
+    const Time start = Clock::now();
+    const bool has_room = room.wait_for_room(*stream);
+    room_waits.add(start);
+    return has_room;
+}
+
+void Route::flush() const {
+    flush_and_count(call_.site, [this] {
+        if (stream && stream->gpu->room.has_queued()) stream->flush();
+    });
+}
+
+CUresult Route::forward(std::uint32_t entries) const {
+    flush();
+    if (stream) stream->gpu->room.begin_direct(entries);
+    const CUresult result = call_.forward<most_arguments>();
+    if (stream) stream->gpu->room.end_direct(stream.get(), entries);
+    if (is_fatal(result)) run_.end();
+    return result;
+}
+
+Answer go_direct(Call& call) {
+    Run::own().end();
+    flush_and_count(call.site, [] { flush_all(); });
+    return std::nullopt;
+}
+
+Answer on_named_stream(Call& call) {
+    return Route(call, call.argument<CUstream>(call.site.stream_argument), false).forward(entries_of_small_call);
+}
+
+Answer on_default_stream(Call& call) {
+    flush_all();
+    return Route(call, nullptr, false).forward(entries_of_small_call);
+}
+
+/// Such as a graph's launch, which may also record or wait for events that other streams have queued.
+Answer of_unknown_size(Call& call) {
+    flush_all();
+    return Route(call, call.argument<CUstream>(call.site.stream_argument), false).forward(all_entries);
+}
+
+Answer on_unknown_stream(Call& call) {
+    go_direct(call);
+    const std::shared_ptr<Stream> legacy = hold_stream(real_driver().current(), CU_STREAM_LEGACY);
+    if (!legacy) return std::nullopt;
+    legacy->gpu->room.begin_direct(all_entries);
+    const CUresult result = call.forward<most_arguments>();
+    legacy->gpu->room.end_direct(nullptr, all_entries);
+    return result;
+}
+
+}  // namespace sluice::shim

@@ -1,0 +1,82 @@
+// The two ways of a call that names a stream: queued, or direct.
+#pragma once
+
+#include "pacing.hpp"
+#include "streams.hpp"
+#include "workers/driver/direct.hpp"
+
+namespace sluice::shim {
+
+/// More than any function of the driver has.
+inline constexpr std::size_t most_arguments = 12;
+
+/// Where a call is made. Making one counts the call, and hands over what the stream is ordered after.
+class Route {
+public:
+    /// `may_be_queued` is false for a call that ends the thread's run.
+    Route(Call& call, CUstream given, bool may_be_queued);
+
+    /// Whether the call belongs to a run that is to be queued, in a context that has a worker.
+    [[nodiscard]] bool pays() const { return pays_; }
+
+    /// `make(section, timeline, draft)` fills in the command, or returns false to have the call go direct. After a
+    /// draft, `submit(timeline, draft)` gives its number or 0.
+    template <class Make, class Submit>
+    bool try_to_queue(Make make, Submit submit) {
+        if (!pays_ || run_.has_just_begun()) return false;
+        Attempt attempt = attempt_once(make, submit);
+        if (attempt == Attempt::no_room && wait_for_room()) attempt = attempt_once(make, submit);
+        return attempt == Attempt::queued;
+    }
+    template <class Make>
+    bool try_to_queue(Make make) {
+        return try_to_queue(make, [](Timeline& timeline, const Draft& draft) {
+            return timeline.try_submit(draft.command, draft.attachment);
+        });
+    }
+
+    /// Hands over the stream's own commands.
+    void flush() const;
+    /// That, and the real call, which takes so many entries of a hardware queue.
+    CUresult forward(std::uint32_t entries) const;
+
+    const CUcontext context;
+    const CUstream handle;
+    /// Null if no context is current.
+    const std::shared_ptr<Stream> stream;
+
+private:
+    enum class Attempt { queued, direct, no_room };
+
+    template <class Make, class Submit>
+    Attempt attempt_once(Make& make, Submit& submit) {
+        const Section section;
+        Timeline* const timeline = stream->timeline;
+        if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr || is_capturing() ||
+            timeline->has_ended() || !run_.finds_worker(timeline->hub().doorbell)) {
+            return Attempt::direct;
+        }
+        hook::point("shim.open");
+        Draft draft{ir::Command(std::in_place_type<ir::Launch>)};
+        if (!make(section, *timeline, draft)) return Attempt::direct;
+        Room& room = stream->gpu->room;
+        const std::uint32_t entries = queue_entries(draft.command);
+        const bool has_room = room.try_reserve(*stream, *timeline, entries);
+        if (has_room && submit(*timeline, draft) != 0) [[likely]] {
+            room.note_queued(*stream);
+            run_.note_queued();
+            return Attempt::queued;
+        }
+        if (has_room) room.cancel(*stream, entries);
+        if (draft.attachment != nullptr) draft.attachment->release();
+        return has_room ? Attempt::direct : Attempt::no_room;
+    }
+
+    bool wait_for_room();
+
+    Call& call_;
+    Run& run_ = Run::own();
+    bool pays_ = false;
+};
+
+}  // namespace sluice::shim

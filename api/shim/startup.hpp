@@ -1,0 +1,18 @@
+// Gives a context its worker, at no cost that the program can see.
+#pragma once
+
+#include "streams.hpp"
+
+namespace sluice::shim {
+
+/// For each call that would have been queued, with the context current. Enough of them start the worker in the
+/// background.
+void ask_for_worker(const std::shared_ptr<Gpu>& gpu);
+/// On return, no thread is queueing in the context, and no start is under way.
+void stop_using_worker(Gpu& gpu);
+
+bool is_primary(const Gpu& gpu);
+/// Whether the current context's program has asked for waits that leave the processor to others.
+bool spares_processor();
+
+}  // namespace sluice::shim

@@ -1,0 +1,70 @@
+#include "workers/device/rest.hpp"
+
+#include <utility>
+
+#include "workers/base/threading/wake_mode.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A shorter pause is part of one burst of submits, and no beat of a rhythm.
+constexpr Duration least_gap = 50us;
+
+/// Naps grow with the silence, so that noticing its end adds under 1% to a long wait and costs next to no
+/// CPU.
+constexpr int silence_per_nap = 128;
+constexpr Duration shortest_nap = 40us;
+constexpr Duration longest_nap = 1ms;
+
+constexpr Duration yield_interval = 20us;
+constexpr Duration most_oversleep = 200us;
+
+}  // namespace
+
+void Rest::interrupt() {
+    if (!std::exchange(is_resting_, false) || !was_idle_) return;
+    // Neither needs the clock to be read here, on the way to issuing.
+    const Time arrival = doorbell_.woken_at() > since_ ? doorbell_.woken_at() : last_look_;
+    if (arrival - since_ >= least_gap) rhythm_.note_arrival(arrival);
+}
+
+void Rest::take(bool expecting) {
+    const Time now = Clock::now();
+    last_look_ = now;
+    if (!std::exchange(is_resting_, true)) {
+        since_ = yielded_ = now;
+        window_ = expecting || wake_mode != WakeMode::balanced ? std::nullopt : rhythm_.next_window();
+    }
+    was_idle_ = !expecting;
+
+    const bool may_spin = platform::has_several_cores();
+    const bool has_window = may_spin && window_ && now < window_->closes;
+    const Duration spin_time = stays_longer_ ? spin_times().between_calls : has_window ? least_gap : spin_times().worker;
+    if (may_spin && now - since_ < spin_time) return spin(now);
+    stays_longer_ = false;
+    if (expecting)
+        return sleep(now + std::clamp((now - since_) / silence_per_nap, shortest_nap, longest_nap));
+    if (!has_window) return sleep(never);
+
+    const Time alarm = window_->opens - oversleep_;
+    if (now >= alarm) return spin(now);
+    sleep(std::min(alarm, now + window_->longest_sleep));
+    if (last_look_ > alarm) oversleep_ += (std::min(last_look_ - alarm, most_oversleep) - oversleep_) / 8;
+}
+
+void Rest::spin(Time now) {
+    platform::relax();
+    if (now - yielded_ < yield_interval) return;
+    yielded_ = now;
+    std::this_thread::yield();
+}
+
+void Rest::sleep(Time until) {
+    // A producer that was preempted in mid-push keeps the worker awake, and may need this core to finish.
+    if (!doorbell_.sleep([this] { return intake_.is_quiet(); }, until)) std::this_thread::yield();
+    last_look_ = yielded_ = Clock::now();
+}
+
+}  // namespace sluice

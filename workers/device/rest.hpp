@@ -1,0 +1,40 @@
+#pragma once
+
+#include "workers/stream/intake.hpp"
+#include "workers/device/rhythm.hpp"
+
+namespace sluice {
+
+/// What the worker does when a round of its loop has moved nothing: spin, nap or sleep. Worker only.
+class Rest {
+public:
+    Rest(Doorbell& doorbell, const Intake& intake) : doorbell_(doorbell), intake_(intake) {}
+
+    /// Call after each round that has moved something.
+    void interrupt();
+
+    /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only naps.
+    void take(bool expecting);
+
+    /// It has issued for an application, whose calls go past it while it sleeps.
+    void expect_more() { stays_longer_ = true; }
+
+private:
+    void spin(Time now);
+    void sleep(Time until);
+
+    Doorbell& doorbell_;
+    const Intake& intake_;
+    Rhythm rhythm_;
+    std::optional<Rhythm::Window> window_;
+    bool is_resting_ = false;
+    bool was_idle_ = false;
+    bool stays_longer_ = false;
+    Time since_;
+    Time last_look_;
+    Time yielded_;
+    /// How late timed sleeps have been ending.
+    Duration oversleep_ = std::chrono::microseconds(50);
+};
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "workers/base/platform/clock.hpp"
+
+namespace sluice {
+
+/// Learns when a periodic caller will next submit, from when it has.
+class Rhythm {
+public:
+    struct Window {
+        Time opens;
+        Time closes;
+        /// How long to sleep at a time until it opens.
+        Duration longest_sleep;
+    };
+
+    void note_arrival(Time time) {
+        intervals_[count_++ % intervals_.size()] = time - last_;
+        last_ = time;
+    }
+
+    /// When to be awake for the next arrival. Nothing unless most of the last intervals agree.
+    [[nodiscard]] std::optional<Window> next_window() const {
+        using namespace std::chrono_literals;
+        auto sorted = intervals_;
+        std::sort(sorted.begin(), sorted.end());
+        const Duration period = sorted[sorted.size() / 2];
+        // The two longest and the two shortest may be accidents.
+        const Duration spread = sorted[sorted.size() - 3] - sorted[2];
+        // Under 300 microseconds there is no time to sleep; over 100 ms a wake-up no longer matters.
+        if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
+        const Duration margin = std::min<Duration>(spread + 20us, period / 12);
+        return Window{last_ + period - margin, last_ + period + margin,
+                      period <= longest_warm_period ? warm_nap : period};
+    }
+
+private:
+    /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
+    /// Naps of this length avoid that; at half the length they cost more and gain nothing.
+    static constexpr Duration warm_nap = std::chrono::microseconds(150);
+    /// Beyond this, the 17 microseconds saved are not worth keeping a core from deep sleep.
+    static constexpr Duration longest_warm_period = std::chrono::milliseconds(5);
+
+    std::array<Duration, 12> intervals_{};
+    std::size_t count_ = 0;
+    Time last_;
+};
+
+}  // namespace sluice

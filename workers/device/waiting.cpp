@@ -1,0 +1,112 @@
+#include "workers/device/waiting.hpp"
+
+#include "workers/base/platform/heap.hpp"
+#include "workers/device/worker.hpp"
+#include "workers/issue/executor.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For the right, and then for the GPU. After this, the worker's calls are a small part of the wait.
+constexpr Duration spinning_time = 2ms;
+/// A thread that comes from other work has cold caches, and takes twice as long over a launch as a worker that is awake.
+constexpr Duration workers_start = 5us;
+
+bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
+
+/// Whether the stream's latest batch is one that only a driver call can show the end of.
+bool needs_polling(const Track& track) {
+    return !track.batches.empty() && track.batches.back().signal.word == nullptr;
+}
+
+void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issuing issuing) {
+    const Attendance attendance(timeline);
+    const auto is_over = [&] { return is_done() || timeline.has_ended(); };
+    hook::point("caller.arrive");
+    spin_until([&] { return !timeline.right.is_held() || is_over(); }, may_spin() ? spinning_time : 0us);
+    const Issuer issuer(timeline);
+    // A stream that has ended may have outlived its worker's resources.
+    if (!issuer || is_over()) return;
+    hook::point("caller.hold");
+    Worker& worker = worker_of(timeline);
+    Equipment& equipment = worker.equipment(issuer);
+    const platform::WaitForMemory patient;
+    const ContextScope scope(worker.context());
+    if (!scope.is_entered()) return;
+
+    const Track& track = issuer.state();
+    bool has_moved = false;
+    const auto step = [&] {
+        if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort();
+        has_moved = serve(equipment, issuer, issuing);
+        // A stream that is parked is left to the worker.
+        return has_moved || is_over() || equipment.fault != CUDA_SUCCESS || !needs_polling(track);
+    };
+    do {
+        spin_until(step, issuing == Issuing::by_polling_caller ? spinning_time : 0us);
+    } while (has_moved && !is_over());
+    hook::point("caller.leave");
+}
+
+Issuing issuing_of_waiter() { return may_spin() ? Issuing::by_polling_caller : Issuing::by_caller; }
+
+}  // namespace
+
+Attendance::~Attendance() {
+    --timeline_.right.callers;
+    // The worker may have seen the stream held, and gone to sleep.
+    if (timeline_.retired() < timeline_.last_submitted()) timeline_.hub().doorbell.ring();
+}
+
+bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadline) {
+    const auto is_done = [&] { return timeline.completed() >= number; };
+    if (is_done() || deadline == at_once) return is_done();
+    const trace::Span span("wait for a ticket", timeline.id, number);
+    if (deadline != never) {
+        leave_to_worker(timeline);
+        return timeline.wait_completed(number, deadline);
+    }
+    const auto is_issued = [&] { return timeline.issued() >= number; };
+    if (!timeline.hub().doorbell.is_asleep() && has_passed(timeline.right.attended_at.load() + attention_span))
+        spin_until([&] { return is_issued() || timeline.right.is_held(); }, workers_start);
+    if (!is_issued()) issue_until(timeline, is_done, issuing_of_waiter());
+    const bool has_completed = timeline.wait_completed(number, never);
+    if (may_spin()) timeline.right.attended_at = Clock::now();
+    return has_completed;
+}
+
+bool flush(Timeline& timeline, std::uint64_t number, Time deadline) {
+    const auto is_issued = [&] { return timeline.issued() >= number; };
+    if (is_issued()) return true;
+    hook::point("drain.wait");
+    if (deadline == never) issue_until(timeline, is_issued, Issuing::by_caller);
+    leave_to_worker(timeline);
+    return timeline.wait_issued(number, deadline);
+}
+
+void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool()>& is_lent) {
+    if (deadline == never && !is_lent()) {
+        // Before the right is let go, so that the worker does not begin to poll.
+        note_borrowing(timeline, true);
+        issue_until(timeline, is_lent, issuing_of_waiter());
+        if (is_lent()) return;
+        note_borrowing(timeline, false);
+    }
+    leave_to_worker(timeline);
+}
+
+void note_borrowing(Timeline& timeline, bool has_begun) {
+    if (!has_begun && !timeline.right.is_borrowed) return;
+    timeline.right.is_borrowed = has_begun;
+    if (may_spin()) timeline.right.attended_at = Clock::now();
+}
+
+void leave_to_worker(Timeline& timeline) {
+    if (timeline.right.attended_at.load() == Time()) return;
+    timeline.right.attended_at = Time();
+    timeline.hub().doorbell.ring();
+}
+
+}  // namespace sluice

@@ -1,0 +1,236 @@
+// What other threads ask of a worker. Its own thread is in worker_loop.cpp.
+#include "workers/device/worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "workers/base/log.hpp"
+#include "workers/base/platform/heap.hpp"
+#include "workers/base/trace/nvtx.hpp"
+#include "workers/device/waiting.hpp"
+#include "workers/device/worker_loop.hpp"
+
+namespace sluice {
+namespace {
+
+/// The worker answers at once, unless another thread's call has stalled the driver.
+constexpr std::chrono::seconds answer_time{2};
+
+/// Of Sluice's own. A client's opening and closing of one takes time in proportion to their number.
+constexpr std::size_t most_timelines = 16384;
+
+}  // namespace
+
+Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
+                                                const WorkerOptions& options,
+                                                std::shared_ptr<GpuResources>& gpu) {
+    if (trace::is_on(trace::Output::nvtx)) trace::nvtx::prepare();
+    // Staging may be more than the machine has.
+    const platform::WaitForMemory impatient(false);
+    auto worker = std::make_shared<Worker>(options);
+    SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
+    worker->context_ = context;
+    worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
+    worker->equipment_ =
+        std::make_unique<Equipment>(worker->context_, *worker->gpu_, worker->doorbell, worker->mover, worker->timestamps);
+    const platform::WaitForMemory patient;
+    worker->thread_ = platform::start_thread("sluice-worker", [&started = *worker] { WorkerLoop(started).run(); });
+    gpu = worker->gpu_;
+    log::write(log::Level::info, "started a worker on CUDA device ", ordinal, " (", driver.name_of(ordinal),
+               ")");
+    return worker;
+}
+
+Status Worker::prepare_own_streams() {
+    if (is_prepared_) return {};
+    const platform::WaitForMemory patient;
+    const std::lock_guard lock(preparing_mutex_);
+    return is_prepared_ ? Status{} : with_context([this](const Driver& driver) {
+        uses_words_ = !options_.use_events &&
+                      driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
+        int least_urgent = 0;
+        SLUICE_TRY(driver.check(driver.priority_range(&least_urgent, &most_urgent_priority_), "reading priorities"));
+        CUstream stream = nullptr;
+        SLUICE_TRY(driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING, 0), "creating a stream"));
+        OwnedStream probe(driver, stream);
+        SLUICE_TRY(staging.pin(driver));
+        probe_ = std::move(probe);
+        is_prepared_ = true;
+        return Status{};
+    });
+}
+
+Expected<std::shared_ptr<Timeline>> Worker::open(const TimelineOptions& options) {
+    if (!options.foreign) SLUICE_TRY(prepare_own_streams());
+    const platform::WaitForMemory patient;
+    const std::shared_lock staying(stopping_mutex_);
+    SLUICE_TRY(ending());
+    const Driver& driver = *context_.driver;
+    const ContextScope scope(context_);
+    SLUICE_TRY(scope.status());
+
+    OwnedStream owned;
+    if (!options.foreign) {
+        // CUDA counts priorities downwards.
+        const int priority = std::max(-options.priority, most_urgent_priority_);
+        CUstream stream = nullptr;
+        SLUICE_TRY(driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING, priority),
+                                "creating a stream"));
+        owned = OwnedStream(driver, stream);
+    }
+    SLUICE_LET(counter, !options.foreign && uses_words_ ? words.take(driver) : Expected<Words*>(nullptr));
+    auto timeline = std::make_shared<Timeline>(shared_from_this(), options, counter, std::move(owned));
+
+    const std::lock_guard lock(mutex_);
+    if (!ending_.ok()) return ending_;
+    if (is_abandoned_) return stopped();
+    if (open_.size() >= most_timelines)
+        return failure(Code::no_memory, "the device is at its limit of ", most_timelines,
+                       " streams: close some");
+    open_.emplace(timeline.get(), timeline);
+    return timeline;
+}
+
+void Worker::forget(Timeline& timeline) {
+    {
+        const std::lock_guard lock(mutex_);
+        // Once the worker has ended, stop() drops all that is still open, and an exit drops nothing.
+        if (!ending_.ok()) return;
+        forgotten_.push_back(timeline.shared_from_this());
+        open_.erase(&timeline);
+    }
+    doorbell.ring();
+}
+
+std::vector<std::shared_ptr<Timeline>> Worker::open_timelines() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Timeline>> timelines;
+    timelines.reserve(open_.size());
+    for (const auto& [key, timeline] : open_) timelines.push_back(timeline);
+    return timelines;
+}
+
+bool Worker::drain(Time deadline) {
+    bool drained = true;
+    for (const auto& timeline : open_timelines())
+        drained &= timeline->wait_issued(timeline->last_submitted(), deadline) || timeline->has_ended();
+    return drained;
+}
+
+void Worker::wait_for_chains() {
+    const std::lock_guard staying(stop_mutex_);
+    if (equipment_ && !ended_.is_set()) equipment_->chains.wait_for_helper(never);
+}
+
+bool Worker::drop_chains(Time deadline) {
+    const std::shared_lock staying(stopping_mutex_);
+    if (is_stopping_) return true;
+    ChainStore& chains = equipment_->chains;
+    // Each of these can leave something for the next.
+    return wait_for_issuers(deadline) && chains.wait_for_helper(deadline) &&
+           (equipment_->has_ended || chains.evict_all(deadline)) && chains.wait_for_helper(deadline);
+}
+
+bool Worker::wait_for_issuers(Time deadline) {
+    return std::ranges::all_of(open_timelines(), [deadline](const auto& timeline) {
+        const Attendance attendance(*timeline);
+        return static_cast<bool>(Issuer(*timeline, deadline));
+    });
+}
+
+Status Worker::health() {
+    CUresult result = CUDA_SUCCESS;
+    if (!ended_.is_set() && is_prepared_) {
+        unless_stopped([&] {
+            const ContextScope scope(context_);
+            result = scope.is_stale() ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                      : context_.driver->stream_query(probe_.get());
+        });
+    }
+    if (is_fatal(result)) request_end({}, result, Clock::now() + answer_time);
+    const std::lock_guard lock(mutex_);
+    return ending_.ok() && is_fatal(result) ? context_.driver->check(result, "the device is lost") : ending_;
+}
+
+void Worker::request_end(Status reason, CUresult fault, Time deadline) {
+    {
+        const std::lock_guard lock(mutex_);
+        if (!reason.ok()) requested_end_ = std::move(reason);
+        if (fault != CUDA_SUCCESS) reported_fault_ = fault;
+    }
+    doorbell.ring();
+    ended_.wait(deadline);
+}
+
+void Worker::halt(const Status& reason, Time deadline) {
+    const std::lock_guard only_one(stop_mutex_);
+    if (!equipment_) return;
+    request_end(reason, CUDA_SUCCESS, deadline);
+    // A worker that is held up in the driver would finish its round when it comes back.
+    for (const auto& timeline : open_timelines()) timeline->abandon(reason);
+    std::ignore = wait_for_issuers(deadline);
+    std::ignore = equipment_->chains.wait_for_helper(deadline);
+}
+
+Status Worker::read_pinned(void* destination, const void* source, std::size_t size) {
+    const std::shared_lock staying(stopping_mutex_);
+    if (is_stopping_ || context_.driver->is_stale()) return stopped();
+    if (size > 0) std::memcpy(destination, source, size);
+    return {};
+}
+
+Status Worker::wind_down(Time deadline) {
+    {
+        const std::lock_guard lock(mutex_);
+        is_abandoned_ = true;
+    }
+    for (const auto& timeline : open_timelines()) timeline->abandon(stopped());
+    // Nothing more will be heard of what was on the GPU, or of a stream that is lent.
+    if (context_.driver->is_stale()) request_end(stopped(), CUDA_SUCCESS, deadline);
+    // An ended timeline wakes no waiter again, so this polls.
+    for (const auto& timeline : open_timelines()) {
+        for (Backoff backoff; timeline->retired() < timeline->last_submitted(); backoff.pause()) {
+            if (has_passed(deadline))
+                return failure(Code::timeout, "stream ", timeline->id, " is still on the GPU");
+        }
+    }
+    return {};
+}
+
+Status Worker::stop(Time deadline) {
+    const std::lock_guard only_one(stop_mutex_);
+    if (!equipment_) return {};
+    SLUICE_TRY(wind_down(deadline));
+    request_end(stopped(), CUDA_SUCCESS, never);
+    {
+        const std::lock_guard lock(stopping_mutex_);
+        is_stopping_ = true;
+    }
+    doorbell.ring();
+    thread_.join();
+    equipment_->chains.wait_for_helper(never);
+    releaser().flush(deadline);
+    {
+        const ContextScope scope(context_, ContextScope::persistently);
+        std::vector<std::shared_ptr<Timeline>> all = open_timelines();
+        std::ranges::move(std::exchange(forgotten_, {}), std::back_inserter(all));
+        for (const auto& timeline : all) {
+            const Issuer issuer(*timeline, never);
+            equipment_->chains.drop(issuer.state().chains);
+            issuer.state().owned_stream = {};
+        }
+        equipment_.reset();
+        mover.unload();
+        timestamps.drop();
+        spare_events.drop(*context_.driver);
+        probe_ = {};
+        staging.unpin();
+        words.unpin();
+    }
+    primary_.release();
+    const std::lock_guard lock(mutex_);
+    open_.clear();
+    return {};
+}
+
+}  // namespace sluice

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "workers/device/spare_events.hpp"
+#include "workers/issue/device_resources.hpp"
+
+namespace sluice {
+
+struct WorkerOptions {
+    std::size_t staging_bytes = std::size_t{24} << 20U;
+    /// Signal completion with events, even where streams can write to memory.
+    bool use_events = false;
+    /// For tests: slows the worker, so that anything that could overtake a queued command does.
+    std::uint32_t delay_microseconds = 0;
+};
+
+/// One context's streams, and the thread that issues those that no caller does. Any thread may call it. It must be
+/// stopped before it is dropped.
+class Worker final : public StreamHub, public std::enable_shared_from_this<Worker> {
+public:
+    /// Workers on the same GPU have that in common: `gpu` is used if set, and set otherwise. Starting makes no driver
+    /// resource, and pins nothing.
+    static Expected<std::shared_ptr<Worker>> start(const Driver& driver, int ordinal, const WorkerOptions& options,
+                                                   std::shared_ptr<GpuResources>& gpu);
+
+    explicit Worker(const WorkerOptions& options) : StreamHub(options.staging_bytes), options_(options) {}
+
+    /// Makes what streams of Sluice's own need. The first call can wait for the GPU.
+    Status prepare_own_streams();
+
+    Expected<std::shared_ptr<Timeline>> open(const TimelineOptions& options) override;
+    void forget(Timeline& timeline) override;
+    /// Those that have not been closed, or whose closing has not retired.
+    std::vector<std::shared_ptr<Timeline>> open_timelines();
+
+    /// Waits until all that was submitted to any stream has been handed to the driver; not for the GPU.
+    bool drain(Time deadline);
+    /// Waits until the chains that were being built, or destroyed, have been.
+    void wait_for_chains();
+    /// Waits until what was being issued has been, and every chain from before then has been destroyed. False if the
+    /// deadline came first.
+    bool drop_chains(Time deadline);
+
+    /// Runs `calls`, which return a Status, on this thread with the context current, unless the worker has
+    /// ended.
+    template <class Calls>
+    Status with_context(Calls calls) {
+        const std::shared_lock staying(stopping_mutex_);
+        SLUICE_TRY(ending());
+        const ContextScope scope(context_);
+        SLUICE_TRY(scope.status());
+        return calls(*context_.driver);
+    }
+
+    /// Why the worker takes no more commands, if it does not.
+    Status ending() const { return ended_.is_set() ? ending_ : Status{}; }
+    /// The same, after asking the driver.
+    Status health();
+
+    /// Copies out of pinned memory that the context allocated, unless a reset has unmapped that.
+    Status read_pinned(void* destination, const void* source, std::size_t size);
+
+    /// Opens no more streams, cancels what has not been issued, and waits for what has.
+    Status wind_down(Time deadline);
+    /// Winds down, and drops every driver resource. After a timeout the streams are abandoned but the
+    /// resources are kept, and it can be called again.
+    Status stop(Time deadline);
+
+    /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing.
+    void halt(const Status& reason, Time deadline);
+
+    Releaser& releaser() { return gpu_->releaser; }
+    [[nodiscard]] const QueueCredits& credits() const { return gpu_->credits; }
+    /// Only while holding the right to a stream that has not ended, and has commands that are not retired.
+    Equipment& equipment(const Issuer& /*issuer*/) { return *equipment_; }
+
+    Timestamps timestamps;
+    Mover mover;
+    SpareEvents spare_events;
+
+private:
+    friend class WorkerLoop;
+
+    [[nodiscard]] Status stopped() const { return context_.driver->life->ending(); }
+    /// Waits until each stream's holder has let go of it once.
+    bool wait_for_issuers(Time deadline);
+    /// Has the worker end, and waits for that.
+    void request_end(Status reason, CUresult fault, Time deadline);
+
+    const WorkerOptions options_;
+    PrimaryHold primary_;
+    std::shared_ptr<GpuResources> gpu_;
+    std::unique_ptr<Equipment> equipment_;
+
+    std::mutex preparing_mutex_;
+    bool uses_words_ = false;
+    int most_urgent_priority_ = 0;
+    /// Always idle: querying it shows only whether the context is alive.
+    OwnedStream probe_;
+    /// Set after the above.
+    std::atomic<bool> is_prepared_ = false;
+
+    std::mutex stop_mutex_;
+
+    std::mutex mutex_;
+    std::unordered_map<Timeline*, std::shared_ptr<Timeline>> open_;
+    std::vector<std::shared_ptr<Timeline>> forgotten_;
+    bool is_abandoned_ = false;
+    Status requested_end_;
+    CUresult reported_fault_ = CUDA_SUCCESS;
+    Status ending_;
+    Latch ended_;
+
+    std::thread thread_;
+};
+
+inline Worker& worker_of(const Timeline& timeline) { return static_cast<Worker&>(timeline.hub()); }
+
+}  // namespace sluice

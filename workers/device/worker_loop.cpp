@@ -1,0 +1,167 @@
+#include "workers/device/worker_loop.hpp"
+
+#include <algorithm>
+
+#include "workers/base/log.hpp"
+#include "workers/device/suspects.hpp"
+#include "workers/device/waiting.hpp"
+#include "workers/issue/executor.hpp"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration fault_check_interval = 10ms;
+
+/// A thread gets from its first submit to its wait in under 2 microseconds, or 7 if it wakes the worker.
+constexpr Duration head_start = 10us;
+/// A borrower's earlier tickets can be this late. Among 32 threads, a cuBLAS call can take a millisecond.
+constexpr Duration borrowers_time = 2ms;
+
+}  // namespace
+
+void WorkerLoop::run() {
+    const ContextScope scope(worker_.context(), ContextScope::persistently);
+    if (const Status entered = scope.status(); !entered.ok()) end({Code::device_lost, entered.message()});
+    const std::chrono::microseconds delay(worker_.options_.delay_microseconds);
+    while (true) {
+        try {
+            const bool was_stopping = worker_.is_stopping();
+            if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
+            if (take_in()) {
+                rest_.interrupt();
+                if (delay > Duration::zero()) platform::sleep_for(delay);
+            }
+            if (serve_all()) {
+                rest_.interrupt();
+            } else if (was_stopping && active_.empty() && closed_.empty()) {
+                return;
+            } else {
+                rest_.take(!active_.empty() || !closed_.empty());
+            }
+            check_for_fault();
+        } catch (const std::bad_alloc&) {
+            end(Status(Code::no_memory));
+        }
+    }
+}
+
+bool WorkerLoop::take_in() {
+    worker_.intake.sort();
+    return worker_.intake.take_news(arrivals_);
+}
+
+bool WorkerLoop::serve_all() {
+    for (auto& timeline : arrivals_) {
+        const auto behind = std::find_if(active_.rbegin(), active_.rend(), [&](const Active& other) {
+            return other.timeline->options.priority >= timeline->options.priority;
+        });
+        active_.insert(behind.base(), {std::move(timeline)});
+    }
+    arrivals_.clear();
+    const bool is_crowded =
+        active_.size() > 1 && std::ranges::count_if(active_, [](const Active& each) { return each.timeline->backlog() > 0; }) > 2;
+    if (equipment_.is_crowded != is_crowded) equipment_.is_crowded = is_crowded;
+
+    bool has_moved = false;
+    std::size_t welcomed = 0;
+    for (Active& active : active_) {
+        if (!serve_one(active)) continue;
+        has_moved = true;
+        // A stream that was idle gets its first turn now, rather than after a round of flooded ones.
+        take_in();
+        for (; welcomed < arrivals_.size(); ++welcomed) {
+            Active newcomer{arrivals_[welcomed]};
+            serve_one(newcomer);
+            if (newcomer.is_over) arrivals_[welcomed] = nullptr;
+        }
+    }
+    std::erase(arrivals_, nullptr);
+    std::erase_if(active_, [](const Active& active) { return active.is_over; });
+    return has_moved;
+}
+
+bool WorkerLoop::serve_one(Active& active) {
+    Timeline& timeline = *active.timeline;
+    if (timeline.options.foreign) rest_.expect_more();
+    if (leaves_to_callers(active)) return false;
+    const Issuer issuer(timeline);
+    if (!issuer) return false;
+    const bool has_moved = serve(equipment_, issuer, Issuing::by_worker);
+    active.is_over = issuer.state().backlog.empty() && worker_.intake.try_to_unlist(timeline);
+    return has_moved;
+}
+
+/// A thread that has just waited, and submits again, will probably wait again. It then issues its own few commands,
+/// which spares a hand-over each way, and keeps one worker from being the limit of many such threads.
+bool WorkerLoop::leaves_to_callers(Active& active) {
+    const Timeline& timeline = *active.timeline;
+    if (timeline.right.callers > 0) return true;
+    const Time attended_at = timeline.right.attended_at;
+    if (attended_at == Time()) return false;
+    const Time now = Clock::now();
+    if (timeline.right.is_borrowed) return now < attended_at + borrowers_time;
+    const std::uint64_t backlog = timeline.backlog();
+    if (backlog == 0 || backlog > ir::usual_chain_length || now > attended_at + attention_span) return false;
+    if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
+    return now < active.lingers_until;
+}
+
+void WorkerLoop::read_mail() {
+    std::unique_lock lock(worker_.mutex_);
+    std::ranges::move(std::exchange(worker_.forgotten_, {}), std::back_inserter(closed_));
+    const Status reason = std::exchange(worker_.requested_end_, {});
+    const CUresult fault = worker_.reported_fault_;
+    lock.unlock();
+
+    equipment_.note(fault);
+    std::erase_if(closed_, [this](const auto& timeline) {
+        const Issuer issuer(*timeline);
+        if (!issuer) return false;
+        issuer.state().backlog.shrink();
+        equipment_.chains.drop(issuer.state().chains);
+        equipment_.chains.dispose(std::move(issuer.state().owned_stream));
+        return true;
+    });
+    if (!reason.ok()) end(reason);
+}
+
+void WorkerLoop::check_for_fault() {
+    if (equipment_.has_ended) return;
+    const Driver& driver = equipment_.driver;
+    // A dead context writes nothing. Asking also starts work that Windows is holding back.
+    if (!active_.empty() && worker_.is_prepared_ && equipment_.credits.in_flight() != 0 &&
+        has_passed(next_fault_check_) && !equipment_.notices_reset()) {
+        next_fault_check_ = Clock::now() + fault_check_interval;
+        for (const Active& active : active_) {
+            const Issuer issuer(*active.timeline);
+            // Asking about a lent stream would spoil a capture on it.
+            if (issuer && issuer.state().cost > 0 && !issuer.state().is_lent)
+                equipment_.note(driver.stream_query(active.timeline->stream));
+        }
+        equipment_.note(driver.stream_query(worker_.probe_.get()));
+    }
+    if (equipment_.fault == CUDA_SUCCESS) return;
+    take_in();
+    std::vector<std::shared_ptr<Timeline>> busy = arrivals_;
+    for (const Active& active : active_) busy.push_back(active.timeline);
+    const Status lost = driver.check(equipment_.fault, text("CUDA device ", worker_.context().ordinal, " is lost"));
+    end(driver.is_stale() ? driver.life->ending()
+                          : failure(Code::device_lost, lost.message(), ". ", describe_suspects(busy)));
+    log::write(log::Level::error, worker_.ending_.message());
+}
+
+void WorkerLoop::end(Status reason) {
+    if (worker_.ended_.is_set()) return;
+    {
+        const std::lock_guard lock(worker_.mutex_);
+        worker_.ending_ = std::move(reason);
+    }
+    for (const auto& timeline : worker_.open_timelines()) timeline->condemn(worker_.ending_);
+    // Only now, or an issuer could retire a command that has not run as one that has.
+    equipment_.has_ended = true;
+    worker_.ended_.set();
+}
+
+}  // namespace sluice

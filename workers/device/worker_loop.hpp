@@ -1,0 +1,43 @@
+#pragma once
+
+#include "workers/device/rest.hpp"
+#include "workers/device/worker.hpp"
+
+namespace sluice {
+
+/// The worker's own thread. It only ever tries for a stream, so a caller that is held up in the driver delays no other.
+class WorkerLoop {
+public:
+    explicit WorkerLoop(Worker& worker)
+        : worker_(worker), equipment_(*worker.equipment_), rest_(worker.doorbell, worker.intake) {}
+
+    void run();
+
+private:
+    struct Active {
+        std::shared_ptr<Timeline> timeline;
+        /// Until when its present commands are left to its caller; unset while it has none.
+        Time lingers_until{};
+        bool is_over = false;
+    };
+
+    bool take_in();
+    bool serve_all();
+    bool serve_one(Active& active);
+    static bool leaves_to_callers(Active& active);
+    void read_mail();
+    void check_for_fault();
+    void end(Status reason);
+
+    Worker& worker_;
+    Equipment& equipment_;
+    Rest rest_;
+    /// Streams with commands that are not retired, most urgent first, and those that will join them.
+    std::vector<Active> active_;
+    std::vector<std::shared_ptr<Timeline>> arrivals_;
+    /// Closed streams whose driver resources are yet to go.
+    std::vector<std::shared_ptr<Timeline>> closed_;
+    Time next_fault_check_;
+};
+
+}  // namespace sluice

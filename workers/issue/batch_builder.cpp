@@ -1,0 +1,121 @@
+#include "workers/issue/batch_builder.hpp"
+
+#include "workers/driver/direct.hpp"
+#include "workers/base/log.hpp"
+#include "workers/issue/stream_trace.hpp"
+#include "workers/stream/staging/feed.hpp"
+
+namespace sluice {
+namespace {
+
+/// A batch ends after about this many direct calls, so that other streams get their turn.
+constexpr std::uint32_t most_cost_per_batch = 16;
+
+}  // namespace
+
+bool Turn::find_next() {
+    entry = batch.cost < most_cost_per_batch ? track.backlog.find(track.next) : nullptr;
+    if (entry == nullptr) return false;
+    if (std::holds_alternative<ir::Clear>(entry->command)) timeline.ledger.clear(track.next);
+    skip_from = timeline.ledger.first_skipped(track.next);
+    return true;
+}
+
+void Turn::charge() {
+    if (batch.cost != charged) equipment.credits.charge(batch.cost - std::exchange(charged, batch.cost));
+}
+
+bool Turn::may_call() {
+    if (timeline.options.foreign) return true;
+    charge();
+    return equipment.credits.allows(track.cost + batch.cost);
+}
+
+Then Turn::advance(Then then, std::size_t count) {
+    for (std::size_t index = 0; index < count && log::enabled(log::Level::trace); ++index) {
+        log::write(log::Level::trace, "stream ", timeline.id, " command ", track.next + index, ": ",
+                   ir::describe(track.backlog.find(track.next + index)->command));
+    }
+    track.next += count;
+    track.progress = 0;
+    return then;
+}
+
+Then Turn::call_directly(Then then) {
+    if (!claim()) return Then::go_on;
+    return finish(issue_directly(driver, timeline.stream, entry->command), then, queue_entries(entry->command));
+}
+
+Then Turn::finish(CUresult result, Then then, std::uint32_t cost) {
+    if (result == CUDA_SUCCESS) {
+        batch.cost += cost;
+        if (!std::holds_alternative<ir::Wait>(entry->command)) {
+            timeline.count(&CounterSet::direct);
+            if (issuing != Issuing::by_worker) timeline.count(&CounterSet::by_waiters);
+        }
+        return advance(then);
+    }
+    equipment.note(result);
+    // After a fault the command is no more to blame than any other; the worker condemns them all.
+    if (is_fatal(result)) return Then::stop;
+    issuer.note_refusal(track.next, result);
+    return fail(Code::driver_error, driver.check(result, "the driver refused it").message());
+}
+
+Then Turn::finish_piece(CUresult result, std::uint32_t calls, std::size_t size, std::uint64_t total) {
+    // Whatever became of the last call, earlier ones may be using the staging.
+    batch.cost += calls;
+    if (result != CUDA_SUCCESS || track.progress + size == total) return finish(result, Then::stop, 0);
+    track.progress += size;
+    return Then::stop;
+}
+
+Then Turn::skip() {
+    if (std::holds_alternative<ir::Clear>(entry->command)) issuer.note_clear_skipped(track.next);
+    if (std::holds_alternative<ir::Upload>(entry->command)) {
+        static_cast<Feed*>(entry->attachment)->stop();
+        timeline.notify();
+    }
+    if (std::exchange(track.is_lent, false)) --equipment.loans;
+    ++track.next;
+    track.progress = 0;
+    return Then::stop;
+}
+
+Then Turn::fail(Code code, std::string_view cause) {
+    issuer.fail(track.next, failure(code, "command ", track.next, " of stream ", timeline.id, " (",
+                                      ir::describe(entry->command), "): ", cause));
+    return skip();
+}
+
+void Turn::report_entries() const {
+    std::uint32_t one_by_one = 0;
+    for (std::uint64_t number = first; number != track.next; ++number)
+        one_by_one += queue_entries(track.backlog.find(number)->command);
+    if (timeline.options.foreign->on_issued) timeline.options.foreign->on_issued(one_by_one, batch.cost);
+}
+
+bool Turn::seal() {
+    if (is_blank() && !batch.copy_out) return false;
+    batch.last = track.next - 1;
+    if (timeline.options.foreign) {
+        report_entries();
+        batch.cost = 0;
+    } else if (batch.cost > 0) {
+        const bool is_piece = track.progress > 0;
+        batch.signal = equipment.completion.send(timeline.stream,
+                                                 issuing == Issuing::by_polling_caller ? nullptr : issuer.words(),
+                                                 is_piece, is_piece ? ++track.pieces : batch.last, wants_event);
+        batch.cost += 1 + unseen_cost;
+        charge();
+        track.cost += batch.cost;
+    }
+    // An empty job wakes the copier while the GPU works, rather than after it.
+    if (batch.copy_out) equipment.copier.post([] {});
+    if (track.trace) track.trace->note_issued(issuer, first, traced_from);
+    track.batches.push_back(std::move(batch));
+    issuer.publish_batch(first);
+    return true;
+}
+
+}  // namespace sluice

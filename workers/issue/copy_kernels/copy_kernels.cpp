@@ -1,0 +1,98 @@
+#include "workers/issue/copy_kernels/copy_kernels.hpp"
+
+#include <cstring>
+
+#include "workers/driver/launch_parameters.hpp"
+#include "workers/base/log.hpp"
+#include "workers/issue/copy_kernels/moves.hpp"
+
+namespace sluice {
+
+// Made by the build, from kernels.cu.
+const void* mover_cubin();
+const void* mover_portable_ptx();
+const void* mover_host();
+
+namespace {
+
+static_assert(Moves::most == ir::CopyRun::most_transfers);
+
+/// Small blocks, which find room beside most kernels.
+constexpr std::uint16_t mover_threads = 128;
+constexpr std::uint32_t blocks_for_one = 4;
+
+/// Ready code spares an H100 the compiling, but only a driver as new as the toolkit is sure to know its
+/// format.
+const void* mover_image(const Context& context) {
+    const Driver& driver = *context.driver;
+    if (driver.is_host) return mover_host();
+    const bool takes_cubin = driver.architecture_of(context.ordinal) == 90 && driver.version >= CUDA_VERSION;
+    return takes_cubin ? mover_cubin() : mover_portable_ptx();
+}
+
+}  // namespace
+
+void Mover::load(const Context& context) {
+    const std::lock_guard lock(mutex_);
+    const Driver& driver = *context.driver;
+    // Commands name pinned memory by its host address.
+    if (std::exchange(has_tried_, true) ||
+        driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
+        return;
+    }
+    const Status loaded = load_kernels(driver, mover_image(context));
+    if (!loaded.ok()) log::write(log::Level::warning, loaded.message());
+    is_ready_ = loaded.ok();
+}
+
+Status Mover::load_kernels(const Driver& driver, const void* image) {
+    const auto check = [&](CUresult result) {
+        return driver.check(result, "loading the kernels for small copies");
+    };
+    CUmodule loaded = nullptr;
+    SLUICE_TRY(check(driver.module_load(&loaded, image, 0, nullptr, nullptr)));
+    module_ = {driver, loaded};
+
+    const auto find = [&](ir::Kernel& kernel, const char* name, std::uint32_t bytes) {
+        CUfunction function = nullptr;
+        SLUICE_TRY(check(driver.module_function(&function, loaded, name)));
+        kernel.function = function;
+        kernel.argument_bytes = bytes;
+        kernel.is_copy = true;
+        kernel.parameters = {{0, bytes}};
+        kernel.name = name;
+        return check(driver.function_load(function));
+    };
+    SLUICE_TRY(find(one_, "sluice_copy_one", sizeof(Move)));
+    return find(many_, "sluice_copy_many", sizeof(Moves));
+}
+
+void Mover::unload() {
+    const std::lock_guard lock(mutex_);
+    has_tried_ = true;
+    is_ready_ = false;
+    module_ = {};
+}
+
+ir::Launch Mover::launch_for(const ir::Copy& copy) const {
+    ir::Launch launch;
+    launch.kernel = &one_;
+    launch.shape = {.grid_x = blocks_for_one, .block_x = mover_threads};
+    const Move move{copy.destination, copy.source, copy.size};
+    std::memcpy(launch.inline_arguments.data(), &move, sizeof move);
+    return launch;
+}
+
+CUresult Mover::issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const {
+    Moves moves{};
+    const auto count = static_cast<std::uint32_t>(run.sizes().size());
+    for (std::uint32_t index = 0; index < count; ++index)
+        moves.each[index] = {run.destinations()[index], run.sources()[index], run.sizes()[index]};
+    ir::Launch launch;
+    launch.kernel = &many_;
+    launch.shape = {.grid_x = count, .block_x = mover_threads};
+    launch.outside_arguments = reinterpret_cast<const std::byte*>(&moves);
+    return LaunchParameters(launch).launch_on(driver, stream);
+}
+
+}  // namespace sluice

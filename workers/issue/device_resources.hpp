@@ -1,0 +1,65 @@
+#pragma once
+
+#include "workers/issue/copy_kernels/copy_kernels.hpp"
+#include "workers/issue/graphs/graph_store.hpp"
+#include "workers/issue/queue_credits.hpp"
+#include "workers/issue/releaser.hpp"
+#include "workers/issue/timestamps.hpp"
+#include "workers/stream/timeline.hpp"
+
+namespace sluice {
+
+/// What all workers of one GPU have in common.
+struct GpuResources {
+    explicit GpuResources(const Context& context) : releaser(context) {}
+
+    Releaser releaser;
+    QueueCredits credits;
+};
+
+/// What the issuers of one worker's streams share. Any of them may use it.
+struct Equipment {
+    Equipment(const Context& context, GpuResources& gpu, Doorbell& bell, const Mover& copy_kernels, Timestamps& times)
+        : driver(*context.driver),
+          doorbell(bell),
+          mover(copy_kernels),
+          timestamps(times),
+          releaser(gpu.releaser),
+          credits(gpu.credits),
+          completion(driver),
+          chains(context, bell, releaser) {}
+
+    const Driver& driver;
+    Doorbell& doorbell;
+    const Mover& mover;
+    Timestamps& timestamps;
+    Releaser& releaser;
+    QueueCredits& credits;
+    /// The first result that showed the context to be dead.
+    std::atomic<CUresult> fault = CUDA_SUCCESS;
+    /// Set once no more is to be heard from the GPU. Commands then end without a driver call.
+    std::atomic<bool> has_ended = false;
+    /// Set while several streams are waiting for the worker, so that none gets a very long turn.
+    std::atomic<bool> is_crowded = false;
+    /// How many streams other code has now. It may have put work on them that the credits know nothing of.
+    alignas(cache_line) std::atomic<std::size_t> loans = 0;
+    Completion completion;
+    ChainStore chains;
+    JobThread copier{"sluice-copier", true};
+
+    /// The worker then ends every stream.
+    void note(CUresult result) {
+        CUresult none = CUDA_SUCCESS;
+        if (is_fatal(result) && fault.compare_exchange_strong(none, result)) doorbell.ring();
+    }
+
+    /// Ask before giving the driver a handle. A reset counts as a fault.
+    bool notices_reset() {
+        if (!driver.is_stale()) [[likely]]
+            return false;
+        note(CUDA_ERROR_CONTEXT_IS_DESTROYED);
+        return true;
+    }
+};
+
+}  // namespace sluice

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "workers/issue/batch_builder.hpp"
+
+namespace sluice {
+
+/// Issues the next launches, with small copies among them, as a chain, and has chains built that would pay.
+/// Nothing if the next command is to go direct instead.
+std::optional<Then> step_by_chain(Turn& turn);
+
+}  // namespace sluice

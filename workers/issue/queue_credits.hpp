@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "workers/base/threading/spin.hpp"
+
+namespace sluice {
+
+/// How many entries a hardware queue takes before a launch blocks: about 1,020, unless CUDA_SCALE_LAUNCH_QUEUES
+/// makes that fewer.
+std::uint32_t hardware_queue_entries();
+
+/// Counts what Sluice's own streams have in flight on one GPU, so that an issuer parks a stream before a launch could
+/// block. Streams share 8 hardware queues, and there is no telling which share one, so the whole GPU stays well under
+/// the size of one. Any thread may use it.
+class alignas(cache_line) QueueCredits {
+public:
+    /// Whether a stream that has this much in flight may make one more call.
+    [[nodiscard]] bool allows(std::uint32_t own) const {
+        return own == 0 ? in_flight_ < with_reserve_ : own < per_stream_ && in_flight_ < per_device_;
+    }
+
+    void charge(std::uint32_t cost) { in_flight_ += cost; }
+    void refund(std::uint32_t cost) { in_flight_ -= cost; }
+
+    [[nodiscard]] std::uint32_t in_flight() const { return in_flight_; }
+
+private:
+    /// Several batches ahead, which keeps a stream fed while the worker naps or serves others.
+    const std::uint32_t per_stream_ = hardware_queue_entries() * 3 / 32;
+    const std::uint32_t per_device_ = hardware_queue_entries() * 14 / 32;
+    /// The rest is for streams with nothing in flight, a call at a time, so that held streams starve no other.
+    const std::uint32_t with_reserve_ = hardware_queue_entries() * 45 / 64;
+
+    std::atomic<std::uint32_t> in_flight_ = 0;
+};
+
+}  // namespace sluice

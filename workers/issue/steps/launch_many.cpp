@@ -1,0 +1,66 @@
+// Many independent launches. Once the stream has run dry, its issuer deals them out to the stream's branches,
+// as any thread would submit them, so that they are batched like all others.
+#include "workers/issue/steps/launch_table.hpp"
+#include "workers/issue/steps/steps.hpp"
+
+namespace sluice {
+namespace {
+
+/// The command's progress.
+constexpr std::uint64_t begun = 1;
+constexpr std::uint64_t given_up = 2;
+
+/// False if the branch has no room.
+bool submit_one(Timeline& branch, const ir::Kernel& kernel, const LaunchTable& table, std::uint64_t index) {
+    ir::Command command(std::in_place_type<ir::Launch>);
+    const Piece piece = branch.prepare_launch(*std::get_if<ir::Launch>(&command), kernel, table.shape(index));
+    if (piece.data == nullptr) return false;
+    table.pack(index, piece.data);
+    return branch.try_submit_or_release(command, piece.chunk) != 0;
+}
+
+/// One round: each branch with room for a whole hand gets one.
+void deal(Turn& turn, const ir::LaunchMany& many) {
+    const auto& table = *static_cast<const LaunchTable*>(turn.entry->attachment);
+    const auto branches = turn.timeline.branches.opened();
+    const std::uint64_t hand = std::min((many.count + branches.size() - 1) / branches.size(), Branches::hand);
+    std::uint64_t& dealt = turn.track.dealt;
+    for (const auto& branch : branches) {
+        if (branch->last_submitted() - branch->retired() + hand > branch->options.capacity) continue;
+        const std::uint64_t end = std::min(many.count, dealt + hand);
+        while (dealt < end && submit_one(*branch, *many.kernel, table, dealt)) ++dealt;
+    }
+}
+
+}  // namespace
+
+Then step(Turn& turn, const ir::LaunchMany& many) {
+    if (!turn.has_run_dry()) return Then::stop;
+    if (!turn.claim()) return Then::go_on;
+    if (turn.track.progress == 0) {
+        turn.track.progress = begun;
+        turn.track.dealt = 0;
+    }
+
+    Status trouble = turn.timeline.has_ended() ? turn.timeline.ending() : Status{};
+    bool is_busy = false;
+    for (const auto& branch : turn.timeline.branches.opened()) {
+        if (trouble.ok())
+            trouble = branch->has_ended() ? branch->ending()
+                                          : branch->ledger.failure_through(branch->last_submitted());
+        is_busy |= branch->retired() < branch->last_submitted();
+    }
+    if (trouble.ok() && turn.track.dealt < many.count) {
+        deal(turn, many);
+        return Then::stop;
+    }
+    if (!trouble.ok() && turn.track.dealt > 0 && std::exchange(turn.track.progress, given_up) != given_up) {
+        for (const auto& branch : turn.timeline.branches.opened()) branch->cancel_all();
+    }
+    if (is_busy) return Then::stop;
+    if (trouble.ok()) return turn.advance(Then::stop);
+    for (const auto& branch : turn.timeline.branches.opened()) branch->try_submit(ir::Clear{});
+    return turn.fail(trouble.code(), trouble.message());
+}
+
+}  // namespace sluice

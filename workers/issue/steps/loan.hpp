@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+
+#include "workers/stream/queue/entry.hpp"
+#include "workers/base/status.hpp"
+#include "workers/base/threading/doorbell.hpp"
+
+namespace sluice {
+
+/// The attachment of an ir::Lend. It can be released before it is returned, if the device is lost.
+class Loan : public Attachment {
+public:
+    /// What other code puts on the stream cannot be counted. At this price a stream has four loans on the GPU
+    /// at most, so that they fill no hardware queue unless each issues over a hundred commands.
+    static constexpr std::uint32_t unknown_cost = 23;
+
+    explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}
+
+    /// The issuer: all before the command has been issued, and the stream is now the other code's. It must be
+    /// brief.
+    virtual void begin() = 0;
+
+    /// Any thread, once.
+    void give_back(Status outcome, Doorbell& doorbell) {
+        outcome_ = std::move(outcome);
+        is_returned_ = true;
+        doorbell.ring();
+    }
+
+    /// Null until it has been returned.
+    [[nodiscard]] const Status* outcome() const { return is_returned_ ? &outcome_ : nullptr; }
+
+    /// In entries of a hardware queue.
+    const std::uint32_t presumed_cost;
+
+protected:
+    ~Loan() = default;
+
+private:
+    Status outcome_;
+    std::atomic<bool> is_returned_ = false;
+};
+
+}  // namespace sluice

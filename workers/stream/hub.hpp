@@ -1,0 +1,52 @@
+#pragma once
+
+#include <shared_mutex>
+
+#include "workers/stream/completion.hpp"
+#include "workers/stream/counters.hpp"
+#include "workers/stream/intake.hpp"
+#include "workers/stream/staging/staging.hpp"
+
+namespace sluice {
+
+struct TimelineOptions;
+
+/// What the streams of one worker share on their way to being issued. Any thread may use it.
+class StreamHub {
+public:
+    StreamHub(const StreamHub&) = delete;
+    StreamHub& operator=(const StreamHub&) = delete;
+
+    virtual Expected<std::shared_ptr<Timeline>> open(const TimelineOptions& options) = 0;
+    /// Called when the free that closes the timeline has retired, on whichever thread notices that last.
+    virtual void forget(Timeline& timeline) = 0;
+
+    /// Calls `push` only if the worker is certain to see the result.
+    template <class Push>
+    bool unless_stopped(Push push) {
+        const std::shared_lock lock(stopping_mutex_);
+        if (!is_stopping_) push();
+        return !is_stopping_;
+    }
+
+    [[nodiscard]] bool is_stopping() const { return is_stopping_; }
+    [[nodiscard]] const Context& context() const { return context_; }
+
+    Doorbell doorbell;
+    CommandQueue queue{doorbell};
+    Intake intake{queue};
+    CounterSet counters;
+    Staging staging;
+    WordPool words;
+
+protected:
+    explicit StreamHub(std::size_t staging_bytes) : staging(staging_bytes) {}
+    ~StreamHub() = default;
+
+    Context context_;
+    /// Shared by calls that need the driver resources, or the worker's thread, to stay.
+    std::shared_mutex stopping_mutex_;
+    std::atomic<bool> is_stopping_ = false;
+};
+
+}  // namespace sluice

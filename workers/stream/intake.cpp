@@ -1,0 +1,55 @@
+#include "workers/stream/intake.hpp"
+
+#include <mutex>
+
+#include "workers/stream/timeline.hpp"
+
+namespace sluice {
+
+void Intake::sort() {
+    if (queue_.is_empty()) return;
+    const std::lock_guard lock(lock_);
+    is_sorting_ = true;
+    // Bounded, because producers that are refused can keep the queue from ever running dry.
+    for (std::size_t count = popped_.size(), rounds = 0; count == popped_.size() && rounds != 16; ++rounds) {
+        count = queue_.pop(popped_);
+        hook::point("intake.popped");
+        for (std::size_t first = 0, next = 0; first < count; first = next) {
+            next = first + 1;
+            if (popped_[first].number == 0) continue;
+            Timeline& timeline = *popped_[first].timeline;
+            while (next < count && popped_[next].timeline == &timeline && popped_[next].number != 0) ++next;
+            Inbox& inbox = timeline.inbox_;
+            if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
+            inbox.entries.insert(inbox.entries.end(), popped_.data() + first, popped_.data() + next);
+            timeline.count(&CounterSet::queued, next - first);
+            inbox.has_entries = true;
+            has_news_ = true;
+        }
+    }
+    is_sorting_ = false;
+}
+
+void Intake::collect(Timeline& timeline, std::deque<Entry>& empty) {
+    if (!timeline.inbox_.has_entries) return;
+    const std::lock_guard lock(lock_);
+    empty.swap(timeline.inbox_.entries);
+    timeline.inbox_.has_entries = false;
+}
+
+bool Intake::take_news(std::vector<std::shared_ptr<Timeline>>& arrivals) {
+    if (!has_news_) return false;
+    const std::lock_guard lock(lock_);
+    has_news_ = false;
+    std::ranges::move(arrivals_, std::back_inserter(arrivals));
+    arrivals_.clear();
+    return true;
+}
+
+bool Intake::try_to_unlist(Timeline& timeline) {
+    const std::lock_guard lock(lock_);
+    timeline.inbox_.is_listed = timeline.inbox_.has_entries;
+    return !timeline.inbox_.is_listed;
+}
+
+}  // namespace sluice

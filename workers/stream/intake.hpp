@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "workers/stream/queue/command_queue.hpp"
+
+namespace sluice {
+
+/// One stream's entries that have left the queue, and await its issuer. The intake's lock guards it.
+struct alignas(cache_line) Inbox {
+    std::deque<Entry> entries;
+    /// May be read without the lock.
+    std::atomic<bool> has_entries = false;
+    /// Whether the worker has the stream among those that it looks after, or is about to.
+    bool is_listed = false;
+};
+
+/// Sorts the queue's entries into their streams' inboxes. Whoever wants one stream's does it for all, so any thread
+/// may use it, if it is waiting for memory.
+class alignas(cache_line) Intake {
+public:
+    explicit Intake(CommandQueue& queue) : queue_(queue) {}
+
+    void sort();
+    /// Exchanges the inbox's entries for `empty`.
+    void collect(Timeline& timeline, std::deque<Entry>& empty);
+
+    // ---- For the worker ----
+
+    /// Whether any entry has been sorted since it last asked. Adds the streams that have thereby come to need it.
+    bool take_news(std::vector<std::shared_ptr<Timeline>>& arrivals);
+    /// For a stream with nothing left to do. False if more has come for it.
+    bool try_to_unlist(Timeline& timeline);
+    /// Whether no push is under way, and nothing has come that the worker has not heard of.
+    [[nodiscard]] bool is_quiet() const { return queue_.is_quiet() && !is_sorting_ && !has_news_; }
+
+private:
+    CommandQueue& queue_;
+    /// Set before an entry leaves the queue and cleared after `has_news_` is set, so that it always shows somewhere.
+    std::atomic<bool> is_sorting_ = false;
+    std::atomic<bool> has_news_ = false;
+    SpinLock lock_;
+    std::vector<std::shared_ptr<Timeline>> arrivals_;
+    std::array<Entry, 256> popped_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "workers/stream/counters.hpp"
+#include "workers/stream/issue_state.hpp"
+
+namespace sluice {
+
+class Timeline;
+
+/// The right to issue one stream's commands, which one thread holds at a time: the worker, or a caller that would
+/// otherwise wait for it. Any thread may use this; what it guards is reached through an Issuer.
+class alignas(cache_line) IssueRight {
+public:
+    IssueRight(std::uint64_t last, OwnedStream owned) {
+        state_.backlog = Backlog(last);
+        state_.next = last + 1;
+        state_.owned_stream = std::move(owned);
+    }
+
+    [[nodiscard]] bool is_held() const { return is_held_; }
+
+    // What tells the worker to leave the stream to its callers.
+
+    /// How many hold the right, or are trying for it.
+    std::atomic<std::uint32_t> callers = 0;
+    /// When a wait with no time limit last ended, or a borrower last had the stream.
+    std::atomic<Time> attended_at{};
+    std::atomic<bool> is_borrowed = false;
+
+private:
+    friend class Issuer;
+
+    std::atomic<bool> is_held_ = false;
+    alignas(cache_line) Track state_;
+};
+
+/// Holds a stream's right to issue, if it could be had. Never wait for one while holding another.
+class Issuer {
+public:
+    explicit Issuer(Timeline& wanted, Time deadline = at_once);
+    Issuer(const Issuer&) = delete;
+    Issuer& operator=(const Issuer&) = delete;
+    ~Issuer();
+
+    explicit operator bool() const { return state_ != nullptr; }
+    [[nodiscard]] Track& state() const { return *state_; }
+
+    /// Files the stream's inbox in its backlog.
+    void take_in() const;
+
+    void fail(std::uint64_t number, const Status& cause) const;
+    void note_refusal(std::uint64_t number, CUresult result) const;
+    void note_clear_skipped(std::uint64_t number) const;
+    void note_free_retired() const;
+    /// Counts the commands from `first` up to the next as a batch, and wakes those that wait for them to be issued.
+    void publish_batch(std::uint64_t first) const;
+    void publish_retired(std::uint64_t number) const;
+    /// Keeps completion short of this download, whatever the GPU has written, until its bytes are delivered.
+    void hold_at(std::uint64_t number) const;
+    [[nodiscard]] const Words* words() const;
+
+    Timeline& timeline;
+
+private:
+    void raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value) const;
+
+    Track* state_ = nullptr;
+};
+
+}  // namespace sluice

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "workers/stream/completion.hpp"
+#include "workers/stream/queue/backlog.hpp"
+#include "workers/stream/staging/chunk_pool.hpp"
+
+namespace sluice {
+
+class Feed;
+struct ChainCache;
+class StreamTrace;
+
+/// Bytes that the CPU moves once a batch is done: a piece of a download, or of a copy within host memory.
+struct CopyOut {
+    /// The whole copy, and which of its bytes these are.
+    ir::Copy copy;
+    std::uint64_t first = 0;
+    std::uint64_t size = 0;
+    /// The command's number, or 0 if there is nothing to move.
+    std::uint64_t number = 0;
+    bool is_last = false;
+    /// Where a counted download reports its count, with its last piece.
+    std::uint64_t* report = nullptr;
+    std::uint64_t items = 0;
+
+    explicit operator bool() const { return number != 0; }
+};
+
+/// What one turn of a stream issued.
+struct Batch {
+    /// Every command up to this one has ended when the batch has.
+    std::uint64_t last = 0;
+    /// Entries that it takes in the hardware queue.
+    std::uint32_t cost = 0;
+    bool ends_with_free = false;
+    Signal signal;
+    /// Set if the batch ends with a piece of this upload.
+    Feed* feed = nullptr;
+    /// Set if it ends with a piece of a download, or with fetching a download's count of `count_size` bytes.
+    Piece staging;
+    std::uint8_t count_size = 0;
+    CopyOut copy_out;
+    /// How many of the stream's copy-outs must be done before the batch ends.
+    std::uint64_t copy_outs = 0;
+};
+
+/// All that issuing a stream takes. It is reached only through an Issuer.
+struct Track {
+    /// Empty, except while entries pass from the inbox to the backlog.
+    std::deque<Entry> collected;
+    Backlog backlog;
+    /// The command to issue next, and how far it has got: for a copy, in bytes.
+    std::uint64_t next = 1;
+    std::uint64_t progress = 0;
+    /// Nothing after this command is issued until it has retired.
+    std::uint64_t held_by = 0;
+    /// Copies up to this one go one by one, because the driver has refused them as a batch.
+    std::uint64_t unbatched_through = 0;
+    /// The count that was last fetched for a download.
+    std::uint64_t fetched_count = 0;
+    /// How many launches of an ir::LaunchMany have gone to the branches.
+    std::uint64_t dealt = 0;
+    /// Set while other code has the stream.
+    bool is_lent = false;
+    /// Set while the stream keeps real frees from running.
+    bool bars_releases = false;
+
+    /// Issued and not retired, oldest first; the first `signalled` of them are done on the GPU.
+    std::deque<Batch> batches;
+    std::size_t signalled = 0;
+    std::uint32_t cost = 0;
+    std::uint64_t pieces = 0;
+    std::uint64_t copy_outs = 0;
+    /// Downloads that have begun and are not retired.
+    std::deque<std::uint64_t> downloads;
+
+    std::shared_ptr<ChainCache> chains;
+    /// Unset for a foreign stream.
+    OwnedStream owned_stream;
+    /// Made by the first turn that is traced.
+    std::shared_ptr<StreamTrace> trace;
+
+    [[nodiscard]] bool polls_stream() const {
+        return std::any_of(batches.begin(), batches.end(),
+                           [](const Batch& batch) { return batch.signal.awaits_idle; });
+    }
+};
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "workers/stream/queue/entry.hpp"
+#include "workers/base/threading/spin.hpp"
+
+namespace sluice {
+
+class Share;
+
+/// A block of a pool, cut into pieces by the one stream that holds it. Each piece releases it once.
+class Chunk final : public Attachment {
+public:
+    void release() noexcept override { release_many(1); }
+    /// Takes the lock once, which a submitter may be wanting for each piece.
+    void release_many(std::uint32_t count) noexcept override;
+
+    [[nodiscard]] const std::byte* data() const { return data_; }
+
+private:
+    friend class ChunkPool;
+    friend class Share;
+
+    std::byte* data_ = nullptr;
+    Share* holder_ = nullptr;
+    std::uint32_t pieces_ = 0;
+};
+
+struct Piece {
+    std::byte* data = nullptr;
+    Chunk* chunk = nullptr;
+
+    explicit operator bool() const { return chunk != nullptr; }
+};
+
+/// A fixed stretch of memory that streams borrow in chunks, with no heap allocation. No stream may hold more
+/// than its share, and the last quarter is kept for streams that hold none. Any thread may use it.
+class ChunkPool {
+public:
+    ChunkPool(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes);
+
+    [[nodiscard]] std::size_t chunk_bytes() const { return chunk_bytes_; }
+    [[nodiscard]] std::size_t share_chunks() const { return share_chunks_; }
+    [[nodiscard]] std::size_t bytes_in_use() const;
+
+private:
+    friend class Share;
+
+    Chunk* take(std::size_t already_held);
+    void give_back(Chunk& chunk);
+
+    std::size_t chunk_bytes_;
+    std::size_t share_chunks_;
+    std::vector<Chunk> chunks_;
+    mutable SpinLock lock_;
+    /// A stack, so that the chunks in use stay few and warm.
+    std::vector<Chunk*> free_;
+};
+
+/// One stream's use of a pool. It must outlive its pieces. Any thread may use it.
+class Share {
+public:
+    explicit Share(ChunkPool& pool) : pool_(pool) {}
+
+    /// The room that a piece takes in its chunk.
+    static constexpr std::size_t padded(std::size_t size) { return (size + 63) / 64 * 64; }
+
+    /// At most a chunk. Empty if the stream has to wait for room.
+    Piece take(std::size_t size);
+
+    [[nodiscard]] const ChunkPool& pool() const { return pool_; }
+
+private:
+    friend class Chunk;
+
+    void release(Chunk& chunk, std::uint32_t pieces);
+
+    ChunkPool& pool_;
+    SpinLock lock_;
+    Chunk* current_ = nullptr;
+    std::size_t used_ = 0;
+    std::size_t held_ = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,54 @@
+#include "workers/stream/staging/host_copy.hpp"
+
+#include <system_error>
+
+#include "workers/base/platform/bulk_copy.hpp"
+#include "workers/base/platform/heap.hpp"
+#include "workers/base/threading/porter.hpp"
+#include "workers/base/threading/wake_mode.hpp"
+
+namespace sluice {
+namespace {
+
+/// One core moves this much in about 100 microseconds, twice what the porter needs to wake.
+constexpr std::uint64_t least_shared_copy = std::uint64_t{1} << 20U;
+/// Four to a chunk of staging. Half the size was 8% slower.
+constexpr std::uint64_t part_bytes = std::uint64_t{64} << 10U;
+
+void copy_alone(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
+    for (std::uint64_t index = first, run = 0; index < first + size; index += run) {
+        run = copy.to.run(index, copy.from.run(index, first + size - index));
+        // Rows are too short to gain from going past the cache.
+        platform::copy_piece(reinterpret_cast<std::byte*>(copy.destination + copy.to.locate(index)),
+                             reinterpret_cast<const std::byte*>(copy.source + copy.from.locate(index)), run,
+                             copy.from.is_plain() && copy.to.is_plain() ? copy.size : run);
+    }
+}
+
+/// Null if there was no thread for one.
+Porter* process_porter() {
+    static Porter* const porter = []() -> Porter* {
+        const platform::WaitForMemory patient;
+        try {
+            return new Porter;
+        } catch (const std::system_error&) {
+            return nullptr;
+        }
+    }();
+    return porter;
+}
+
+}  // namespace
+
+void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
+    const bool is_shared = copy.size >= least_shared_copy && size > part_bytes &&
+                           wake_mode != WakeMode::throughput && platform::has_several_cores();
+    Porter* const porter = is_shared ? process_porter() : nullptr;
+    if (porter == nullptr) return copy_alone(copy, first, size);
+    porter->share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes), [&](std::uint32_t part) {
+        const std::uint64_t offset = part * part_bytes;
+        copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
+    });
+}
+
+}  // namespace sluice
