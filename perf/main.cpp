@@ -14,7 +14,7 @@ namespace sluice::perf {
 namespace {
 
 bool is_named(const Row& row, const std::string& name) {
-    constexpr std::array families{"sweep", "shim", "length", "cg", "stencil"};
+    constexpr std::array families{"sweep", "shim", "use", "length", "cg", "stencil"};
     return row.id == name || (std::ranges::count(families, name) != 0 && row.id.starts_with(name + "_"));
 }
 

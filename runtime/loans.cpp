@@ -5,9 +5,9 @@
 #include "runtime/submit.hpp"
 #include "runtime/waiting.hpp"
 #include "workers/base/platform/per_thread.hpp"
-#include "workers/issue/steps/loan.hpp"
 #include "workers/base/threading/thread_pool.hpp"
 #include "workers/base/trace/trace.hpp"
+#include "workers/issue/steps/loan.hpp"
 
 namespace sluice::runtime {
 namespace {

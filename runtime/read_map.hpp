@@ -9,8 +9,8 @@
 
 namespace sluice::runtime {
 
-/// A hash table from two addresses to an object. Any thread may look up, and takes no lock. One thread at a time may
-/// do the rest, outside a section.
+/// A hash table from two addresses to an object. Any thread may look up, and takes no lock. One thread at a
+/// time may do the rest, outside a section.
 template <class Value>
 class ReadMap {
 public:
@@ -89,7 +89,8 @@ private:
     std::pair<Slot*, const Node*> locate(Slots& slots, Key key) const {
         constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
         const std::uint64_t mixed =
-            (std::bit_cast<std::uintptr_t>(key.first) ^ std::bit_cast<std::uintptr_t>(key.second) << 7U) * golden_ratio;
+            (std::bit_cast<std::uintptr_t>(key.first) ^ std::bit_cast<std::uintptr_t>(key.second) << 7U) *
+            golden_ratio;
         for (std::size_t index = mixed >> 32U;; ++index) {
             Slot& slot = slots[index & (slots.size() - 1)];
             const Node* node = slot;

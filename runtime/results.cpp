@@ -59,10 +59,10 @@ Status fetch_result(Handle handle, void* destination, std::uint64_t capacity, Ti
     if (destination == nullptr && buffer.size > 0)
         return failure(Code::invalid_argument, "fetch: the destination is null");
     const LastUse& copy = buffer.block.last_use;
-    SLUICE_TRY(
-        wait_if_allowed(deadline, [&](Time allowed) {
- wait_until_completed(*copy.timeline, copy.number, allowed);
- return copy.timeline->outcome(copy.number); }));
+    SLUICE_TRY(wait_if_allowed(deadline, [&](Time allowed) {
+        wait_until_completed(*copy.timeline, copy.number, allowed);
+        return copy.timeline->outcome(copy.number);
+    }));
     if (!withdraw_handle(handle)) return Section::explain(handle, Kind::result);
     const Status read = worker_of(*copy.timeline).read_pinned(destination, buffer.host, buffer.size);
     return read.ok() ? Status{} : prefixed(read, "fetch: ");

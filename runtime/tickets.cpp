@@ -47,8 +47,7 @@ Expected<std::shared_ptr<Stream>> hold_stream_of(Ticket ticket) {
 
 Status wait_for_ticket(Ticket ticket, Time deadline) {
     SLUICE_LET(stream, hold_stream_of(ticket));
-    return wait_if_allowed(deadline,
-                           [&](Time allowed) {
+    return wait_if_allowed(deadline, [&](Time allowed) {
         wait_until_completed(*stream->timeline, ticket.number, allowed);
         return stream->timeline->outcome(ticket.number);
     });
@@ -110,7 +109,7 @@ Expected<Duration> time_between(Ticket from, Ticket to, Time deadline) {
     Duration time{};
     SLUICE_TRY(worker.with_context([&](const Driver& driver) {
         SLUICE_LET(between, worker.timestamps.between(driver, {first->timeline->id, from.number},
-                                                        {second->timeline->id, to.number}));
+                                                      {second->timeline->id, to.number}));
         time = between;
         return Status{};
     }));

@@ -40,25 +40,26 @@ mutants() {
         'nodes_[index].assign(launch);' \
         '' \
         sluice-tests host.batching_force
-    mutant ordering workers/device/worker_loop.cpp \
-        'timeline.track.backlog.file(intake_[index]);' \
-        'intake_[index].number = timeline.counters.queued + 1 + index - first, timeline.track.backlog.file(intake_[index]);' \
+    mutant ordering workers/stream/issue_right.cpp \
+        'for (const Entry& entry : state_->collected) state_->backlog.file(entry);' \
+        'std::swap(state_->collected.front().number, state_->collected.back().number);
+         for (const Entry& entry : state_->collected) state_->backlog.file(entry);' \
         sluice-tests host.batching_off
-    mutant errand_claim workers/stream/errands.cpp \
-        '!timeline.ledger.claim(next, last_claimed)' \
-        'false' \
+    mutant two_holders workers/stream/issue_right.cpp \
+        'is_held || is_held.exchange(true);' \
+        'is_held.exchange(true) && false;' \
         sluice-tests host.batching_off
     mutant shim_drain api/shim/room.cpp \
-        'room->timeline->drain(deadline);' \
+        'is_flushed &= stream->flush(deadline);' \
         ';' \
         hooked-shim host.drain_orderings
+    mutant uncounted_calls api/shim/routing.cpp \
+        'constexpr std::uint32_t entries_of_small_call = 4;' \
+        'constexpr std::uint32_t entries_of_small_call = 0;' \
+        all host.shim_tapped
     mutant last_look workers/device/rest.cpp \
-        'return queue_.is_quiet();' \
+        'return intake_.is_quiet();' \
         'return true;' \
-        hooked-tests host.orderings
-    mutant deep_doze workers/stream/timeline.cpp \
-        '== Errands::Phase::closed) doorbell.ring();' \
-        '== Errands::Phase::closed) return;' \
         hooked-tests host.orderings
     mutant wake_up_fence workers/base/threading/doorbell.hpp \
         'asleep_ = announced;' \

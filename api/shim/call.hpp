@@ -33,17 +33,30 @@ private:
 
 using Hook = Answer (*)(Call& call);
 
+/// When a call may go straight to the driver, without its hook.
+enum class Shortcut : std::uint8_t {
+    never,
+    always,
+    // These hold until the process has a worker.
+    ends_run,
+    ends_run_on_stream,
+    extends_run_on_stream,
+};
+
+/// As the index of a stream argument: there is none, and the call is on the default stream.
+inline constexpr std::uint8_t default_stream = 255;
+
 /// One function of the real driver, in one of its versions. Constant once `hook` is set, except for the
 /// counts.
 struct Site {
     std::atomic<Hook> hook = nullptr;
     void* real = nullptr;
-    std::string name;
+    Shortcut shortcut = Shortcut::never;
+    std::uint8_t stream_argument = 0;
     /// Whether stream 0 means the calling thread's own stream, rather than the legacy one.
     bool is_per_thread = false;
     Role role = Role::none;
-    /// For a hook that reads no other.
-    std::size_t stream_argument = 0;
+    std::string name;
 
     // Only counted for a report.
     std::atomic<std::uint64_t> direct_calls = 0;
@@ -73,12 +86,19 @@ public:
         return value;
     }
 
-    [[nodiscard]] const void* return_address() const { return reinterpret_cast<const void*>(frame_.return_address); }
+    [[nodiscard]] const void* return_address() const {
+        return reinterpret_cast<const void*>(frame_.return_address);
+    }
 
     /// With 0 spelt out as the stream that it stands for here.
     [[nodiscard]] CUstream stream(CUstream given) const {
         if (given != nullptr) return given;
         return site.is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    }
+
+    [[nodiscard]] CUstream named_stream() const {
+        return stream(site.stream_argument == default_stream ? nullptr
+                                                             : argument<CUstream>(site.stream_argument));
     }
 
     /// Makes the real call and comes back. For functions of at most `Count` integers and pointers.

@@ -32,8 +32,10 @@ Memory classify(CUdeviceptr address, std::size_t size) {
     return type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
 }
 
-/// The direction, if the copy may be queued. `named` is the one that the function's name gives, if it gives one.
-std::optional<ir::Direction> direction_of(Memory to, Memory from, std::size_t size, std::optional<ir::Direction> named) {
+/// The direction, if the copy may be queued. `named` is the one that the function's name gives, if it gives
+/// one.
+std::optional<ir::Direction> direction_of(Memory to, Memory from, std::size_t size,
+                                          std::optional<ir::Direction> named) {
     using enum ir::Direction;
     // Only where the name says so is memory that the driver does not know certain to be the host's.
     const bool is_staged = from == Memory::pageable && named == host_to_device && size <= most_staged_bytes;
@@ -57,16 +59,17 @@ Answer queue_copy(Call& call, std::optional<ir::Direction> named) {
         return route.forward(queue_entries(copy));
     }
     copy.direction = *direction;
-    const bool is_queued = route.try_to_queue([&](const Section& /*section*/, Timeline& timeline, Draft& draft) {
-        draft.command = copy;
-        if (from != Memory::pageable) return true;
-        const Piece piece = timeline.arguments.take(copy.size);
-        if (!piece) return false;
-        std::memcpy(piece.data, reinterpret_cast<const void*>(copy.source), copy.size);
-        std::get<ir::Copy>(draft.command).source = reinterpret_cast<ir::Address>(piece.data);
-        draft.attachment = piece.chunk;
-        return true;
-    });
+    const bool is_queued =
+        route.try_to_queue([&](const Section& /*section*/, Timeline& timeline, Draft& draft) {
+            draft.command = copy;
+            if (from != Memory::pageable) return true;
+            const Piece piece = timeline.arguments.take(copy.size);
+            if (!piece) return false;
+            std::memcpy(piece.data, reinterpret_cast<const void*>(copy.source), copy.size);
+            std::get<ir::Copy>(draft.command).source = reinterpret_cast<ir::Address>(piece.data);
+            draft.attachment = piece.chunk;
+            return true;
+        });
     return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(copy));
 }
 
@@ -75,12 +78,13 @@ Answer queue_fill(Call& call) {
     const ir::Fill fill{call.argument<CUdeviceptr>(0), call.argument<std::size_t>(2),
                         call.argument<Pattern>(1), sizeof(Pattern)};
     Route route(call, call.argument<CUstream>(3), true);
-    const bool is_queued = route.pays() && fill.count <= SIZE_MAX / fill.width && fill.destination % fill.width == 0 &&
-                           classify(fill.destination, fill.count * fill.width) == Memory::device &&
-                           route.try_to_queue([&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
-                               draft.command = fill;
-                               return true;
-                           });
+    const bool is_queued =
+        route.pays() && fill.count <= SIZE_MAX / fill.width && fill.destination % fill.width == 0 &&
+        classify(fill.destination, fill.count * fill.width) == Memory::device &&
+        route.try_to_queue([&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+            draft.command = fill;
+            return true;
+        });
     return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(fill));
 }
 

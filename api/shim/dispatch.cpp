@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "pacing.hpp"
 #include "real_driver.hpp"
 #include "report.hpp"
 #include "runtime/lifecycle.hpp"
@@ -75,14 +76,15 @@ void* thunk_for(const char* name, int asked_version, void* real) {
             site.is_per_thread = !is_legacy && real == address_of(name, version, true);
             return is_legacy || site.is_per_thread;
         };
-        const Hook hook = choose_hook(site, [&](const Signature& signature) { return is_of(signature.version); });
+        const Hook hook =
+            choose_hook(site, [&](const Signature& signature) { return is_of(signature.version); });
         if (!site.is_per_thread) is_of(asked_version);
         site.hook = hook;
     }
     return const_cast<char*>(sites.front.thunks + index * SLUICE_THUNK_BYTES);
 }
 
-void* dispatch(std::uint32_t thunk, sluice_frame* frame) noexcept {
+[[gnu::hot, gnu::noinline]] void* run_hook(std::uint32_t thunk, sluice_frame* frame) noexcept {
     Sites& sites = *started_sites;
     Site& site = sites.all[thunk];
     Hook hook = site.hook;
@@ -113,6 +115,14 @@ void* dispatch(std::uint32_t thunk, sluice_frame* frame) noexcept {
         frame->result = CUDA_ERROR_OUT_OF_MEMORY;
     }
     return nullptr;
+}
+
+/// The driver leaves the processor's caches cold, so each line of code on a direct call's way shows.
+[[gnu::hot]] void* dispatch(std::uint32_t thunk, sluice_frame* frame) noexcept {
+    Site& site = started_sites.load()->all[thunk];
+    const bool is_spared = site.hook != nullptr && !runtime::any_thread &&
+                           (site.shortcut == Shortcut::always || Run::takes_shortcut(Call(site, *frame)));
+    return is_spared ? site.real : run_hook(thunk, frame);
 }
 
 }  // namespace

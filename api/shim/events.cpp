@@ -50,7 +50,7 @@ void forget(CUevent event) {
 
 /// So that the event reports a late failure of what was queued before it.
 void note_direct_record(CUevent event, const Route& route) {
-    std::shared_ptr<Timeline> timeline = route.stream ? route.stream->held_timeline() : nullptr;
+    std::shared_ptr<Timeline> timeline = route.stream != nullptr ? route.stream->held_timeline() : nullptr;
     const std::uint64_t number = timeline ? timeline->issued() : 0;
     const std::lock_guard lock(events().lock);
     const auto found = events().known.find(event);
@@ -61,10 +61,12 @@ void note_direct_record(CUevent event, const Route& route) {
 Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, unsigned flags) {
     const std::optional<Event> before = look_up(event);
     // A timed record measures when the GPU got there, which must not depend on when the worker did.
-    const bool is_timing = is_record && before && before->is_timed && runtime::shim_mode != runtime::ShimMode::force;
+    const bool is_timing =
+        is_record && before && before->is_timed && runtime::shim_mode != runtime::ShimMode::force;
     Route route(call, stream, before && flags == 0 && !is_timing && !is_capturing());
     if (!before) flush_all();
-    if (before && (!route.stream || before->last_use.timeline.get() != route.stream->timeline)) before->last_use.flush();
+    if (before && (route.stream == nullptr || before->last_use.timeline.get() != route.stream->timeline))
+        before->last_use.flush();
     // The driver refuses some later uses of an event that was captured, and must do so at the call.
     if (is_capturing()) forget(event);
 
@@ -103,7 +105,8 @@ Answer create_event(Call& call) {
     if (result != CUDA_SUCCESS || (call.argument<unsigned>(1) & CU_EVENT_INTERPROCESS) != 0) return result;
     CUcontext context = real_driver().current();
     const std::lock_guard lock(events().lock);
-    events().known[*call.argument<CUevent*>(0)] = {context, (call.argument<unsigned>(1) & CU_EVENT_DISABLE_TIMING) == 0, {}, {}};
+    events().known[*call.argument<CUevent*>(0)] = {
+        context, (call.argument<unsigned>(1) & CU_EVENT_DISABLE_TIMING) == 0, {}, {}};
     return result;
 }
 

@@ -173,7 +173,8 @@ void learn_launch(const Gpu& gpu, CUfunction function, const ir::Shape& shape, s
     if (!learnt) {
         learnt = describe_function(worker->context(), function);
         known_functions().functions.insert(key, learnt);
-        known_functions().by_name.emplace(learnt->kernel ? learnt->kernel->layout.name : name_of(function), key);
+        known_functions().by_name.emplace(learnt->kernel ? learnt->kernel->layout.name : name_of(function),
+                                          key);
     }
     if (shape.shared_bytes <= most_keyed_shared_bytes && !has_accepted(*learnt, shape))
         learnt->accepted[learnt->accepted_count++ % learnt->accepted.size()] = block_key(shape);

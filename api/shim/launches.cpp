@@ -96,7 +96,7 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
     return true;
 }
 
-CUresult queue_launch(Call& call, const Request& request) {
+[[gnu::hot]] CUresult queue_launch(Call& call, const Request& request) {
     // No device takes more, and the sizes that are left have a key each.
     const auto block = [&](std::size_t axis) {
         return static_cast<std::uint16_t>(std::min(request.block[axis], axis < 2 ? 2047U : 127U));
@@ -116,12 +116,14 @@ CUresult queue_launch(Call& call, const Request& request) {
     if (is_queued) [[likely]]
         return CUDA_SUCCESS;
     const auto known_entries = [&]() -> std::optional<std::uint32_t> {
+        if (route.stream == nullptr || route.stream->gpu->worker == nullptr) return std::nullopt;
         const Section section;
         const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
         return kernel != nullptr ? std::optional(launch_entries(kernel->argument_bytes)) : std::nullopt;
     }();
     const std::uint64_t ended_before = changes_ended;
     const CUresult result = route.forward(known_entries.value_or(most_launch_entries));
+    hook::point("shim.launched");
     if (result == CUDA_SUCCESS && route.pays() && !known_entries)
         learn_launch(*route.stream->gpu, request.function, shape, ended_before);
     return result;
@@ -129,15 +131,15 @@ CUresult queue_launch(Call& call, const Request& request) {
 
 }  // namespace
 
-Answer launch(Call& call) {
+[[gnu::hot]] Answer launch(Call& call) {
     const auto size = [&](std::size_t index) { return call.argument<unsigned>(index); };
     return queue_launch(call, {call.argument<CUfunction>(0),
-                                   {size(1), size(2), size(3)},
-                                   {size(4), size(5), size(6)},
-                                   size(7),
-                                   call.argument<CUstream>(8),
-                                   call.argument<void**>(9),
-                                   call.argument<void**>(10)});
+                               {size(1), size(2), size(3)},
+                               {size(4), size(5), size(6)},
+                               size(7),
+                               call.argument<CUstream>(8),
+                               call.argument<void**>(9),
+                               call.argument<void**>(10)});
 }
 
 Answer launch_configured(Call& call) {
@@ -150,13 +152,13 @@ Answer launch_configured(Call& call) {
         return Route(call, config->hStream, false).forward(most_launch_entries);
     }
     return queue_launch(call, {call.argument<CUfunction>(1),
-                                  {config->gridDimX, config->gridDimY, config->gridDimZ},
-                                  {config->blockDimX, config->blockDimY, config->blockDimZ},
-                                  config->sharedMemBytes,
-                                  config->hStream,
-                                  call.argument<void**>(2),
-                                  call.argument<void**>(3),
-                                  *mode});
+                               {config->gridDimX, config->gridDimY, config->gridDimZ},
+                               {config->blockDimX, config->blockDimY, config->blockDimZ},
+                               config->sharedMemBytes,
+                               config->hStream,
+                               call.argument<void**>(2),
+                               call.argument<void**>(3),
+                               *mode});
 }
 
 }  // namespace sluice::shim

@@ -55,9 +55,9 @@ void forget_workers() {
 Answer synchronize_stream(Call& call) {
     const Route route(call, call.argument<CUstream>(0), false);
     route.flush();
-    if (!route.stream) return std::nullopt;
+    if (route.stream == nullptr) return std::nullopt;
     Gpu& gpu = *route.stream->gpu;
-    const CUresult result = gpu.room.observe(route.stream.get(), [&] { return call.forward(); });
+    const CUresult result = gpu.room.observe(route.stream, [&] { return call.forward(); });
     return result == CUDA_SUCCESS ? take_late_failure(gpu.context, route.handle) : result;
 }
 

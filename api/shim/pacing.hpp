@@ -1,9 +1,10 @@
-// A call is queued only where that costs its caller less than making it: in a long run of calls on one stream, with a
-// second core and a worker that is awake.
+// A call is queued only where that costs its caller less than making it: in a long run of calls on one
+// stream, with a second core and a worker that is awake.
 #pragma once
 
 #include "call.hpp"
-#include "workers/base/threading/doorbell.hpp"
+#include "streams.hpp"
+#include "workers/base/platform/per_thread.hpp"
 
 namespace sluice::shim {
 
@@ -11,36 +12,93 @@ namespace sluice::shim {
 inline std::atomic<bool> is_exiting = false;
 inline std::atomic<bool> has_profiler = false;
 
+/// Set before the first call is queued. Until then, calls may go uncounted.
+inline std::atomic<bool> has_had_worker = false;
+
 /// What one thread has lately called.
 class Run {
 public:
-    static Run& own();
+    Run() = default;
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
+    ~Run() { cached = nullptr; }
+
+    static Run& own() { return cached != nullptr ? *cached : *(cached = &platform::per_thread<Run>()); }
+
+    /// Keeps track of the run, if that is all that the call needs.
+    static bool takes_shortcut(const Call& call) {
+        Run* const run = cached;
+        const Shortcut shortcut = call.site.shortcut;
+        if (shortcut == Shortcut::never || run == nullptr || has_had_worker || is_observed() ||
+            is_capturing() || runtime::shim_mode == runtime::ShimMode::force) {
+            return false;
+        }
+        if (CUstream handle = call.named_stream();
+            shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
+            if (handle != run->earlier_.handle) return false;
+            std::swap(run->latest_, run->earlier_);
+            run->end();
+        }
+        if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
+        return !run->grow() || run->long_calls_ % calls_between_requests != 0;
+    }
+
+    /// The stream that the handle means, or null for none. The thread's calls keep their order across
+    /// streams, so this hands over what it has queued on any other.
+    Stream* turn_to(CUcontext context, CUstream handle) {
+        if (!latest_.is(context, handle)) [[unlikely]]
+            change_streams(context, handle);
+        return latest_.stream.get();
+    }
 
     /// Counts a call that could be queued. Returns whether the run is, or will probably be, long enough.
-    bool extend(CUcontext context, CUstream stream);
-    /// The last direct call may have told the application of a fault, which every later call must then report.
+    bool extend();
+    /// How many calls have been in such runs since this was last asked.
+    std::uint32_t take_long_calls() { return std::exchange(long_calls_, 0); }
+    /// The last direct call may have told the application of a fault, which every later call must then
+    /// report.
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
     /// The thread makes a call that cannot be queued.
-    void end();
+    void end() {
+        if (length_ > 0) previous_length_ = std::exchange(length_, 0);
+    }
 
     /// Whether the worker is awake, or is worth waking.
     bool finds_worker(const Doorbell& doorbell) { return !doorbell.is_asleep() || is_worth_a_waking(); }
 
-    /// The thread's calls keep their order across streams, so this hands over what it has queued on any other.
-    void turn_to(CUcontext context, CUstream stream) {
-        if (stream != stream_ || context != context_) [[unlikely]]
-            change_streams(context, stream);
-    }
     void note_queued() { has_queued_ = true; }
 
 private:
-    bool is_worth_a_waking();
-    void change_streams(CUcontext context, CUstream stream);
+    struct Named {
+        CUcontext context = nullptr;
+        CUstream handle = nullptr;
+        std::shared_ptr<Stream> stream;
 
-    CUcontext context_ = nullptr;
-    CUstream stream_ = nullptr;
+        [[nodiscard]] bool is(CUcontext current, CUstream named) const {
+            return handle == named && context == current && stream && !stream->is_gone;
+        }
+    };
+
+    /// A shorter run ends in a wait before the worker has made up for the hand-over.
+    static constexpr std::uint32_t least_length = 16;
+    static constexpr std::uint32_t calls_between_requests = 64;
+
+    bool grow() {
+        length_ = std::min(length_ + 1, least_length);
+        const bool is_long = std::max(length_, previous_length_) >= least_length;
+        long_calls_ += is_long ? 1 : 0;
+        return is_long;
+    }
+    bool is_worth_a_waking();
+    void change_streams(CUcontext context, CUstream handle);
+
+    static inline thread_local Run* cached = nullptr;
+
+    Named latest_;
+    Named earlier_;
     std::uint32_t length_ = 0;
     std::uint32_t previous_length_ = 0;
+    std::uint32_t long_calls_ = 0;
     bool has_queued_ = false;
     Time found_asleep_at_;
 };

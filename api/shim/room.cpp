@@ -9,7 +9,8 @@ using namespace std::chrono_literals;
 
 /// A launch on an idle GPU has run by then.
 constexpr Duration least_patience = 30us;
-/// Only for launches past a queue's worth, for which plain CUDA would block too. Graphs gain little on longer ones.
+/// Only for launches past a queue's worth, for which plain CUDA would block too. Graphs gain little on longer
+/// ones.
 constexpr Duration patience_per_command = 8us;
 constexpr Duration most_patience = 50ms;
 /// Between questions that have shown nothing.
@@ -31,7 +32,7 @@ std::uint64_t Room::total() const {
     return waiting + in_driver_;
 }
 
-bool Room::try_reserve(const Stream& stream, const Timeline& timeline, std::uint32_t entries) {
+[[gnu::hot]] bool Room::try_reserve(const Stream& stream, const Timeline& timeline, std::uint32_t entries) {
     if (sharers_ > 1 && timeline.backlog() * sharers_ > limit_) return false;
     queued_[static_cast<std::size_t>(stream.kind)] += entries;
     if (total() + worker_of(timeline).credits().in_flight() <= limit_) [[likely]]
@@ -44,7 +45,7 @@ void Room::cancel(const Stream& stream, std::uint32_t entries) {
     queued_[static_cast<std::size_t>(stream.kind)] -= entries;
 }
 
-void Room::note_queued(Stream& stream) {
+[[gnu::hot]] void Room::note_queued(Stream& stream) {
     if (stream.is_listed) [[likely]]
         return;
     const std::lock_guard lock(lock_);
@@ -57,13 +58,13 @@ void Room::note_issued(Stream& stream, std::uint32_t reserved, std::uint32_t tak
     cancel(stream, reserved);
 }
 
-void Room::begin_direct(std::uint32_t entries) {
-    in_driver_ += entries;
-    // This call could take the room that another thread's command is counting on, even one not yet pushed.
+void Room::make_way() {
+    // A direct call could take the room that another thread's command is counting on, even one not yet
+    // pushed.
     for (Backoff backoff; has_queued() && total() > limit_ && flush_all();) backoff.pause();
 }
 
-void Room::end_direct(Stream* stream, std::uint32_t entries) {
+[[gnu::hot]] void Room::end_direct(Stream* stream, std::uint32_t entries) {
     (stream != nullptr ? stream->account : strays_).charged += entries;
     if (stream != nullptr) note_queued(*stream);
 }
@@ -92,7 +93,7 @@ bool Room::flush_all(Time deadline) {
     return is_flushed;
 }
 
-void Room::flush_before(const Stream& stream) {
+[[gnu::hot]] void Room::flush_before(const Stream& stream) {
     if (stream.kind == StreamKind::non_blocking) return;
     const StreamKind other = stream.kind == StreamKind::legacy ? StreamKind::blocking : StreamKind::legacy;
     if (queued_[static_cast<std::size_t>(other)] == 0) [[likely]]
@@ -136,8 +137,9 @@ void Room::ask_driver(Stream& stream) {
     const std::shared_ptr<Timeline> timeline = stream.held_timeline();
     const std::uint64_t issued = timeline ? timeline->issued() : 0;
     const std::uint64_t commands = issued - std::min(issued, stream.idle_at + hardware_queue_entries());
-    const Time deadline = Clock::now() + least_patience +
-                          std::min(most_patience, static_cast<Duration::rep>(commands) * patience_per_command);
+    const Time deadline =
+        Clock::now() + least_patience +
+        std::min(most_patience, static_cast<Duration::rep>(commands) * patience_per_command);
     bool is_idle = false;
     for (Backoff backoff; !(is_idle = refund_if_idle(stream)) && !has_passed(deadline);) backoff.pause();
     if (is_idle) stream.idle_at = issued;
@@ -182,7 +184,8 @@ void Room::write_off(Stream& stream) {
     stream.is_known = false;
     await_questions();
     strays_.charged += charged - std::min(charged, stream.account.refunded.exchange(no_number));
-    // Often enough that the list holds few streams that have gone, and seldom enough to cost each of them little.
+    // Often enough that the list holds few streams that have gone, and seldom enough to cost each of them
+    // little.
     std::unique_lock lock(lock_);
     if (2 * ++written_off_ < busy_.size()) return;
     written_off_ = 0;

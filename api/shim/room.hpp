@@ -1,6 +1,6 @@
-// How much the shim may queue. A held stream may be released only by a later call, so a queued command must never
-// block its issuer. The shim therefore counts all that may be in a context's hardware queues, direct calls included,
-// and accepts a command only if it fits even when all of that is in one of them.
+// How much the shim may queue. A held stream may be released only by a later call, so a queued command must
+// never block its issuer. The shim therefore counts all that may be in a context's hardware queues, direct
+// calls included, and accepts a command only if it fits even when all of that is in one of them.
 #pragma once
 
 #include <array>
@@ -30,24 +30,35 @@ public:
     void note_issued(Stream& stream, std::uint32_t reserved, std::uint32_t taken);
 
     /// Around a direct call. With no stream, only the whole context's being idle gives the entries back.
-    void begin_direct(std::uint32_t entries);
+    void begin_direct(std::uint32_t entries) {
+        in_driver_ += entries;
+        if (has_queued()) make_way();
+    }
     void end_direct(Stream* stream, std::uint32_t entries);
 
-    /// These hand queued commands to the driver: all, or those of other streams that this one is ordered after.
-    /// False if the deadline came first, or the worker has ended.
+    /// For a stream whose calls have not been counted.
+    void presume_full(Stream& stream) {
+        in_driver_ += all_entries;
+        end_direct(&stream, all_entries);
+    }
+
+    /// These hand queued commands to the driver: all, or those of other streams that this one is ordered
+    /// after. False if the deadline came first, or the worker has ended.
     bool flush_all(Time deadline = never);
     void flush_before(const Stream& stream);
     [[nodiscard]] bool has_queued() const { return queued() != 0; }
 
     /// Waits for the worker to take on some of the stream's backlog. False if that would make no room.
     bool wait_for_room(Stream& stream);
-    /// Now and then, while much is counted: asks the driver whether streams are idle, and gives their entries back.
+    /// Now and then, while much is counted: asks the driver whether streams are idle, and gives their entries
+    /// back.
     void refresh(Stream& stream) {
         if (in_driver_ > limit_ / 3) [[unlikely]]
             ask_driver(stream);
     }
 
-    /// Makes the program's own wait or query, which on success shows the stream, or with null the context, to be idle.
+    /// Makes the program's own wait or query, which on success shows the stream, or with null the context, to
+    /// be idle.
     CUresult observe(Stream* stream, const std::function<CUresult()>& wait);
     /// For a stream that is about to be destroyed.
     void write_off(Stream& stream);
@@ -69,6 +80,7 @@ private:
     [[nodiscard]] std::uint64_t queued() const { return queued_[0] + queued_[1] + queued_[2]; }
     [[nodiscard]] std::uint64_t total() const;
     void refund(Account& account, std::uint64_t charged);
+    void make_way();
     void ask_driver(Stream& stream);
     bool refund_if_idle(Stream& stream);
     std::vector<std::shared_ptr<Stream>> busy_streams();

@@ -23,22 +23,19 @@ constexpr std::uint32_t entries_of_small_call = 4;
 
 }  // namespace
 
-Route::Route(Call& call, CUstream given, bool may_be_queued)
-    : context(real_driver().current()),
-      handle(call.stream(given)),
-      stream(hold_stream(context, handle)),
-      call_(call) {
+[[gnu::hot]] Route::Route(Call& call, CUstream given, bool may_be_queued)
+    : context(real_driver().current()), handle(call.stream(given)), call_(call) {
+    stream = run_.turn_to(context, handle);
     if (may_be_queued) {
-        pays_ = run_.extend(context, handle) && stream && stream->may_queue && stream->gpu->context == context;
+        pays_ = run_.extend() && stream != nullptr && stream->may_queue && stream->gpu->context == context;
     } else {
-        run_.turn_to(context, handle);
         run_.end();
     }
-    if (!stream) return;
+    if (stream == nullptr) return;
     Room& room = stream->gpu->room;
     room.flush_before(*stream);
     if (!pays_) return;
-    if (stream->timeline == nullptr) prepare_to_queue(*stream);
+    if (stream->timeline == nullptr) prepare_to_queue(*stream, run_.take_long_calls());
     pays_ = stream->timeline != nullptr;
     if (pays_) room.refresh(*stream);
 }
@@ -53,32 +50,32 @@ bool Route::wait_for_room() {
     return has_room;
 }
 
-void Route::flush() const {
+[[gnu::hot]] void Route::flush() const {
     flush_and_count(call_.site, [this] {
-        if (stream && stream->gpu->room.has_queued()) stream->flush();
+        if (stream != nullptr && stream->gpu->room.has_queued()) stream->flush();
     });
 }
 
-CUresult Route::forward(std::uint32_t entries) const {
+[[gnu::hot]] CUresult Route::forward(std::uint32_t entries) const {
     flush();
-    if (stream) stream->gpu->room.begin_direct(entries);
+    if (stream != nullptr) stream->gpu->room.begin_direct(entries);
     const CUresult result = call_.forward<most_arguments>();
-    if (stream) stream->gpu->room.end_direct(stream.get(), entries);
-    if (is_fatal(result)) run_.end();
+    if (stream != nullptr) stream->gpu->room.end_direct(stream, entries);
+    if (result != CUDA_SUCCESS && is_fatal(result)) run_.end();
     return result;
 }
 
-Answer go_direct(Call& call) {
+[[gnu::hot]] Answer go_direct(Call& call) {
     Run::own().end();
     flush_and_count(call.site, [] { flush_all(); });
     return std::nullopt;
 }
 
 Answer on_named_stream(Call& call) {
-    return Route(call, call.argument<CUstream>(call.site.stream_argument), false).forward(entries_of_small_call);
+    return Route(call, call.named_stream(), false).forward(entries_of_small_call);
 }
 
-Answer on_default_stream(Call& call) {
+[[gnu::hot]] Answer on_default_stream(Call& call) {
     flush_all();
     return Route(call, nullptr, false).forward(entries_of_small_call);
 }
@@ -86,7 +83,7 @@ Answer on_default_stream(Call& call) {
 /// Such as a graph's launch, which may also record or wait for events that other streams have queued.
 Answer of_unknown_size(Call& call) {
     flush_all();
-    return Route(call, call.argument<CUstream>(call.site.stream_argument), false).forward(all_entries);
+    return Route(call, call.named_stream(), false).forward(all_entries);
 }
 
 Answer on_unknown_stream(Call& call) {

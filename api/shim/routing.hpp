@@ -1,8 +1,8 @@
 // The two ways of a call that names a stream: queued, or direct.
 #pragma once
 
+#include "call.hpp"
 #include "pacing.hpp"
-#include "streams.hpp"
 #include "workers/driver/direct.hpp"
 
 namespace sluice::shim {
@@ -19,8 +19,8 @@ public:
     /// Whether the call belongs to a run that is to be queued, in a context that has a worker.
     [[nodiscard]] bool pays() const { return pays_; }
 
-    /// `make(section, timeline, draft)` fills in the command, or returns false to have the call go direct. After a
-    /// draft, `submit(timeline, draft)` gives its number or 0.
+    /// `make(section, timeline, draft)` fills in the command, or returns false to have the call go direct.
+    /// After a draft, `submit(timeline, draft)` gives its number or 0.
     template <class Make, class Submit>
     bool try_to_queue(Make make, Submit submit) {
         if (!pays_ || run_.has_just_begun()) return false;
@@ -43,7 +43,7 @@ public:
     const CUcontext context;
     const CUstream handle;
     /// Null if no context is current.
-    const std::shared_ptr<Stream> stream;
+    Stream* stream = nullptr;
 
 private:
     enum class Attempt { queued, direct, no_room };

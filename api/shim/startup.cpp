@@ -44,11 +44,13 @@ std::string_view variable(const char* name) {
 
 /// The index of the device among Sluice's.
 Expected<int> choose_device(CUdevice device) {
-    if (const std::string_view blocking = variable("CUDA_LAUNCH_BLOCKING"); !blocking.empty() && blocking != "0")
+    if (const std::string_view blocking = variable("CUDA_LAUNCH_BLOCKING");
+        !blocking.empty() && blocking != "0")
         return failure(Code::invalid_setting, "CUDA_LAUNCH_BLOCKING is set");
     if (variable("CUDA_DEVICE_MAX_CONNECTIONS") == "1") {
         return failure(Code::invalid_setting,
-                       "CUDA_DEVICE_MAX_CONNECTIONS is 1, so kernels of all streams must start in the order of the calls");
+                       "CUDA_DEVICE_MAX_CONNECTIONS is 1, so kernels of all streams must start in the order "
+                       "of the calls");
     }
     SLUICE_TRY(check_routes());
     SLUICE_LET(process, runtime::process());
@@ -59,7 +61,8 @@ Expected<int> choose_device(CUdevice device) {
     for (int index = 0; index < process->workers.size(); ++index) {
         if (*process->workers.ordinal_of(index) == device) return index;
     }
-    return failure(Code::invalid_setting, "SLUICE_DEVICES leaves out cuda:", device, ", which the program uses");
+    return failure(Code::invalid_setting, "SLUICE_DEVICES leaves out cuda:", device,
+                   ", which the program uses");
 }
 
 void start_worker(Gpu& gpu, int index) try {
@@ -74,11 +77,15 @@ void start_worker(Gpu& gpu, int index) try {
 
 }  // namespace
 
-void ask_for_worker(const std::shared_ptr<Gpu>& gpu) try {
+void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls) try {
     const bool is_forced = runtime::shim_mode == runtime::ShimMode::force;
     const std::uint32_t due = is_forced ? 1 : calls_worth_a_worker;
-    if (gpu->wanted >= due || ++gpu->wanted != due || !is_primary(*gpu) || spares_processor()) return;
-    // On this thread, because it takes the loader's lock, which a thread that waits for the start may be holding.
+    if (gpu->wanted >= due) return;
+    calls = std::clamp(calls, 1U, due);
+    const std::uint32_t before = gpu->wanted.fetch_add(calls);
+    if (before >= due || before + calls < due || !is_primary(*gpu) || spares_processor()) return;
+    // On this thread, because it takes the loader's lock, which a thread that waits for the start may be
+    // holding.
     Expected<int> index = choose_device(gpu->device);
     if (!index.ok()) return say_inactive(index.status().message());
     // Registered after the runtime's handler, which halts the workers, and after cudart's.
@@ -88,7 +95,8 @@ void ask_for_worker(const std::shared_ptr<Gpu>& gpu) try {
     if (starts().latest.joinable()) starts().latest.join();
     if (is_exiting || gpu->wanted < due) return;
     if (is_forced) return start_worker(*gpu, *index);
-    starts().latest = platform::start_thread("sluice-start", [gpu, index = *index] { start_worker(*gpu, index); });
+    starts().latest =
+        platform::start_thread("sluice-start", [gpu, index = *index] { start_worker(*gpu, index); });
 } catch (const std::system_error&) {
     // As above.
 }
@@ -105,7 +113,8 @@ void stop_using_worker(Gpu& gpu) {
 bool is_primary(const Gpu& gpu) {
     unsigned flags = 0;
     int is_active = 0;
-    if (real_driver().primary_state(gpu.device, &flags, &is_active) != CUDA_SUCCESS || is_active == 0) return false;
+    if (real_driver().primary_state(gpu.device, &flags, &is_active) != CUDA_SUCCESS || is_active == 0)
+        return false;
     PrimaryHold hold;
     auto primary = hold.retain(real_driver(), gpu.device);
     return primary.ok() && primary->handle == gpu.context;

@@ -5,9 +5,9 @@
 
 namespace sluice::shim {
 
-/// For each call that would have been queued, with the context current. Enough of them start the worker in the
+/// For calls that would have been queued, with the context current. Enough of them start the worker in the
 /// background.
-void ask_for_worker(const std::shared_ptr<Gpu>& gpu);
+void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls);
 /// On return, no thread is queueing in the context, and no start is under way.
 void stop_using_worker(Gpu& gpu);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "late_failures.hpp"
+#include "pacing.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/published.hpp"
 #include "runtime/read_map.hpp"
@@ -25,7 +26,6 @@ struct Known {
     std::mutex capture_mutex;
     /// A per-thread stream is one handle for many streams, so it counts once for each thread.
     std::set<std::pair<CUstream, std::thread::id>> captures;
-    std::atomic<bool> is_capturing = false;
 };
 
 Known& known() {
@@ -84,12 +84,23 @@ void erase_stream(CUstream handle, bool is_alive) {
     const std::shared_ptr<Stream> stream = known().streams.hold({handle, nullptr});
     if (!stream) return;
     exclude(*stream);
+    if (!stream->gpu->is_counted) stream->gpu->room.presume_full(*stream);
     if (!is_alive) stream->is_known = false;
     stream->gpu->room.write_off(*stream);
+    stream->is_gone = true;
     known().streams.erase({handle, nullptr});
 }
 
+void begin_counting(Gpu& gpu) {
+    has_had_worker = true;
+    if (std::exchange(gpu.is_counted, true)) return;
+    for (const auto& stream : known().streams.values()) {
+        if (stream->gpu.get() == &gpu) gpu.room.presume_full(*stream);
+    }
+}
+
 void open_timeline(Stream& stream, Worker& worker) {
+    begin_counting(*stream.gpu);
     TimelineOptions options = runtime::settings()->timeline;
     // The room is what limits the shim.
     options.capacity = runtime::most_capacity;
@@ -120,14 +131,6 @@ bool Stream::flush(Time deadline) const {
     return !held || sluice::flush(*held, held->last_submitted(), deadline);
 }
 
-Stream* find_stream(const Section& section, CUcontext context, CUstream handle) {
-    return known().streams.find(section, key_of(context, handle));
-}
-
-std::shared_ptr<Stream> find_held_stream(CUcontext context, CUstream handle) {
-    return known().streams.hold(key_of(context, handle));
-}
-
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
     const Streams::Key key = key_of(context, handle);
     if (auto stream = known().streams.hold(key); stream || context == nullptr) return stream;
@@ -153,17 +156,20 @@ std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     return worker != nullptr ? worker->shared_from_this() : nullptr;
 }
 
-void prepare_to_queue(Stream& stream) {
-    if (stream.gpu->worker == nullptr) ask_for_worker(stream.gpu);
+void prepare_to_queue(Stream& stream, std::uint32_t calls) {
+    if (stream.gpu->worker == nullptr) ask_for_worker(stream.gpu, calls);
     if (stream.gpu->worker == nullptr || stream.timeline != nullptr) return;
+    // Its handle is the same in every context, so calls on it may have gone unnoticed.
+    std::ignore = hold_stream(stream.gpu->context, CU_STREAM_LEGACY);
     const std::lock_guard lock(known().mutex);
     const std::shared_ptr<Worker> worker = held_worker(*stream.gpu);
     if (worker && stream.may_queue && stream.timeline == nullptr) open_timeline(stream, *worker);
 }
 
-bool is_anything_queued() {
+[[gnu::hot]] bool is_anything_queued() {
     const Section section;
-    return std::ranges::any_of(known().gpus.read(section), [](const auto& gpu) { return gpu->room.has_queued(); });
+    return std::ranges::any_of(known().gpus.read(section),
+                               [](const auto& gpu) { return gpu->room.has_queued(); });
 }
 
 void flush_all(Time deadline) {
@@ -175,12 +181,14 @@ void admit_stream(CUstream handle) {
     CUcontext context = real_driver().current();
     unsigned flags = 0;
     if (context == nullptr || real_driver().stream_flags(handle, &flags) != CUDA_SUCCESS) return;
-    const StreamKind kind = (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
+    const StreamKind kind =
+        (flags & CU_STREAM_NON_BLOCKING) != 0 ? StreamKind::non_blocking : StreamKind::blocking;
     const std::lock_guard lock(known().mutex);
     // The handle may have been that of a stream that was destroyed unseen.
     erase_stream(handle, false);
     detach_late_failures(handle);
-    known().streams.insert({handle, nullptr}, std::make_shared<Stream>(note_gpu(context), handle, kind, true));
+    known().streams.insert({handle, nullptr},
+                           std::make_shared<Stream>(note_gpu(context), handle, kind, true));
 }
 
 void exclude_stream(CUstream handle) {
@@ -197,10 +205,14 @@ void forget_stream(CUstream handle) {
 void forget_context(CUcontext context, CUdevice device) {
     const std::lock_guard lock(known().mutex);
     for (const auto& gpu : all_gpus()) {
-        if (context != nullptr ? gpu->context != context : gpu->device != device || !is_primary(*gpu)) continue;
+        if (context != nullptr ? gpu->context != context : gpu->device != device || !is_primary(*gpu))
+            continue;
         drop_worker(*gpu);
-        for (const auto& stream : known().streams.erase_if([&](const Stream& each) { return each.gpu == gpu; }))
+        for (const auto& stream :
+             known().streams.erase_if([&](const Stream& each) { return each.gpu == gpu; })) {
             stream->is_known = stream->may_queue = false;
+            stream->is_gone = true;
+        }
         Room::await_questions();
         gpu->room.clear();
         known().gpus.change([&](Gpus& gpus) { std::erase(gpus, gpu); });
@@ -217,10 +229,8 @@ bool note_capture(CUstream stream, bool has_begun) {
     const std::pair key{stream,
                         stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id()};
     const bool changed = has_begun ? known().captures.insert(key).second : known().captures.erase(key) > 0;
-    known().is_capturing = !known().captures.empty();
+    has_captures = !known().captures.empty();
     return changed;
 }
-
-bool is_capturing() { return known().is_capturing; }
 
 }  // namespace sluice::shim

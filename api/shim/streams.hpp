@@ -20,6 +20,8 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     std::shared_ptr<Worker> worker_owner;
     /// How many calls would have been queued, had there been a worker.
     std::atomic<std::uint32_t> wanted = 0;
+    /// Whether the room knows of every call. The mutex of the streams guards it.
+    bool is_counted = false;
     Room room;
 };
 
@@ -35,10 +37,13 @@ struct Stream : std::enable_shared_from_this<Stream> {
     const std::shared_ptr<Gpu> gpu;
     const CUstream handle;
     const StreamKind kind;
-    /// Set for the legacy stream, and for one that was seen being created, and so will be seen being destroyed. Any
-    /// other may be one that Sluice has lent out, and on which it signals as soon as the borrower's call returns.
+    /// Set for the legacy stream, and for one that was seen being created, and so will be seen being
+    /// destroyed. Any other may be one that Sluice has lent out, and on which it signals as soon as the
+    /// borrower's call returns.
     std::atomic<bool> is_known;
     std::atomic<bool> may_queue;
+    /// Set once the handle no longer means this stream.
+    std::atomic<bool> is_gone = false;
     /// It stays alive for as long as a section that has seen it.
     std::atomic<Timeline*> timeline = nullptr;
     std::shared_ptr<Timeline> timeline_owner;
@@ -51,17 +56,14 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::atomic<std::uint64_t> idle_at = 0;
 };
 
-/// What a handle means on this thread, with that context current. Null if no call has named it yet.
-Stream* find_stream(const Section& section, CUcontext context, CUstream handle);
-std::shared_ptr<Stream> find_held_stream(CUcontext context, CUstream handle);
-/// The same, but a new one is noted. Null if the handle means nothing without a context.
+/// What a handle means on this thread, with that context current. Null if it means nothing without a context.
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle);
 /// Null if no call has named a stream in it.
 std::shared_ptr<Gpu> find_gpu(CUcontext context);
 std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
-/// Starts the worker or opens the stream's timeline, when that is due.
-void prepare_to_queue(Stream& stream);
+/// So many calls would have been queued. Starts the worker or opens the stream's timeline, when that is due.
+void prepare_to_queue(Stream& stream, std::uint32_t calls);
 
 /// Hands every queued command of every context to the driver. It does not wait for the GPU.
 void flush_all(Time deadline = never);
@@ -80,6 +82,7 @@ void drop_workers();
 
 /// While any stream is being captured, everything goes direct. Returns whether that changed for this stream.
 bool note_capture(CUstream stream, bool has_begun);
-bool is_capturing();
+inline std::atomic<bool> has_captures = false;
+inline bool is_capturing() { return has_captures; }
 
 }  // namespace sluice::shim

@@ -13,7 +13,7 @@ struct Row {
     Hook hook;
     /// Set if the hook reads the arguments by one signature.
     Signature signature = {};
-    std::size_t stream_argument = 0;
+    std::uint8_t stream_argument = 0;
 };
 
 /// A profiler credits a kernel to what the thread that launched it was doing.
@@ -34,17 +34,17 @@ bool matches(std::string_view pattern, std::string_view name) {
 /// The first match counts. A hook with no signature reads no more than leading arguments that all versions
 /// share.
 constexpr Row rows[] = {
-    {"cuLaunchKernel", launch, {4000, "cuLaunchKernel"}},
+    {"cuLaunchKernel", launch, {4000, "cuLaunchKernel"}, 8},
     {"cuLaunchKernelEx", launch_configured, {11060, "cuLaunchKernelEx"}},
-    {"cuMemcpyAsync", copy_unified, {4000, "cuMemcpyAsync"}},
-    {"cuMemcpyHtoDAsync", copy_to_device, {3020, "cuMemcpyHtoDAsync_v2"}},
-    {"cuMemcpyDtoHAsync", copy_to_host, {3020, "cuMemcpyDtoHAsync_v2"}},
-    {"cuMemcpyDtoDAsync", copy_on_device, {3020, "cuMemcpyDtoDAsync_v2"}},
-    {"cuMemsetD8Async", fill_8, {3020, "cuMemsetD8Async"}},
-    {"cuMemsetD16Async", fill_16, {3020, "cuMemsetD16Async"}},
-    {"cuMemsetD32Async", fill_32, {3020, "cuMemsetD32Async"}},
-    {"cuEventRecord", record_event, {2000, "cuEventRecord"}},
-    {"cuEventRecordWithFlags", record_event_with_flags, {11010, "cuEventRecordWithFlags"}},
+    {"cuMemcpyAsync", copy_unified, {4000, "cuMemcpyAsync"}, 3},
+    {"cuMemcpyHtoDAsync", copy_to_device, {3020, "cuMemcpyHtoDAsync_v2"}, 3},
+    {"cuMemcpyDtoHAsync", copy_to_host, {3020, "cuMemcpyDtoHAsync_v2"}, 3},
+    {"cuMemcpyDtoDAsync", copy_on_device, {3020, "cuMemcpyDtoDAsync_v2"}, 3},
+    {"cuMemsetD8Async", fill_8, {3020, "cuMemsetD8Async"}, 3},
+    {"cuMemsetD16Async", fill_16, {3020, "cuMemsetD16Async"}, 3},
+    {"cuMemsetD32Async", fill_32, {3020, "cuMemsetD32Async"}, 3},
+    {"cuEventRecord", record_event, {2000, "cuEventRecord"}, 1},
+    {"cuEventRecordWithFlags", record_event_with_flags, {11010, "cuEventRecordWithFlags"}, 1},
     {"cuStreamWaitEvent", wait_for_event, {3020, "cuStreamWaitEvent"}},
 
     {"cuGetProcAddress", get_address},
@@ -146,9 +146,22 @@ constexpr Row rows[] = {
     {"cuGraphicsMap*", on_unknown_stream},
     {"cuGraphicsUnmap*", on_unknown_stream},
     {"cuStream*", on_unknown_stream},
-    {"cuMemcpy*", on_default_stream},
-    {"cuMemset*", on_default_stream},
+    {"cuMemcpy*", on_default_stream, {}, default_stream},
+    {"cuMemset*", on_default_stream, {}, default_stream},
 };
+
+Shortcut shortcut_of(Hook hook) {
+    const auto is_among = [hook](std::initializer_list<Hook> hooks) {
+        return std::ranges::count(hooks, hook) != 0;
+    };
+    if (hook == pass_through) return Shortcut::always;
+    if (is_among({go_direct, synchronize_event})) return Shortcut::ends_run;
+    if (is_among({on_named_stream, on_default_stream})) return Shortcut::ends_run_on_stream;
+    return is_among({launch, copy_unified, copy_to_device, copy_to_host, copy_on_device, fill_8, fill_16,
+                     fill_32, wait_for_event, record_event, record_event_with_flags})
+               ? Shortcut::extends_run_on_stream
+               : Shortcut::never;
+}
 
 }  // namespace
 
@@ -156,8 +169,10 @@ Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has) {
     for (const auto& [pattern, hook, signature, stream_argument] : rows) {
         if (!matches(pattern, site.name) || (signature.version != 0 && !has(signature))) continue;
         site.stream_argument = stream_argument;
+        site.shortcut = shortcut_of(hook);
         return hook;
     }
+    site.shortcut = shortcut_of(go_direct);
     return go_direct;
 }
 

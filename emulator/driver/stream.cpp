@@ -20,9 +20,14 @@ HardwareQueue& join_queue(Context& context, Stream::Kind kind) {
 
 std::size_t scaled_capacity() {
     static const std::size_t capacity = [] {
-        const char* scale = std::getenv("CUDA_SCALE_LAUNCH_QUEUES");  // NOLINT(concurrency-mt-unsafe): as the driver does
+        const char* scale =
+            std::getenv("CUDA_SCALE_LAUNCH_QUEUES");  // NOLINT(concurrency-mt-unsafe): as the driver does
         const std::string_view named = scale != nullptr ? scale : "";
-        const std::size_t quarters = named == "0.25x" ? 1 : named == "0.5x" ? 2 : named == "2x" ? 8 : named == "4x" ? 16 : 4;
+        const std::size_t quarters = named == "0.25x"  ? 1
+                                     : named == "0.5x" ? 2
+                                     : named == "2x"   ? 8
+                                     : named == "4x"   ? 16
+                                                       : 4;
         return limits::queue_capacity * quarters / 4;
     }();
     return capacity;

@@ -1,6 +1,7 @@
 #include "harness/pair.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <sstream>
 #include <thread>
@@ -65,31 +66,34 @@ void Pair::await_greetings() const {
     expect_greeting(with, "shim");
 }
 
-Result Pair::compare(Unit unit, int warm_ups) const {
-    for (int pair = 0; pair < warm_ups; ++pair) {
-        play_block(plain_);
-        play_block(shim_);
-    }
+Result Pair::compare(Unit unit, int warm_ups) const { return with_ratios(play(warm_ups, few_rounds), unit); }
 
-    Result result;
-    for (int pair = 0; pair < few_rounds; ++pair) add_blocks(result);
-    return with_ratios(std::move(result), unit);
-}
-
-Result Pair::compare_afresh(const std::vector<std::string>& command, const std::string& line, Unit unit) {
-    Result result;
-    for (int round = 0; round < few_rounds; ++round) {
-        const Pair pair(command);
-        pair.tell(line);
+Result Pair::compare_many(const std::vector<std::string>& command, const std::string& line, Unit unit,
+                          int warm_ups, int blocks) {
+    std::deque<Pair> pairs;
+    while (std::ssize(pairs) < few_rounds) pairs.emplace_back(command).tell(line);
+    for (const Pair& pair : pairs) {
+        feed_watchdog();
         pair.await_greetings();
-        pair.add_blocks(result);
+    }
+    Result result;
+    for (const Pair& pair : pairs) {
+        const Result own = pair.play(warm_ups, blocks);
+        for (const auto& [side, figures] : own.blocks) result.blocks[side].push_back(median(figures));
     }
     return with_ratios(std::move(result), unit);
 }
 
-void Pair::add_blocks(Result& result) const {
-    result.blocks[Side::plain].push_back(play_block(plain_));
-    result.blocks[Side::sluice].push_back(play_block(shim_));
+Result Pair::play(int warm_ups, int blocks) const {
+    Result result;
+    for (int round = -warm_ups; round < blocks; ++round) {
+        const double without = play_block(plain_);
+        const double with = play_block(shim_);
+        if (round < 0) continue;
+        result.blocks[Side::plain].push_back(without);
+        result.blocks[Side::sluice].push_back(with);
+    }
+    return result;
 }
 
 }  // namespace sluice::perf

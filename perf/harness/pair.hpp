@@ -24,11 +24,13 @@ public:
 
     /// Alternates blocks, of which each side's first `warm_ups` do not count. The ratio is the pairs' median.
     [[nodiscard]] Result compare(Unit unit, int warm_ups) const;
-    /// The same with a new pair of processes for each pair of blocks, which are told `line` first.
-    static Result compare_afresh(const std::vector<std::string>& command, const std::string& line, Unit unit);
+    /// The same over several pairs of processes, which differ by more than one pair's blocks do. Each is told
+    /// `line` first, and counts with the median of its blocks.
+    static Result compare_many(const std::vector<std::string>& command, const std::string& line, Unit unit,
+                               int warm_ups, int blocks);
 
 private:
-    void add_blocks(Result& result) const;
+    [[nodiscard]] Result play(int warm_ups, int blocks) const;
 
     Child plain_;
     Child shim_;

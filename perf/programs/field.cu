@@ -15,7 +15,9 @@ __device__ void stir_word(Word* out, const Word* in, Word value) {
 }
 
 __global__ void stir(Word* out, const Word* in, Word value) { stir_word(out, in, value); }
-__global__ void stir_adding(Word* words, Word value, const Word* added) { stir_word(words, words, value + *added); }
+__global__ void stir_adding(Word* words, Word value, const Word* added) {
+    stir_word(words, words, value + *added);
+}
 __global__ void stir_adding_constant(Word* words, Word value) { stir_word(words, words, value + constant); }
 
 __global__ void stir_slowly(Word* words, Word value) {
@@ -91,7 +93,8 @@ void Field::set_constant(Word value) {
 
 void Field::check(const std::vector<Word>& seen) const {
     for (std::size_t index = 0; index < size_; ++index) {
-        if (seen.at(index) != expected(index)) throw std::runtime_error("wrong result: word " + std::to_string(index));
+        if (seen.at(index) != expected(index))
+            throw std::runtime_error("wrong result: word " + std::to_string(index));
     }
 }
 

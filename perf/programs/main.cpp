@@ -1,8 +1,8 @@
 // sluice-bench-programs: the whole programs that sluice-bench runs with and without the shim.
 //
-// It answers each line that it reads with one. To "cg SIDE", "stencil SIDE" or a use_ row's id it sets that problem up, and
-// says whether the shim is active. To an empty line it plays a block, and gives the iterations or steps a
-// second. A failure, a wrong result included, is written in place of either.
+// It answers each line that it reads with one. To "cg SIDE", "stencil SIDE" or a use_ row's id it sets that
+// problem up, and says whether the shim is active. To an empty line it plays a block, and gives the
+// iterations or steps a second. A failure, a wrong result included, is written in place of either.
 #include <iostream>
 #include <sstream>
 #include <string>

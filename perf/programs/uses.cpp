@@ -30,7 +30,8 @@ void expect(bool holds, const char* what) {
 /// A block repeats `iterate`, and waits for the device.
 class Use : public Program {
 public:
-    explicit Use(int iterations, std::size_t size = Field::usual_size) : field(size), iterations_(iterations) {}
+    explicit Use(int iterations, std::size_t size = Field::usual_size)
+        : field(size), iterations_(iterations) {}
 
     int run() override {
         for (int done = 0; done < iterations_; ++done) iterate();
@@ -297,7 +298,8 @@ void keep_to_one_core() {
 void create_context() {
     void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
     const auto start = reinterpret_cast<CUresult (*)(unsigned)>(dlsym(driver, "cuInit"));
-    const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(dlsym(driver, "cuCtxCreate_v2"));
+    const auto create =
+        reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(dlsym(driver, "cuCtxCreate_v2"));
     CUcontext context = nullptr;
     if (driver == nullptr || start(0) != CUDA_SUCCESS || create(&context, 0, 0) != CUDA_SUCCESS) {
         throw std::runtime_error("cannot create a context");
@@ -339,8 +341,10 @@ std::unique_ptr<Program> make_use_program(const std::string& name) {
         {"use_thrust", [] { return simple(50, sum_with_thrust); }},
         {"use_big", make<Big>},
         {"use_fork", make<Fork>},
-        {"use_per_thread", [] { return simple(flood_length, [](Field& field) { field.step(cudaStreamPerThread); }); }},
-        {"use_own_context", [] { return create_context(), simple(flood_length, [](Field& field) { field.step(); }); }},
+        {"use_per_thread",
+         [] { return simple(flood_length, [](Field& field) { field.step(cudaStreamPerThread); }); }},
+        {"use_own_context",
+         [] { return create_context(), simple(flood_length, [](Field& field) { field.step(); }); }},
         {"use_cluster", [] { return simple(flood_length, &Field::step_in_clusters); }},
     };
     const auto found = makers.find(name);

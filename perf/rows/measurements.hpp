@@ -56,9 +56,7 @@ Result measure_memory(Gpu& gpu);
 Result measure_shim(const std::string& work, Unit unit);
 
 /// The same for a flood on one stream, with a static graph's rate beside it.
-Result measure_use(const std::string& id);
-/// Each block is the first of its process.
-Result measure_first_use(const std::string& id);
+Result measure_use(const std::string& id, int warm_ups, int blocks);
 Result measure_shim_flood(const std::string& work);
 
 /// The same for one of sluice-bench-programs's problems. The processes are started if `pair` is empty, and

@@ -61,10 +61,10 @@ void add_length_rows(std::vector<Row>& rows) {
 
 void add_use_rows(std::vector<Row>& rows) {
     const auto add = [&](const char* id, const char* description, double must, double goal) {
-        rows.push_back({id, description, must, [id](Gpu&) { return measure_use(id); }, Goal{goal}});
+        rows.push_back({id, description, must, [id](Gpu&) { return measure_use(id, 1, 3); }, Goal{goal}});
     };
     rows.push_back({"use_first", "a process's first 100 launches and a read", 0.8,
-                    [](Gpu&) { return measure_first_use("use_first"); }, Goal{1}});
+                    [](Gpu&) { return measure_use("use_first", 0, 1); }, Goal{1}});
     add("use_streams", "32 streams of four 1 ms kernels, round robin", 0.95, 1);
     add("use_one_core", "on one core: 50 launches, then polling a mapped flag", 0.95, 1);
     add("use_gaps", "caller's time in a launch, with 150 us of other work between", 1, 10);
@@ -120,8 +120,10 @@ std::vector<Row> all_rows() {
          throughput({.script = changing(spin_1ms_kernel), .launches = 200}, few_rounds), Goal{1}},
         {"sparse_call", "one launch a millisecond: caller's time", 3.5, measure_sparse_calls, Goal{20}},
         {"sparse_trip", "the same: round trip", 0.95, measure_sparse_trips, Goal{3}},
-        {"sparse_trip_latency", "the same in latency mode", 1.1, measure_sparse_trips_in_latency_mode, Goal{3}},
-        {"stall", "worst launch call while cudaFree waits for a 100 ms kernel", 2000, measure_stall, Goal{20000}},
+        {"sparse_trip_latency", "the same in latency mode", 1.1, measure_sparse_trips_in_latency_mode,
+         Goal{3}},
+        {"stall", "worst launch call while cudaFree waits for a 100 ms kernel", 2000, measure_stall,
+         Goal{20000}},
         {"alloc", "allocate and free 4 MB on a stream in use", 100, measure_allocation, Goal{300}},
         {"copy_pinned", "16 MB each way, pinned", 0.96, measure_pinned_copies, Goal{1}},
         {"copy_pageable", "16 MB each way, pageable", 2, measure_pageable_copies, Goal{3}},
@@ -133,7 +135,8 @@ std::vector<Row> all_rows() {
         shim_flood("flood_1_legacy", "the same on the default stream"),
         shim("flood_8", "an unmodified program: as flood_8", 2, launch_rate_unit, Goal{4}),
         shim("flood_8_create", "the same on streams from cudaStreamCreate", 2, launch_rate_unit, Goal{4}),
-        shim("trip_1", "an unmodified program: launch, synchronize, repeat", 0.95, microseconds_unit, Goal{1.3}),
+        shim("trip_1", "an unmodified program: launch, synchronize, repeat", 0.95, microseconds_unit,
+             Goal{1.3}),
         shim("heavy", "an unmodified program: 1 ms kernels", 0.98, launch_rate_unit, Goal{1.01}),
     };
     for (const unsigned threads : {1U, 2U, 4U, 8U, 12U, 16U}) {
@@ -147,7 +150,8 @@ std::vector<Row> all_rows() {
     // it.
     rows.insert(rows.end(),
                 {
-                    {"copy_small", "256 scattered uploads of 256 bytes, then wait", 5, measure_small_copies, Goal{12}},
+                    {"copy_small", "256 scattered uploads of 256 bytes, then wait", 5, measure_small_copies,
+                     Goal{12}},
                     {"pipeline", "upload 5 KB, 4 kernels, download, on 8 channels: time a task", 2.2,
                      measure_pipeline, Goal{4}},
                     {"many_small", "160,000 independent one-block launches, against a host loop", 6,

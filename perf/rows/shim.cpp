@@ -36,13 +36,9 @@ Result measure_shim_flood(const std::string& work) {
     return result;
 }
 
-Result measure_use(const std::string& id) {
-    std::optional<Pair> pair;
-    return measure_program(pair, id, iteration_rate_unit);
-}
-
-Result measure_first_use(const std::string& id) {
-    return Pair::compare_afresh({installed("bin/sluice-bench-programs")}, id, iteration_rate_unit);
+Result measure_use(const std::string& id, int warm_ups, int blocks) {
+    return Pair::compare_many({installed("bin/sluice-bench-programs")}, id, iteration_rate_unit, warm_ups,
+                              blocks);
 }
 
 Result measure_program(std::optional<Pair>& pair, const std::string& problem, Unit unit) {

@@ -17,8 +17,7 @@ void LibraryCall::begin() {
         });
     } catch (const std::exception&) {
         --owners_;
-        give_back({Code::no_memory, "no thread could be started for the library"},
-                  timeline_->hub().doorbell);
+        give_back({Code::no_memory, "no thread could be started for the library"}, timeline_->hub().doorbell);
     }
 }
 

@@ -1,7 +1,7 @@
 // Every ordering of the shim's drain against the worker and against other threads. They run under the shim,
 // with queueing forced, where a thread's first call goes direct and its next ones are queued.
 #include "race.hpp"
-#include "shim/scenario.hpp"
+#include "shim/driver_calls.hpp"
 
 namespace sluice::test {
 namespace {
@@ -56,12 +56,33 @@ void the_legacy_stream_and_a_blocking_one_drain_each_other() {
                       {"second", {"shim.open", "drain.wait"}, 4}});
 }
 
+void a_launch_that_a_setter_overtakes_validates_nothing() {
+    constexpr Shape large{.shared_bytes = 60 * 1024};
+    const DeviceWords word(allocate_device(1));
+    Busy busy;
+    for_each_ordering({{"launcher", {"shim.launched"}, 3}, {"setter", {}, 1}}, [&](Race& race) {
+        allow_step_shared_bytes(large.shared_bytes);
+        race.run({[&] {
+                      use_device_on_this_thread();
+                      std::ignore = launch_step(busy.stream, word.get(), 0, large);
+                  },
+                  [] {
+                      use_device_on_this_thread();
+                      allow_step_shared_bytes(48 * 1024);
+                  }});
+        busy.tally.advance(busy.stream);
+        expect(launch_step(busy.stream, word.get(), 0, large) != 0, race.describe().c_str());
+        busy.tally.check(busy.stream);
+    });
+}
+
 }  // namespace
 
 std::vector<Scenario> own_scenarios() {
     return {{"drain_and_worker", a_drain_waits_for_the_worker},
             {"drain_and_gap", a_drain_waits_for_a_number_that_has_not_arrived},
-            {"drain_and_switch", the_legacy_stream_and_a_blocking_one_drain_each_other}};
+            {"drain_and_switch", the_legacy_stream_and_a_blocking_one_drain_each_other},
+            {"overtaking_setter", a_launch_that_a_setter_overtakes_validates_nothing}};
 }
 
 }  // namespace sluice::test

@@ -35,7 +35,8 @@ TEST_CASE_METHOD(OneWorker, "a launch runs once, whether the waiter or the worke
     CHECK(ways == std::set<std::string>{"cancelled", "waiter", "worker"});
 }
 
-TEST_CASE_METHOD(OneWorker, "a command that arrives as a waiter lets go of the stream runs with no further call") {
+TEST_CASE_METHOD(OneWorker,
+                 "a command that arrives as a waiter lets go of the stream runs with no further call") {
     const Party worker{"sluice-worker", {"intake.popped", "sleep.look"}, 2};
     const Party waiter{"waiter", {"caller.hold", "caller.leave"}, 3};
     for_each_ordering({worker, waiter, {"submitter", {}, 1}}, [&](Race& race) {
@@ -51,21 +52,22 @@ TEST_CASE_METHOD(OneWorker, "a command that arrives as a waiter lets go of the s
 TEST_CASE_METHOD(OneWorker, "waiters whose streams wait for each other's tickets both end") {
     const Stream other = device.stream();
     const auto party = [](const char* name) { return Party{name, {"caller.hold", "caller.leave"}, 3}; };
-    for_each_ordering({{"sluice-worker", {"intake.popped"}, 1}, party("first"), party("second")}, [&](Race& race) {
-        word() = 0;
-        Ticket there;
-        Ticket back;
-        const auto submit = [&] {
-            std::ignore = step(1);
-            other.wait_for(stream.mark());
-            there = other.launch(kernel, {1, 1}, state, Word{2});
-            stream.wait_for(other.mark());
-            back = step(3);
-        };
-        race.run({[&] { back.wait(); }, [&] { there.wait(); }}, submit);
-        INFO(race.describe());
-        REQUIRE(word() == mix(mix(mix(0, 1), 2), 3));
-    });
+    for_each_ordering({{"sluice-worker", {"intake.popped"}, 1}, party("first"), party("second")},
+                      [&](Race& race) {
+                          word() = 0;
+                          Ticket there;
+                          Ticket back;
+                          const auto submit = [&] {
+                              std::ignore = step(1);
+                              other.wait_for(stream.mark());
+                              there = other.launch(kernel, {1, 1}, state, Word{2});
+                              stream.wait_for(other.mark());
+                              back = step(3);
+                          };
+                          race.run({[&] { back.wait(); }, [&] { there.wait(); }}, submit);
+                          INFO(race.describe());
+                          REQUIRE(word() == mix(mix(mix(0, 1), 2), 3));
+                      });
 }
 
 }  // namespace

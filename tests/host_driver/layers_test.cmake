@@ -24,3 +24,18 @@ execute_process(COMMAND "${CMAKE_COMMAND}" --build "${DIRECTORY}/build" --clean-
 if(NOT failed OR NOT output MATCHES "upper/upper.hpp")
     message(FATAL_ERROR "The lower layer should have failed to include the upper one:\n${output}")
 endif()
+
+# The same holds for the folders inside a layer.
+file(WRITE "${DIRECTORY}/lower/CMakeLists.txt" "sluice_layer(lower FOLDERS base top SOURCES base/base.cpp)")
+file(REMOVE "${DIRECTORY}/lower/lower.cpp" "${DIRECTORY}/lower/lower.hpp")
+file(WRITE "${DIRECTORY}/lower/top/top.hpp" "#include \"lower/base/base.hpp\"\n")
+file(WRITE "${DIRECTORY}/lower/base/base.hpp" "")
+file(WRITE "${DIRECTORY}/lower/base/base.cpp" "")
+set(build_lower "${CMAKE_COMMAND}" --build "${DIRECTORY}/build" --target sluice_lower)
+execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${build_lower})
+
+file(WRITE "${DIRECTORY}/lower/base/base.cpp" "#include \"lower/top/top.hpp\"\n")
+execute_process(COMMAND ${build_lower} --clean-first RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
+if(NOT failed OR NOT output MATCHES "above its own")
+    message(FATAL_ERROR "The lower folder should have failed to include the upper one:\n${output}")
+endif()

@@ -130,7 +130,8 @@ TEST_CASE_METHOD(BusyServer, "a waiter issues other threads' commands too, in or
     }));
 }
 
-TEST_CASE_METHOD(BusyServer, "a refusal that a waiter meets fails that command and what follows", "[issuing]") {
+TEST_CASE_METHOD(BusyServer, "a refusal that a waiter meets fails that command and what follows",
+                 "[issuing]") {
     CHECK(comes_to_call("cuMemsetD32Async", [&] {
         const tap::Failure failure("cuMemsetD32Async", CUDA_ERROR_INVALID_VALUE);
         std::array<Ticket, 3> tickets;
@@ -239,8 +240,7 @@ TEST_CASE_METHOD(BusyServer, "a waiter hands long work back, and its ticket ends
     }));
 }
 
-TEST_CASE_METHOD(BusyServer, "a waiter that is held up in the driver delays no other stream",
-                 "[issuing]") {
+TEST_CASE_METHOD(BusyServer, "a waiter that is held up in the driver delays no other stream", "[issuing]") {
     const Stream bystander = device.stream();
     CHECK(eventually([&] {
         tap::Hold hold("cuMemsetD32Async");

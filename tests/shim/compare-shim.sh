@@ -5,7 +5,7 @@
 #
 #   compare-shim.sh host|cuda [PART...]
 #
-# The parts are driver, any_thread, direct, finding, plugin, unbatched and, on the host, each, tapped and off; on a GPU also
+# The parts are driver, any_thread, direct, finding, pacing, plugin, unbatched and, on the host, each, tapped and off; on a GPU also
 # static, shared, per_thread, libraries, python and unseen. The status is 77 if cuda is asked for and there is no GPU.
 # The part stress, long random programs from a random seed, runs only when it is named.
 set -uo pipefail
@@ -27,6 +27,10 @@ audited=("LD_AUDIT=$lib/sluice/libsluice_auditor.so" SLUICE_REPORT=1)
 shim=("LD_PRELOAD=$lib/sluice/libcuda.so.1" SLUICE_REPORT=1)
 forced=(SLUICE_SHIM=force SLUICE_BATCHING=force SLUICE_DELAY=300)
 plain=()
+# With a single core, the shim queues only if it is forced to.
+cores=$(nproc)
+warm=()
+((cores == 1)) || warm=(SLUICE_TEST_WARM=1)
 
 case $backend in
 host)
@@ -34,9 +38,9 @@ host)
     ln -s libcuda.so.1 "$scratch/libcuda.so"
     plain=("LD_LIBRARY_PATH=$scratch")
     shim+=(SLUICE_DRIVER=host "${plain[@]}")
-    parts=(driver each tapped any_thread direct finding off plugin unbatched)
+    parts=(driver each tapped any_thread direct finding off pacing plugin unbatched)
     ;;
-cuda) parts=(driver any_thread direct finding plugin unbatched static shared per_thread libraries python unseen) ;;
+cuda) parts=(driver any_thread direct finding pacing plugin unbatched static shared per_thread libraries python unseen) ;;
 *)
     echo "usage: $0 host|cuda [PART...]" >&2
     exit 2
@@ -96,8 +100,8 @@ compare() {
     title=${*:3}
     run_plain "${command[@]}"
     ((status == 0)) || fail plain "the program fails without the shim" || return
-    run shim "${plain[@]}" "${audited[@]}" "${command[@]}"
-    same_as_plain shim && counted shim "$1" 0
+    run shim "${plain[@]}" "${audited[@]}" "${warm[@]}" "${command[@]}"
+    same_as_plain shim && counted shim $((cores > 1 ? $1 : 0)) 0
     run forced "${shim[@]}" "${forced[@]}" "${command[@]}"
     same_as_plain forced && counted forced "$1" "$2"
 }
@@ -119,7 +123,7 @@ off() {
     run_plain "$bin/shim-driver" all
     run off "${shim[@]}" SLUICE_REPORT=0 SLUICE_SHIM=off "$bin/shim-driver" all
     same_as_plain off && warns off "SLUICE_SHIM is off"
-    run absent "${plain[@]}" "${audited[@]}" SLUICE_REPORT=0 SLUICE_DEVICES=9 "$bin/shim-driver" floods
+    run absent "${plain[@]}" "${audited[@]}" SLUICE_REPORT=0 SLUICE_DEVICES=9 SLUICE_SHIM=force "$bin/shim-driver" floods
     warns absent "the devices setting"
     run misspelt "${plain[@]}" "${shim[@]}" SLUICE_WAKE=fast "$bin/shim-driver" all
     same_as_plain misspelt && warns misspelt "SLUICE_WAKE cannot be"
@@ -137,6 +141,7 @@ direct() {
     title=direct
     run_plain "$bin/shim-driver" floods event_order
     never_queues blocking CUDA_LAUNCH_BLOCKING=1
+    never_queues one_connection CUDA_DEVICE_MAX_CONNECTIONS=1
     [[ $backend == cuda ]] || never_queues no_worker SLUICE_DEVICES=cuda:1
 }
 
@@ -145,9 +150,9 @@ finding() {
     local path=$lib/sluice:$scratch${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     title=finding
     run_plain "$bin/shim-driver" floods lookup
-    run preloaded "${shim[@]:0:2}" "LD_LIBRARY_PATH=$path" "$bin/shim-driver" floods lookup
+    run preloaded "${shim[@]:0:2}" SLUICE_SHIM=force "LD_LIBRARY_PATH=$path" "$bin/shim-driver" floods lookup
     same_as_plain preloaded && counted preloaded 100 0
-    run searched SLUICE_REPORT=1 "LD_LIBRARY_PATH=$path" "$bin/shim-driver" floods lookup
+    run searched SLUICE_REPORT=1 SLUICE_SHIM=force "LD_LIBRARY_PATH=$path" "$bin/shim-driver" floods lookup
     same_as_plain searched && counted searched 100 0
     [[ ! -e $lib/libcuda.so.1 ]] || fail searched "the stand-in should not lie beside the other libraries"
 }
@@ -166,6 +171,17 @@ unseen() {
     else
         fail blocking "the shim should have seen a launch for each of CUPTI's kernels"
     fi
+}
+
+# By default, these must reach the driver as the program made them.
+pacing() {
+    local scenario
+    title=pacing
+    for scenario in short_runs blocking_waits; do
+        run "$scenario" "${plain[@]}" "${audited[@]}" "$bin/shim-driver" "$scenario"
+        says "$scenario" "$scenario"$'\n'done || continue
+        grep -q '^sluice: queued 0 ' "$scratch/$scenario.err" || fail "$scenario" "nothing should be queued"
+    done
 }
 
 # says NAME LINE
@@ -194,6 +210,10 @@ tapped() {
     title=tapped
     for scenario in $(env "${settings[@]}" "$bin/shim-tapped" --list-own 2>/dev/null); do
         run "$scenario" "${settings[@]}" "$bin/shim-tapped" "$scenario"
+        says "$scenario" "$scenario"$'\n'done && counted "$scenario" 50 0
+    done
+    for scenario in overfull_launches overfull_downloads overfull_arguments overfull_mixed; do
+        run "$scenario" "${settings[@]}" CUDA_SCALE_LAUNCH_QUEUES=0.25x "$bin/shim-tapped" "$scenario"
         says "$scenario" "$scenario"$'\n'done && counted "$scenario" 50 0
     done
 }
@@ -225,7 +245,7 @@ for part in "${parts[@]}"; do
             compare 50 0 shim-driver "$scenario"
         done
         ;;
-    any_thread | direct | finding | off | plugin | tapped | unbatched | unseen) "$part" ;;
+    any_thread | direct | finding | off | pacing | plugin | tapped | unbatched | unseen) "$part" ;;
     stress) SLUICE_TEST_SEED=${SLUICE_TEST_SEED:-$SRANDOM} limit=600 compare 5000 1000 shim-driver random_long ;;
     static) compare 5000 1000 shim-static all fault ;;
     shared) compare 5000 1000 shim-shared all exit ;;

@@ -26,6 +26,12 @@ void a_kernels_attributes_govern_its_function();
 void a_texture_reference_is_read_as_last_bound();
 void a_recapture_takes_its_launches();
 
+// pacing_scenarios.cpp
+void short_runs_and_alternating_streams_are_right();
+void a_program_that_sleeps_in_its_waits_is_right();
+void a_stream_is_ready_once_its_last_event_is();
+void many_streams_come_and_go();
+
 template <class Function>
 Function look_up(const char* name, int version) {
     void* address = nullptr;

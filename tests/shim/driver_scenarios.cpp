@@ -381,6 +381,10 @@ std::vector<Scenario> own_scenarios() {
             {"recapture", a_recapture_takes_its_launches},
             {"kernel_attributes", a_kernels_attributes_govern_its_function},
             {"texture_reference", a_texture_reference_is_read_as_last_bound, false},
+            {"short_runs", short_runs_and_alternating_streams_are_right, false},
+            {"blocking_waits", a_program_that_sleeps_in_its_waits_is_right, false},
+            {"ready_after_event", a_stream_is_ready_once_its_last_event_is},
+            {"many_streams", many_streams_come_and_go},
             {"release", the_last_release_ends_the_context},
             {"fork", a_forked_child_exits_while_work_is_queued},
             {"any_thread", the_context_holds_on_any_thread, false}};

@@ -1,6 +1,10 @@
 // Runs the scenarios named, in order. "all" is every one that another can follow, and --list names those.
 // --list-own names the scenarios of this program alone.
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +25,23 @@ std::vector<Scenario> named(std::string_view name) {
         }
     }
     return chosen;
+}
+
+bool has_worker() {
+    return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/task"),
+                               [](const auto& thread) {
+                                   std::string name;
+                                   std::ifstream(thread.path() / "comm") >> name;
+                                   return name == "sluice-worker";
+                               });
+}
+
+/// By default the shim starts its worker in the background, and a short scenario would be over by then.
+void start_worker() {
+    sluice::test::Busy busy;
+    sluice::test::await([&] { return busy.tally.advance(busy.stream), has_worker(); },
+                        "long runs start a worker");
+    busy.tally.check(busy.stream);
 }
 
 void print_name(const Scenario& scenario) {
@@ -45,6 +66,8 @@ int main(int argc, char** argv) {
         return 0;
     }
     if (!sluice::test::open_device()) return skipped_status;
+    if (std::getenv("SLUICE_TEST_WARM") != nullptr)
+        start_worker();  // NOLINT(concurrency-mt-unsafe): never set here
     for (const std::string_view name : names) {
         const std::vector<Scenario> scenarios = named(name);
         sluice::test::expect(!scenarios.empty(), "every argument names a scenario");

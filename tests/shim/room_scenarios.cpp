@@ -11,7 +11,7 @@ namespace {
 /// More than a hardware queue takes.
 constexpr int overfull = 1500;
 
-// The worker finds each launch alone, and follows each with a signal.
+// The worker finds each launch alone.
 void a_slow_caller_fills_a_held_stream() {
     const auto launch_kernel = look_up<PFN_cuLaunchKernel_v4000>("cuLaunchKernel", 12000);
     CUfunction step = test_kernel("step");
@@ -19,7 +19,7 @@ void a_slow_caller_fills_a_held_stream() {
     Word* state = busy.tally.word();
     Barrier barrier(busy.stream);
     const tap::Count launches("cuLaunchKernel");
-    for (std::uint64_t made = 1; made <= 700; ++made) {
+    for (std::uint64_t made = 1; made <= 1000; ++made) {
         Word value = busy.tally.next_value();
         std::array<void*, 2> values{&state, &value};
         SLUICE_MUST(launch_kernel(step, 1, 1, 1, 1, 1, 1, 0, busy.stream, values.data(), nullptr));
@@ -48,7 +48,6 @@ void launches_overfill_a_held_stream() {
     overfill(busy, [&] { busy.tally.advance(busy.stream, 1); });
 }
 
-// Each is followed by a signal.
 void downloads_overfill_a_held_stream() {
     const PinnedWords seen(allocate_pinned(1));
     Busy busy;
@@ -73,6 +72,18 @@ void large_arguments_overfill_a_held_stream() {
     overfill(busy, [&] {
         SLUICE_MUST(launch(busy.stream, digest, values.data()));
         busy.tally.note_write(mix_bytes(busy.tally.expected(), payload.bytes, sizeof payload));
+    });
+}
+
+// Direct calls take most of the queue, so that few launches may be accepted.
+void direct_calls_and_launches_overfill_a_held_stream() {
+    Busy busy;
+    int made = 0;
+    overfill(busy, [&] {
+        if (made++ % 10 < 7)
+            return launch_host_function(
+                busy.stream, [](void*) {}, nullptr);
+        busy.tally.advance(busy.stream, 1);
     });
 }
 
@@ -104,6 +115,7 @@ std::vector<Scenario> room_scenarios() {
             {"overfull_launches", launches_overfill_a_held_stream},
             {"overfull_downloads", downloads_overfill_a_held_stream},
             {"overfull_arguments", large_arguments_overfill_a_held_stream},
+            {"overfull_mixed", direct_calls_and_launches_overfill_a_held_stream},
             {"overfull_backlog", a_backlog_overfills_a_held_stream}};
 }
 

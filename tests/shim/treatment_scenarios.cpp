@@ -72,28 +72,6 @@ void setters_wait_only_if_they_change_something() {
     busy.tally.check(busy.stream);
 }
 
-void a_launch_that_a_setter_overtakes_validates_nothing() {
-    constexpr Shape large{.shared_bytes = 60 * 1024};
-    const OwnedStream fresh(make_stream(Blocking::no));
-    const DeviceWords word(allocate_device(1));
-    Busy busy;
-    allow_step_shared_bytes(large.shared_bytes);
-
-    // The shim takes note of a new stream after the driver has accepted the launch, and then of the launch.
-    tap::Hold noting("cuThreadExchangeStreamCaptureMode");
-    Caller caller([&] {
-        for (int made = 0; made != 2; ++made) SLUICE_MUST(launch_step(fresh.get(), word.get(), 0, large));
-    });
-    expect(noting.wait_until_held(), "the shim takes note of the stream");
-    allow_step_shared_bytes(48 * 1024);
-    noting.release();
-    caller.join();
-
-    busy.tally.advance(busy.stream);
-    expect(launch_step(busy.stream, word.get(), 0, large) != 0, "a launch over the lowered limit is refused");
-    busy.tally.check(busy.stream);
-}
-
 void launches_that_record_an_event_go_direct() {
     CUfunction step = test_kernel("step");
     const OwnedEvent event(make_event());
@@ -135,8 +113,9 @@ void launches_in_clusters_are_queued() {
         value = busy.tally.next_value();
         SLUICE_MUST(cuLaunchKernelEx(&config, step, values.data(), nullptr));
     }
+    await([&] { return launches.total() - launches.by_this_thread() > usual_run / 2; },
+          "the worker makes the launches");
     busy.tally.check(busy.stream);
-    expect(launches.total() - launches.by_this_thread() > usual_run / 2, "the worker makes the launches");
 }
 
 /// Queues a launch that the driver refuses when the worker makes it.
@@ -286,7 +265,6 @@ std::vector<Scenario> treatment_scenarios() {
     return {
         {"pure_queries", pure_queries_do_not_wait_for_the_worker},
             {"setters", setters_wait_only_if_they_change_something},
-            {"overtaking_setter", a_launch_that_a_setter_overtakes_validates_nothing},
             {"launch_attributes", launches_that_record_an_event_go_direct},
             {"clusters", launches_in_clusters_are_queued},
             {"late_failure", a_late_failure_stays_with_its_stream},

@@ -232,11 +232,12 @@ TEST_CASE("under the shim a trace names the calls that drain, and the report giv
     const std::string report = file.path.parent_path() / "report";
     const std::string lib = library_directory();
     const std::string program = lib + "/../bin/shim-driver";
-    std::array<std::string, 8> variables{"LD_PRELOAD=" + lib + "/sluice/libcuda.so.1",
+    std::array<std::string, 9> variables{"LD_PRELOAD=" + lib + "/sluice/libcuda.so.1",
                                          "SLUICE_TRACE=" + file.path.string(),
                                          on_gpu() ? "SLUICE_DRIVER=cuda" : "SLUICE_DRIVER=host",
                                          "SLUICE_REPORT=1",
                                          "SLUICE_DELAY=300",
+                                         "SLUICE_SHIM=force",
                                          "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0",
                                          "TSAN_OPTIONS=" + variable("TSAN_OPTIONS"),
                                          "LD_LIBRARY_PATH=" + variable("LD_LIBRARY_PATH")};

@@ -4,9 +4,9 @@
 #include "catch.hpp"
 #include "support/backend.hpp"
 #include "support/threads.hpp"
+#include "workers/base/threading/seats.hpp"
 #include "workers/stream/queue/backlog.hpp"
 #include "workers/stream/queue/command_queue.hpp"
-#include "workers/base/threading/seats.hpp"
 
 namespace sluice {
 namespace {

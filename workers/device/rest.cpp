@@ -41,7 +41,9 @@ void Rest::take(bool expecting) {
 
     const bool may_spin = platform::has_several_cores();
     const bool has_window = may_spin && window_ && now < window_->closes;
-    const Duration spin_time = stays_longer_ ? spin_times().between_calls : has_window ? least_gap : spin_times().worker;
+    const Duration spin_time = stays_longer_ ? spin_times().between_calls
+                               : has_window  ? least_gap
+                                             : spin_times().worker;
     if (may_spin && now - since_ < spin_time) return spin(now);
     stays_longer_ = false;
     if (expecting)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workers/stream/intake.hpp"
 #include "workers/device/rhythm.hpp"
+#include "workers/stream/intake.hpp"
 
 namespace sluice {
 

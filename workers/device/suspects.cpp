@@ -20,8 +20,9 @@ std::string describe_suspects(std::span<const std::shared_ptr<Timeline>> timelin
         const std::uint64_t last = issuer ? issuer.state().next - 1 : timeline->last_submitted();
         if (first > last) continue;
         if (++streams > most_streams) continue;
-        list += text(list.empty() ? "" : "; ", "commands ", first, " to ", last, " of stream ", timeline->id,
-                     " (", issuer ? issuer.state().backlog.names(first, last, most_names, ", ") : "being issued", ")");
+        list += text(
+            list.empty() ? "" : "; ", "commands ", first, " to ", last, " of stream ", timeline->id, " (",
+            issuer ? issuer.state().backlog.names(first, last, most_names, ", ") : "being issued", ")");
     }
     if (streams == 0)
         return "This worker had nothing on the GPU, so the fault is in other work on the context";

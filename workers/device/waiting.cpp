@@ -11,8 +11,12 @@ using namespace std::chrono_literals;
 
 /// For the right, and then for the GPU. After this, the worker's calls are a small part of the wait.
 constexpr Duration spinning_time = 2ms;
-/// A thread that comes from other work has cold caches, and takes twice as long over a launch as a worker that is awake.
+/// A thread that comes from other work has cold caches, and takes twice as long over a launch as a worker
+/// that is awake.
 constexpr Duration workers_start = 5us;
+
+/// Waiters that one worker would be the limit of.
+constexpr std::uint32_t least_crowd = 3;
 
 bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
 
@@ -50,7 +54,34 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     hook::point("caller.leave");
 }
 
-Issuing issuing_of_waiter() { return may_spin() ? Issuing::by_polling_caller : Issuing::by_caller; }
+/// For as long as it keeps coming back to the stream, whose state and graphs are then in its cache.
+void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
+    const auto is_issued = [&] { return timeline.issued() >= number; };
+    const Time deadline = Clock::now() + spinning_time;
+    while (!is_issued() && !has_passed(deadline) &&
+           spin_until([&] { return is_issued() || timeline.right.is_held(); }, workers_start)) {
+        spin_until(is_issued, workers_start);
+    }
+}
+
+/// Counts a thread among those that wait with no time limit.
+class Waiting {
+public:
+    explicit Waiting(Timeline& timeline)
+        : count_(worker_of(timeline).waiters), is_crowded_(++count_ >= least_crowd && may_spin()) {}
+    Waiting(const Waiting&) = delete;
+    Waiting& operator=(const Waiting&) = delete;
+    ~Waiting() { --count_; }
+
+    [[nodiscard]] bool is_crowded() const { return is_crowded_; }
+    [[nodiscard]] Issuing issuing() const {
+        return is_crowded_ ? Issuing::by_polling_caller : Issuing::by_caller;
+    }
+
+private:
+    std::atomic<std::uint32_t>& count_;
+    const bool is_crowded_;
+};
 
 }  // namespace
 
@@ -69,11 +100,14 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         return timeline.wait_completed(number, deadline);
     }
     const auto is_issued = [&] { return timeline.issued() >= number; };
-    if (!timeline.hub().doorbell.is_asleep() && has_passed(timeline.right.attended_at.load() + attention_span))
-        spin_until([&] { return is_issued() || timeline.right.is_held(); }, workers_start);
-    if (!is_issued()) issue_until(timeline, is_done, issuing_of_waiter());
+    const Waiting waiting(timeline);
+    if (!timeline.hub().doorbell.is_asleep() &&
+        has_passed(timeline.right.attended_at.load() + attention_span) && !worker_of(timeline).is_thronged())
+        give_way_to_worker(timeline, number);
+    if (!is_issued()) issue_until(timeline, is_done, waiting.issuing());
+    if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
-    if (may_spin()) timeline.right.attended_at = Clock::now();
+    if (waiting.is_crowded()) timeline.right.attended_at = Clock::now();
     return has_completed;
 }
 
@@ -90,7 +124,7 @@ void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool
     if (deadline == never && !is_lent()) {
         // Before the right is let go, so that the worker does not begin to poll.
         note_borrowing(timeline, true);
-        issue_until(timeline, is_lent, issuing_of_waiter());
+        issue_until(timeline, is_lent, Waiting(timeline).issuing());
         if (is_lent()) return;
         note_borrowing(timeline, false);
     }

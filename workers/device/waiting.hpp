@@ -1,5 +1,5 @@
-// Waits for a stream. With no time limit, the waiting thread issues the stream itself, by the worker's own executor.
-// With one it never calls the driver, since a driver call has none.
+// Waits for a stream. With no time limit, the waiting thread issues the stream itself, by the worker's own
+// executor. With one it never calls the driver, since a driver call has none.
 #pragma once
 
 #include "workers/stream/timeline.hpp"

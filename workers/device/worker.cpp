@@ -31,10 +31,11 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
     worker->context_ = context;
     worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
-    worker->equipment_ =
-        std::make_unique<Equipment>(worker->context_, *worker->gpu_, worker->doorbell, worker->mover, worker->timestamps);
+    worker->equipment_ = std::make_unique<Equipment>(worker->context_, *worker->gpu_, worker->doorbell,
+                                                     worker->mover, worker->timestamps);
     const platform::WaitForMemory patient;
-    worker->thread_ = platform::start_thread("sluice-worker", [&started = *worker] { WorkerLoop(started).run(); });
+    worker->thread_ =
+        platform::start_thread("sluice-worker", [&started = *worker] { WorkerLoop(started).run(); });
     gpu = worker->gpu_;
     log::write(log::Level::info, "started a worker on CUDA device ", ordinal, " (", driver.name_of(ordinal),
                ")");
@@ -46,12 +47,15 @@ Status Worker::prepare_own_streams() {
     const platform::WaitForMemory patient;
     const std::lock_guard lock(preparing_mutex_);
     return is_prepared_ ? Status{} : with_context([this](const Driver& driver) {
-        uses_words_ = !options_.use_events &&
-                      driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
+        uses_words_ =
+            !options_.use_events &&
+            driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
         int least_urgent = 0;
-        SLUICE_TRY(driver.check(driver.priority_range(&least_urgent, &most_urgent_priority_), "reading priorities"));
+        SLUICE_TRY(
+            driver.check(driver.priority_range(&least_urgent, &most_urgent_priority_), "reading priorities"));
         CUstream stream = nullptr;
-        SLUICE_TRY(driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING, 0), "creating a stream"));
+        SLUICE_TRY(
+            driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING, 0), "creating a stream"));
         OwnedStream probe(driver, stream);
         SLUICE_TRY(staging.pin(driver));
         probe_ = std::move(probe);

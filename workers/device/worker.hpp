@@ -18,13 +18,14 @@ struct WorkerOptions {
     std::uint32_t delay_microseconds = 0;
 };
 
-/// One context's streams, and the thread that issues those that no caller does. Any thread may call it. It must be
-/// stopped before it is dropped.
+/// One context's streams, and the thread that issues those that no caller does. Any thread may call it. It
+/// must be stopped before it is dropped.
 class Worker final : public StreamHub, public std::enable_shared_from_this<Worker> {
 public:
-    /// Workers on the same GPU have that in common: `gpu` is used if set, and set otherwise. Starting makes no driver
-    /// resource, and pins nothing.
-    static Expected<std::shared_ptr<Worker>> start(const Driver& driver, int ordinal, const WorkerOptions& options,
+    /// Workers on the same GPU have that in common: `gpu` is used if set, and set otherwise. Starting makes
+    /// no driver resource, and pins nothing.
+    static Expected<std::shared_ptr<Worker>> start(const Driver& driver, int ordinal,
+                                                   const WorkerOptions& options,
                                                    std::shared_ptr<GpuResources>& gpu);
 
     explicit Worker(const WorkerOptions& options) : StreamHub(options.staging_bytes), options_(options) {}
@@ -41,8 +42,8 @@ public:
     bool drain(Time deadline);
     /// Waits until the chains that were being built, or destroyed, have been.
     void wait_for_chains();
-    /// Waits until what was being issued has been, and every chain from before then has been destroyed. False if the
-    /// deadline came first.
+    /// Waits until what was being issued has been, and every chain from before then has been destroyed. False
+    /// if the deadline came first.
     bool drop_chains(Time deadline);
 
     /// Runs `calls`, which return a Status, on this thread with the context current, unless the worker has
@@ -73,6 +74,9 @@ public:
     /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing.
     void halt(const Status& reason, Time deadline);
 
+    /// Whether so many threads are waiting that they need the worker's core more than its help.
+    [[nodiscard]] bool is_thronged() const { return waiters >= platform::core_count() / 2 + 2; }
+
     Releaser& releaser() { return gpu_->releaser; }
     [[nodiscard]] const QueueCredits& credits() const { return gpu_->credits; }
     /// Only while holding the right to a stream that has not ended, and has commands that are not retired.
@@ -81,6 +85,8 @@ public:
     Timestamps timestamps;
     Mover mover;
     SpareEvents spare_events;
+    /// Threads that are waiting for its streams with no time limit.
+    alignas(cache_line) std::atomic<std::uint32_t> waiters = 0;
 
 private:
     friend class WorkerLoop;

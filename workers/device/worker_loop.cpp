@@ -18,6 +18,8 @@ constexpr Duration fault_check_interval = 10ms;
 constexpr Duration head_start = 10us;
 /// A borrower's earlier tickets can be this late. Among 32 threads, a cuBLAS call can take a millisecond.
 constexpr Duration borrowers_time = 2ms;
+/// A command that nobody waits for can start three times this late, while the worker is thronged.
+constexpr Duration nap_in_throng = 250us;
 
 }  // namespace
 
@@ -35,6 +37,9 @@ void WorkerLoop::run() {
             }
             if (serve_all()) {
                 rest_.interrupt();
+            } else if (std::exchange(has_left_any_, false) && worker_.is_thronged()) {
+                // Unannounced, so that no submit pays to wake it.
+                platform::sleep_for(nap_in_throng);
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
@@ -60,8 +65,9 @@ bool WorkerLoop::serve_all() {
         active_.insert(behind.base(), {std::move(timeline)});
     }
     arrivals_.clear();
-    const bool is_crowded =
-        active_.size() > 1 && std::ranges::count_if(active_, [](const Active& each) { return each.timeline->backlog() > 0; }) > 2;
+    const bool is_crowded = active_.size() > 1 && std::ranges::count_if(active_, [](const Active& each) {
+                                                      return each.timeline->backlog() > 0;
+                                                  }) > 2;
     if (equipment_.is_crowded != is_crowded) equipment_.is_crowded = is_crowded;
 
     bool has_moved = false;
@@ -85,7 +91,10 @@ bool WorkerLoop::serve_all() {
 bool WorkerLoop::serve_one(Active& active) {
     Timeline& timeline = *active.timeline;
     if (timeline.options.foreign) rest_.expect_more();
-    if (leaves_to_callers(active)) return false;
+    if (leaves_to_callers(active)) {
+        has_left_any_ = true;
+        return false;
+    }
     const Issuer issuer(timeline);
     if (!issuer) return false;
     const bool has_moved = serve(equipment_, issuer, Issuing::by_worker);
@@ -93,15 +102,17 @@ bool WorkerLoop::serve_one(Active& active) {
     return has_moved;
 }
 
-/// A thread that has just waited, and submits again, will probably wait again. It then issues its own few commands,
-/// which spares a hand-over each way, and keeps one worker from being the limit of many such threads.
-bool WorkerLoop::leaves_to_callers(Active& active) {
+/// A thread that has just waited, and submits again, will probably wait again. It then issues its own few
+/// commands, which spares a hand-over each way, and keeps one worker from being the limit of many such
+/// threads.
+bool WorkerLoop::leaves_to_callers(Active& active) const {
     const Timeline& timeline = *active.timeline;
     if (timeline.right.callers > 0) return true;
     const Time attended_at = timeline.right.attended_at;
     if (attended_at == Time()) return false;
     const Time now = Clock::now();
     if (timeline.right.is_borrowed) return now < attended_at + borrowers_time;
+    if (worker_.is_thronged()) return now < attended_at + 2 * nap_in_throng;
     const std::uint64_t backlog = timeline.backlog();
     if (backlog == 0 || backlog > ir::usual_chain_length || now > attended_at + attention_span) return false;
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
@@ -146,7 +157,8 @@ void WorkerLoop::check_for_fault() {
     take_in();
     std::vector<std::shared_ptr<Timeline>> busy = arrivals_;
     for (const Active& active : active_) busy.push_back(active.timeline);
-    const Status lost = driver.check(equipment_.fault, text("CUDA device ", worker_.context().ordinal, " is lost"));
+    const Status lost =
+        driver.check(equipment_.fault, text("CUDA device ", worker_.context().ordinal, " is lost"));
     end(driver.is_stale() ? driver.life->ending()
                           : failure(Code::device_lost, lost.message(), ". ", describe_suspects(busy)));
     log::write(log::Level::error, worker_.ending_.message());

@@ -5,7 +5,8 @@
 
 namespace sluice {
 
-/// The worker's own thread. It only ever tries for a stream, so a caller that is held up in the driver delays no other.
+/// The worker's own thread. It only ever tries for a stream, so a caller that is held up in the driver delays
+/// no other.
 class WorkerLoop {
 public:
     explicit WorkerLoop(Worker& worker)
@@ -24,7 +25,7 @@ private:
     bool take_in();
     bool serve_all();
     bool serve_one(Active& active);
-    static bool leaves_to_callers(Active& active);
+    bool leaves_to_callers(Active& active) const;
     void read_mail();
     void check_for_fault();
     void end(Status reason);
@@ -38,6 +39,7 @@ private:
     /// Closed streams whose driver resources are yet to go.
     std::vector<std::shared_ptr<Timeline>> closed_;
     Time next_fault_check_;
+    bool has_left_any_ = false;
 };
 
 }  // namespace sluice

@@ -18,9 +18,11 @@ CUresult issue_fill(const Driver& driver, CUstream stream, const ir::Fill& fill)
 
 std::uint32_t queue_entries(const ir::Command& command) {
     constexpr std::uint64_t most_inline_bytes = 64 << 10;
-    if (const auto* launch = std::get_if<ir::Launch>(&command)) return launch_entries(launch->kernel->argument_bytes);
+    if (const auto* launch = std::get_if<ir::Launch>(&command))
+        return launch_entries(launch->kernel->argument_bytes);
     const auto* copy = std::get_if<ir::Copy>(&command);
-    if (copy != nullptr && copy->direction == ir::Direction::host_to_device && copy->size <= most_inline_bytes)
+    if (copy != nullptr && copy->direction == ir::Direction::host_to_device &&
+        copy->size <= most_inline_bytes)
         return launch_entries(static_cast<std::uint32_t>(copy->size));
     return std::holds_alternative<ir::Free>(command) ? 0 : 1;
 }

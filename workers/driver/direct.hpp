@@ -6,10 +6,14 @@
 
 namespace sluice {
 
-/// The most entries of a hardware queue that a launch takes: 730 with 4 KB of arguments fill one, and 1,020 with none.
-constexpr std::uint32_t launch_entries(std::uint32_t argument_bytes) { return 1 + (argument_bytes + 3584) / 4096; }
+/// The most entries of a hardware queue that a launch takes: 730 with 4 KB of arguments fill one, and 1,020
+/// with none.
+constexpr std::uint32_t launch_entries(std::uint32_t argument_bytes) {
+    return 1 + (argument_bytes + 3584) / 4096;
+}
 
-/// The same for a launch, a plain copy, a fill or an event. A small upload's bytes may travel in the queue itself.
+/// The same for a launch, a plain copy, a fill or an event. A small upload's bytes may travel in the queue
+/// itself.
 std::uint32_t queue_entries(const ir::Command& command);
 
 /// A launch, a copy that involves the GPU, or a fill.

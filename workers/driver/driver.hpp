@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "workers/driver/entry_points.hpp"
 #include "workers/base/platform/library.hpp"
+#include "workers/driver/entry_points.hpp"
 
 namespace sluice {
 

@@ -1,7 +1,7 @@
 #include "workers/issue/batch_builder.hpp"
 
-#include "workers/driver/direct.hpp"
 #include "workers/base/log.hpp"
+#include "workers/driver/direct.hpp"
 #include "workers/issue/stream_trace.hpp"
 #include "workers/stream/staging/feed.hpp"
 
@@ -43,7 +43,8 @@ Then Turn::advance(Then then, std::size_t count) {
 
 Then Turn::call_directly(Then then) {
     if (!claim()) return Then::go_on;
-    return finish(issue_directly(driver, timeline.stream, entry->command), then, queue_entries(entry->command));
+    return finish(issue_directly(driver, timeline.stream, entry->command), then,
+                  queue_entries(entry->command));
 }
 
 Then Turn::finish(CUresult result, Then then, std::uint32_t cost) {
@@ -84,7 +85,7 @@ Then Turn::skip() {
 
 Then Turn::fail(Code code, std::string_view cause) {
     issuer.fail(track.next, failure(code, "command ", track.next, " of stream ", timeline.id, " (",
-                                      ir::describe(entry->command), "): ", cause));
+                                    ir::describe(entry->command), "): ", cause));
     return skip();
 }
 
@@ -103,9 +104,9 @@ bool Turn::seal() {
         batch.cost = 0;
     } else if (batch.cost > 0) {
         const bool is_piece = track.progress > 0;
-        batch.signal = equipment.completion.send(timeline.stream,
-                                                 issuing == Issuing::by_polling_caller ? nullptr : issuer.words(),
-                                                 is_piece, is_piece ? ++track.pieces : batch.last, wants_event);
+        batch.signal = equipment.completion.send(
+            timeline.stream, issuing == Issuing::by_polling_caller ? nullptr : issuer.words(), is_piece,
+            is_piece ? ++track.pieces : batch.last, wants_event);
         batch.cost += 1 + unseen_cost;
         charge();
         track.cost += batch.cost;

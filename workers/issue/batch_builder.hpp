@@ -1,8 +1,8 @@
 #pragma once
 
-#include "workers/issue/device_resources.hpp"
 #include "workers/base/hooks.hpp"
 #include "workers/base/trace/trace.hpp"
+#include "workers/issue/device_resources.hpp"
 
 namespace sluice {
 
@@ -13,7 +13,8 @@ enum class Then { go_on, stop };
 enum class Issuing {
     by_worker,
     by_caller,
-    /// The caller goes on to poll, and an event costs it less than a write to a counter.
+    /// The caller goes on to poll. Where many contend for the driver, an event costs less than a write to a
+    /// counter.
     by_polling_caller,
 };
 

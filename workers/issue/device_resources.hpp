@@ -19,7 +19,8 @@ struct GpuResources {
 
 /// What the issuers of one worker's streams share. Any of them may use it.
 struct Equipment {
-    Equipment(const Context& context, GpuResources& gpu, Doorbell& bell, const Mover& copy_kernels, Timestamps& times)
+    Equipment(const Context& context, GpuResources& gpu, Doorbell& bell, const Mover& copy_kernels,
+              Timestamps& times)
         : driver(*context.driver),
           doorbell(bell),
           mover(copy_kernels),

@@ -2,8 +2,8 @@
 
 #include "workers/issue/graphs/graph_step.hpp"
 #include "workers/issue/retirer.hpp"
-#include "workers/issue/stream_trace.hpp"
 #include "workers/issue/steps/steps.hpp"
+#include "workers/issue/stream_trace.hpp"
 
 namespace sluice {
 namespace {
@@ -79,9 +79,10 @@ bool serve(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
         if (trace::is_on() && !track.trace) track.trace = std::make_shared<StreamTrace>(issuer.timeline);
         const bool is_held_up = is_held_for_release(equipment, issuer);
         has_moved = !is_held_up && issue_batch(equipment, issuer, issuing);
-        if (!has_moved && track.trace && trace::is_on()) track.trace->note_stuck(equipment, issuer, is_held_up);
+        if (!has_moved && track.trace && trace::is_on())
+            track.trace->note_stuck(equipment, issuer, is_held_up);
     }
-    has_moved |= retire_batches(equipment, issuer);
+    has_moved |= retire_batches(equipment, issuer, issuing);
     if (track.bars_releases && track.cost == 0 && !track.is_lent &&
         (track.backlog.empty() || equipment.releaser.is_urgent())) {
         track.bars_releases = false;

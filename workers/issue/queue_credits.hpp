@@ -7,13 +7,13 @@
 
 namespace sluice {
 
-/// How many entries a hardware queue takes before a launch blocks: about 1,020, unless CUDA_SCALE_LAUNCH_QUEUES
-/// makes that fewer.
+/// How many entries a hardware queue takes before a launch blocks: about 1,020, unless
+/// CUDA_SCALE_LAUNCH_QUEUES makes that fewer.
 std::uint32_t hardware_queue_entries();
 
-/// Counts what Sluice's own streams have in flight on one GPU, so that an issuer parks a stream before a launch could
-/// block. Streams share 8 hardware queues, and there is no telling which share one, so the whole GPU stays well under
-/// the size of one. Any thread may use it.
+/// Counts what Sluice's own streams have in flight on one GPU, so that an issuer parks a stream before a
+/// launch could block. Streams share 8 hardware queues, and there is no telling which share one, so the whole
+/// GPU stays well under the size of one. Any thread may use it.
 class alignas(cache_line) QueueCredits {
 public:
     /// Whether a stream that has this much in flight may make one more call.
@@ -30,7 +30,8 @@ private:
     /// Several batches ahead, which keeps a stream fed while the worker naps or serves others.
     const std::uint32_t per_stream_ = hardware_queue_entries() * 3 / 32;
     const std::uint32_t per_device_ = hardware_queue_entries() * 14 / 32;
-    /// The rest is for streams with nothing in flight, a call at a time, so that held streams starve no other.
+    /// The rest is for streams with nothing in flight, a call at a time, so that held streams starve no
+    /// other.
     const std::uint32_t with_reserve_ = hardware_queue_entries() * 45 / 64;
 
     std::atomic<std::uint32_t> in_flight_ = 0;

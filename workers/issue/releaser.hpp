@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "workers/driver/context.hpp"
 #include "workers/base/threading/job_thread.hpp"
+#include "workers/driver/context.hpp"
 
 namespace sluice {
 

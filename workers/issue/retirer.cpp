@@ -9,19 +9,25 @@ namespace sluice {
 namespace {
 
 /// Runs ahead of retiring, so that the copier always has the next piece.
-bool notice_signals(Equipment& equipment, const Issuer& issuer) {
+bool notice_signals(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
     Timeline& timeline = issuer.timeline;
     Track& track = issuer.state();
     const std::size_t before = track.signalled;
+    const auto has_ended = [&](const Batch& batch) {
+        if (equipment.has_ended) return true;
+        // Only a word can be read without the driver.
+        if (batch.cost != 0 && batch.signal.word == nullptr && equipment.notices_reset()) return false;
+        const CUresult result = equipment.completion.poll(timeline.stream, batch.signal);
+        equipment.note(result);
+        return result == CUDA_SUCCESS;
+    };
+    // Each question contends for the driver, and the latest batch's answer holds for all.
+    const bool asks_once = issuing == Issuing::by_polling_caller && before < track.batches.size() &&
+                           track.batches.back().signal.event;
+    if (asks_once && (track.is_lent || !has_ended(track.batches.back()))) return false;
     for (; track.signalled < track.batches.size(); ++track.signalled) {
         Batch& batch = track.batches[track.signalled];
-        if (!equipment.has_ended) {
-            // Only a word can be read without the driver.
-            if (batch.cost != 0 && batch.signal.word == nullptr && equipment.notices_reset()) break;
-            const CUresult result = equipment.completion.poll(timeline.stream, batch.signal);
-            equipment.note(result);
-            if (result != CUDA_SUCCESS) break;
-        }
+        if (!asks_once && !has_ended(batch)) break;
         if (track.trace) track.trace->note_finished();
         track.cost -= batch.cost;
         if (batch.cost != 0) equipment.credits.refund(batch.cost);
@@ -40,10 +46,10 @@ bool notice_signals(Equipment& equipment, const Issuer& issuer) {
 
 }  // namespace
 
-bool retire_batches(Equipment& equipment, const Issuer& issuer) {
+bool retire_batches(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
     Timeline& timeline = issuer.timeline;
     Track& track = issuer.state();
-    const bool noticed = notice_signals(equipment, issuer);
+    const bool noticed = notice_signals(equipment, issuer, issuing);
 
     std::optional<std::uint64_t> last;
     bool fed = false;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "workers/issue/device_resources.hpp"
+#include "workers/issue/batch_builder.hpp"
 
 namespace sluice {
 
 /// Hands finished pieces to the copier, releases what finished commands held, and wakes their waiters.
 /// False if nothing had finished.
-bool retire_batches(Equipment& equipment, const Issuer& issuer);
+bool retire_batches(Equipment& equipment, const Issuer& issuer, Issuing issuing);
 
 }  // namespace sluice

@@ -56,8 +56,7 @@ void StreamTrace::note_issued(const Issuer& issuer, std::uint64_t first, std::op
     batches_.resize(track.batches.size() - track.signalled);
     batches_.emplace_back(Slice{event, track.backlog.names(first, track.progress > 0 ? last + 1 : last,
                                                            most_batch_names, {"\0", 1})});
-    if (batches_.size() == 1)
-        begin_slice(*batches_.front(), *begin);
+    if (batches_.size() == 1) begin_slice(*batches_.front(), *begin);
 }
 
 void StreamTrace::note_finished() {
@@ -82,11 +81,12 @@ void StreamTrace::note_stuck(const Equipment& equipment, const Issuer& issuer, b
 
 void StreamTrace::begin_slice(Slice& slice, Time begin) {
     if (trace::is_on(trace::Output::nvtx))
-        slice.range = trace::nvtx::start(timeline_.id, slice.event.kind == Event::Kind::batch ? "runs" : "is parked",
-                                  slice.names);
+        slice.range = trace::nvtx::start(
+            timeline_.id, slice.event.kind == Event::Kind::batch ? "runs" : "is parked", slice.names);
     slice.file = trace::current_file();
     if (std::exchange(named_in_, slice.file) != slice.file)
-        trace::record({.kind = Event::Kind::stream_name, .stream = timeline_.id}, title_of(timeline_), slice.file);
+        trace::record({.kind = Event::Kind::stream_name, .stream = timeline_.id}, title_of(timeline_),
+                      slice.file);
     slice.event.begin = begin;
     trace::record(slice.event, slice.names, slice.file);
 }

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "workers/driver/owned.hpp"
 #include "workers/base/platform/clock.hpp"
+#include "workers/driver/owned.hpp"
 
 namespace sluice {
 

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <vector>
 
+#include "workers/base/platform/pages.hpp"
 #include "workers/base/threading/spin.hpp"
 #include "workers/driver/context.hpp"
-#include "workers/base/platform/pages.hpp"
 
 namespace sluice {
 

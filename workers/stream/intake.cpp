@@ -7,7 +7,8 @@
 namespace sluice {
 
 void Intake::sort() {
-    if (queue_.is_empty()) return;
+    // What another thread has popped must be in its inbox when this returns.
+    if (queue_.is_empty() && !is_sorting_) return;
     const std::lock_guard lock(lock_);
     is_sorting_ = true;
     // Bounded, because producers that are refused can keep the queue from ever running dry.
@@ -21,7 +22,7 @@ void Intake::sort() {
             while (next < count && popped_[next].timeline == &timeline && popped_[next].number != 0) ++next;
             Inbox& inbox = timeline.inbox_;
             if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
-            inbox.entries.insert(inbox.entries.end(), popped_.data() + first, popped_.data() + next);
+            std::copy(popped_.data() + first, popped_.data() + next, std::back_inserter(inbox.entries));
             timeline.count(&CounterSet::queued, next - first);
             inbox.has_entries = true;
             has_news_ = true;

@@ -17,8 +17,8 @@ struct alignas(cache_line) Inbox {
     bool is_listed = false;
 };
 
-/// Sorts the queue's entries into their streams' inboxes. Whoever wants one stream's does it for all, so any thread
-/// may use it, if it is waiting for memory.
+/// Sorts the queue's entries into their streams' inboxes. Whoever wants one stream's does it for all, so any
+/// thread may use it, if it is waiting for memory.
 class alignas(cache_line) Intake {
 public:
     explicit Intake(CommandQueue& queue) : queue_(queue) {}
@@ -29,7 +29,8 @@ public:
 
     // ---- For the worker ----
 
-    /// Whether any entry has been sorted since it last asked. Adds the streams that have thereby come to need it.
+    /// Whether any entry has been sorted since it last asked. Adds the streams that have thereby come to need
+    /// it.
     bool take_news(std::vector<std::shared_ptr<Timeline>>& arrivals);
     /// For a stream with nothing left to do. False if more has come for it.
     bool try_to_unlist(Timeline& timeline);
@@ -38,7 +39,8 @@ public:
 
 private:
     CommandQueue& queue_;
-    /// Set before an entry leaves the queue and cleared after `has_news_` is set, so that it always shows somewhere.
+    /// Set before an entry leaves the queue and cleared after `has_news_` is set, so that it always shows
+    /// somewhere.
     std::atomic<bool> is_sorting_ = false;
     std::atomic<bool> has_news_ = false;
     SpinLock lock_;

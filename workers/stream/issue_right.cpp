@@ -34,10 +34,13 @@ void Issuer::note_refusal(std::uint64_t number, CUresult result) const {
     if (timeline.refusal_ != CUDA_SUCCESS) return;
     timeline.refused_number_ = number;
     timeline.refusal_ = result;
-    if (timeline.options.foreign && timeline.options.foreign->on_refusal) timeline.options.foreign->on_refusal(timeline);
+    if (timeline.options.foreign && timeline.options.foreign->on_refusal)
+        timeline.options.foreign->on_refusal(timeline);
 }
 
-void Issuer::note_clear_skipped(std::uint64_t number) const { timeline.last_clear_.compare_exchange_strong(number, 0); }
+void Issuer::note_clear_skipped(std::uint64_t number) const {
+    timeline.last_clear_.compare_exchange_strong(number, 0);
+}
 void Issuer::note_free_retired() const { --timeline.frees_; }
 void Issuer::publish_retired(std::uint64_t number) const { timeline.publish_retired(number); }
 void Issuer::hold_at(std::uint64_t number) const { timeline.hold_ = number; }

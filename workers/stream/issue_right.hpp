@@ -7,8 +7,8 @@ namespace sluice {
 
 class Timeline;
 
-/// The right to issue one stream's commands, which one thread holds at a time: the worker, or a caller that would
-/// otherwise wait for it. Any thread may use this; what it guards is reached through an Issuer.
+/// The right to issue one stream's commands, which one thread holds at a time: the worker, or a caller that
+/// would otherwise wait for it. Any thread may use this; what it guards is reached through an Issuer.
 class alignas(cache_line) IssueRight {
 public:
     IssueRight(std::uint64_t last, OwnedStream owned) {
@@ -52,7 +52,8 @@ public:
     void note_refusal(std::uint64_t number, CUresult result) const;
     void note_clear_skipped(std::uint64_t number) const;
     void note_free_retired() const;
-    /// Counts the commands from `first` up to the next as a batch, and wakes those that wait for them to be issued.
+    /// Counts the commands from `first` up to the next as a batch, and wakes those that wait for them to be
+    /// issued.
     void publish_batch(std::uint64_t first) const;
     void publish_retired(std::uint64_t number) const;
     /// Keeps completion short of this download, whatever the GPU has written, until its bytes are delivered.

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "workers/stream/queue/numbering.hpp"
 #include "workers/base/status.hpp"
+#include "workers/stream/queue/numbering.hpp"
 
 namespace sluice {
 

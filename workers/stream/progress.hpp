@@ -11,8 +11,8 @@
 
 namespace sluice {
 
-/// How far a stream's numbered commands have got: issued, then completed on the GPU, then retired. Any thread may
-/// read it and wait for it. Only the stream's issuer moves it on.
+/// How far a stream's numbered commands have got: issued, then completed on the GPU, then retired. Any thread
+/// may read it and wait for it. Only the stream's issuer moves it on.
 class Progress {
 public:
     [[nodiscard]] std::uint64_t issued() const { return issued_; }

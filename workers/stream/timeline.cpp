@@ -1,10 +1,10 @@
 #include "workers/stream/timeline.hpp"
 
 #include "workers/base/hooks.hpp"
-#include "workers/base/trace/trace.hpp"
 #include "workers/base/platform/heap.hpp"
-#include "workers/stream/staging/host_copy.hpp"
+#include "workers/base/trace/trace.hpp"
 #include "workers/stream/countdown.hpp"
+#include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice {
 namespace {
@@ -32,7 +32,8 @@ std::uint64_t next_id() {
 
 }  // namespace
 
-Timeline::Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words, OwnedStream owned)
+Timeline::Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words,
+                   OwnedStream owned)
     : Progress(next_id(), hook::value("stream.last_number", 0), words),
       hub_(std::move(shared)),
       numbering_(issued()),

@@ -28,12 +28,12 @@ enum class OnFailure {
     remember,
 };
 
-/// A stream that an application owns, the legacy one included. Nothing is put on it but the commands, so each counts
-/// as complete once it is issued, and the submitter has to know that it fits the hardware queues.
+/// A stream that an application owns, the legacy one included. Nothing is put on it but the commands, so each
+/// counts as complete once it is issued, and the submitter has to know that it fits the hardware queues.
 struct ForeignStream {
     CUstream handle = nullptr;
-    /// Called by the issuer after each batch, with the entries that its commands would have taken one by one, and
-    /// those that they took.
+    /// Called by the issuer after each batch, with the entries that its commands would have taken one by one,
+    /// and those that they took.
     std::function<void(std::uint32_t one_by_one, std::uint32_t taken)> on_issued = {};
     /// Called by the issuer when there is a refusal to take.
     std::function<void(Timeline&)> on_refusal = {};
@@ -63,11 +63,12 @@ std::uint64_t or_undo(Submit submit, Undo undo) {
     return 0;
 }
 
-/// One stream as a sequence of numbered commands, and the ways to submit and cancel them. Any thread may use it. It
-/// must be closed before it is dropped.
+/// One stream as a sequence of numbered commands, and the ways to submit and cancel them. Any thread may use
+/// it. It must be closed before it is dropped.
 class Timeline : public Progress, public std::enable_shared_from_this<Timeline> {
 public:
-    Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words, OwnedStream owned);
+    Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words,
+             OwnedStream owned);
     Timeline(const Timeline&) = delete;
     Timeline& operator=(const Timeline&) = delete;
     ~Timeline();

@@ -26,8 +26,8 @@
  *    the status is not SLUICE_OK.
  *  - A submit's `ticket` may be null. Sizes and offsets are in bytes. Text is UTF-8.
  *  - A timeout is in nanoseconds: 0 only looks, and SLUICE_FOREVER has no limit.
- *  - While the worker is crowded, a thread that waits or borrows with SLUICE_FOREVER may issue its own last
- *    few commands, and so can be held up as any CUDA call can. With a timeout, it never does.
+ *  - A thread that waits or borrows with SLUICE_FOREVER may issue the stream's commands itself, and so can
+ *    be held up as any CUDA call can. With a timeout, it never does.
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
  *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and
@@ -680,7 +680,7 @@ typedef struct sluice_counters {
     uint32_t reserved;
     uint64_t queued;          /* commands that reached the worker */
     uint64_t direct;          /* launches, copies and fills issued one by one */
-    uint64_t by_waiters;      /* those of them that a waiting thread issued for a crowded worker */
+    uint64_t by_waiters;      /* those of them that a waiting thread issued itself */
     uint64_t batched;         /* launches issued as nodes of a chain graph */
     uint64_t patched;         /* those of them whose node had to change */
     uint64_t batched_copies;  /* small copies issued several to a call, or as nodes */

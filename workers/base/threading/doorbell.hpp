@@ -24,7 +24,7 @@ public:
 
     /// For any other news.
     void ring() {
-        rung_ = true;
+        if (!rung_) rung_ = true;
         hook::point("wake.look");
         if (asleep_ != 0) signal();
     }

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "workers/driver/launch_parameters.hpp"
 #include "workers/base/log.hpp"
+#include "workers/driver/launch_parameters.hpp"
 #include "workers/issue/copy_kernels/moves.hpp"
 
 namespace sluice {

@@ -1,8 +1,8 @@
 #include "workers/issue/graphs/graph.hpp"
 
-#include "workers/driver/launch_parameters.hpp"
 #include "workers/base/log.hpp"
 #include "workers/base/trace/trace.hpp"
+#include "workers/driver/launch_parameters.hpp"
 
 namespace sluice {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "ir/plan.hpp"
-#include "workers/driver/owned.hpp"
 #include "workers/base/platform/clock.hpp"
+#include "workers/driver/owned.hpp"
 
 namespace sluice {
 

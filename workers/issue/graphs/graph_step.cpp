@@ -44,7 +44,8 @@ std::size_t look_ahead(const Turn& turn, const ChainCache& cache) {
 /// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
 /// anyway: before one or, for a copy to the host, just after one.
 ir::Run gather(const Turn& turn, ChainCache& cache, std::span<const ir::Launch*> launches) {
-    const std::size_t most = std::min<std::uint64_t>(look_ahead(turn, cache), turn.skip_from - turn.track.next);
+    const std::size_t most =
+        std::min<std::uint64_t>(look_ahead(turn, cache), turn.skip_from - turn.track.next);
     const Mover& mover = turn.equipment.mover;
     std::size_t certain = 0;
     for (std::size_t count = 0; count < most && count - certain <= most_riders_in_a_row; ++count) {
@@ -97,7 +98,8 @@ std::optional<Then> launch_chain(Turn& turn, ChainCache& cache, std::size_t inde
 }  // namespace
 
 std::optional<Then> step_by_chain(Turn& turn) {
-    if (turn.timeline.options.batching == BatchingMode::off || turn.track.backlog.find(turn.track.next + 1) == nullptr)
+    if (turn.timeline.options.batching == BatchingMode::off ||
+        turn.track.backlog.find(turn.track.next + 1) == nullptr)
         return std::nullopt;
     ChainStore& store = turn.equipment.chains;
     if (!turn.track.chains) turn.track.chains = store.new_cache();

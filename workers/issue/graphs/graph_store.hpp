@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "ir/evidence.hpp"
-#include "workers/issue/graphs/graph.hpp"
-#include "workers/issue/releaser.hpp"
 #include "workers/base/threading/doorbell.hpp"
 #include "workers/base/threading/job_thread.hpp"
+#include "workers/issue/graphs/graph.hpp"
+#include "workers/issue/releaser.hpp"
 
 namespace sluice {
 
@@ -46,8 +46,8 @@ public:
 
     std::shared_ptr<ChainCache> new_cache();
 
-    /// Starts to build a chain that performs `run`, if room can be made for it. The cache must be locked. Once the
-    /// chain is in it, `built` is called and the doorbell rings.
+    /// Starts to build a chain that performs `run`, if room can be made for it. The cache must be locked.
+    /// Once the chain is in it, `built` is called and the doorbell rings.
     void build(const std::shared_ptr<ChainCache>& cache, ir::Run run, bool at_any_price,
                std::function<void()> built);
 

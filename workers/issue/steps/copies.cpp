@@ -1,10 +1,10 @@
 // Copies that need no copy-out, uploads and fills.
 #include "ir/copy_run.hpp"
-#include "workers/issue/graphs/graph_step.hpp"
 #include "workers/driver/transfer.hpp"
+#include "workers/issue/graphs/graph_step.hpp"
+#include "workers/issue/steps/steps.hpp"
 #include "workers/stream/staging/feed.hpp"
 #include "workers/stream/staging/host_copy.hpp"
-#include "workers/issue/steps/steps.hpp"
 
 namespace sluice {
 namespace {

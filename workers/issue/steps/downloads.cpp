@@ -1,7 +1,7 @@
 // Copies to pageable memory: the GPU fills a piece of staging, and the copier then delivers it.
 #include "workers/driver/transfer.hpp"
-#include "workers/stream/staging/host_copy.hpp"
 #include "workers/issue/steps/steps.hpp"
+#include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice {
 namespace {

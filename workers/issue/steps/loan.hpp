@@ -2,9 +2,9 @@
 
 #include <atomic>
 
-#include "workers/stream/queue/entry.hpp"
 #include "workers/base/status.hpp"
 #include "workers/base/threading/doorbell.hpp"
+#include "workers/stream/queue/entry.hpp"
 
 namespace sluice {
 

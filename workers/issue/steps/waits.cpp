@@ -28,8 +28,8 @@ Then step(Turn& turn, const ir::Mark& mark) {
     if (!turn.may_call()) return Then::stop;
     if (!turn.claim()) return Then::go_on;
     if (mark.is_timed) {
-        const CUresult result = turn.equipment.timestamps.record(
-            turn.driver, turn.timeline.stream, {turn.timeline.id, turn.track.next});
+        const CUresult result = turn.equipment.timestamps.record(turn.driver, turn.timeline.stream,
+                                                                 {turn.timeline.id, turn.track.next});
         if (result != CUDA_SUCCESS) return turn.finish(result, Then::stop);
         ++turn.batch.cost;
     }

@@ -3,14 +3,14 @@
 #include <memory>
 #include <span>
 
+#include "workers/base/threading/doorbell.hpp"
 #include "workers/stream/queue/entry.hpp"
 #include "workers/stream/queue/numbering.hpp"
-#include "workers/base/threading/doorbell.hpp"
 
 namespace sluice {
 
-/// Carries entries from any thread to whoever issues them. It keeps no order: the issuer restores that from the
-/// numbers.
+/// Carries entries from any thread to whoever issues them. It keeps no order: the issuer restores that from
+/// the numbers.
 ///
 /// It is a moodycamel queue with a fixed set of producer tokens, its lanes, whose memory is set aside at the
 /// start. If the worker is stalled for so long that they all fill, entries go to a list behind a mutex, so

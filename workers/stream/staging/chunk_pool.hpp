@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "workers/stream/queue/entry.hpp"
 #include "workers/base/threading/spin.hpp"
+#include "workers/stream/queue/entry.hpp"
 
 namespace sluice {
 

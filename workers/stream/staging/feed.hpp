@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 
-#include "workers/stream/staging/staging.hpp"
 #include "workers/base/status.hpp"
+#include "workers/stream/staging/staging.hpp"
 
 namespace sluice {
 

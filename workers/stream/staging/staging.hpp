@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workers/driver/context.hpp"
 #include "workers/base/platform/pages.hpp"
+#include "workers/driver/context.hpp"
 #include "workers/stream/staging/chunk_pool.hpp"
 
 namespace sluice {
