@@ -8,18 +8,19 @@ void Evidence::age(std::size_t launches) {
     if (age_ >= lifetime) *this = {};
 }
 
-bool Evidence::add(const Wish& wish) {
-    if (wish.saving <= 0) return false;
+bool Evidence::add(const Candidate& candidate) {
+    if (candidate.saving <= 0) return false;
     std::int64_t* saving = nullptr;
-    if (wish.key < by_length_.size()) {
-        saving = &by_length_[wish.key];
+    if (candidate.key < by_length_.size()) {
+        saving = &by_length_[candidate.key];
     } else {
-        Tally& tally = by_signature_[wish.key % by_signature_.size()];
-        if (tally.key != wish.key) tally = {wish.key, 0};
+        Tally& tally = by_signature_[candidate.key % by_signature_.size()];
+        if (tally.key != candidate.key) tally = {candidate.key, 0};
         saving = &tally.saving;
     }
-    *saving += wish.saving;
-    if (*saving < cost::build_chain + cost::build_node * static_cast<std::int64_t>(wish.length)) return false;
+    *saving += candidate.saving;
+    if (*saving < cost::build_graph + cost::build_node * static_cast<std::int64_t>(candidate.length))
+        return false;
     *this = {};
     return true;
 }

@@ -16,14 +16,15 @@ struct Parameter {
     std::uint32_t size;
 };
 
-/// A loaded function and its argument layout. It must outlive its launches and the chains built from them.
+/// A loaded function and its argument layout. It must outlive its launches and the graphs built from them.
 /// Any thread may read it.
 struct Kernel {
     void* function = nullptr;
     std::uint32_t argument_bytes = 0;
-    /// Turned off, by any thread, once the driver is known not to take the kernel as a chain's node.
-    mutable std::atomic<bool> chainable = true;
-    /// Set, after `chainable` is turned off, when the function's library is going: its launches then fail.
+    /// Turned off, by any thread, once the driver is known not to take the kernel as a graph's node.
+    mutable std::atomic<bool> may_join_graphs = true;
+    /// Set, after `may_join_graphs` is turned off, when the function's library is going: its launches then
+    /// fail.
     mutable std::atomic<bool> is_forgotten = false;
     /// Set for Sluice's own kernel, whose launches stand for copies.
     bool is_copy = false;

@@ -11,7 +11,7 @@ namespace sluice::ir {
 /// What must be patched to turn a node into a launch.
 enum class Change : std::uint8_t { none, arguments, kernel_or_shape };
 
-/// The launch that one node of a chain currently performs.
+/// The launch that one node of a graph currently performs.
 class Node {
 public:
     explicit Node(const Launch& launch) { assign(launch); }

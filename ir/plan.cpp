@@ -6,17 +6,17 @@
 namespace sluice::ir {
 namespace {
 
-/// Larger arguments make a patched chain take many entries of the hardware queue.
-constexpr std::uint32_t max_chained_argument_bytes = 4096;
+/// Larger arguments make a patched graph take many entries of the hardware queue.
+constexpr std::uint32_t max_node_argument_bytes = 4096;
 
 struct Choice {
-    std::optional<std::size_t> chain;
+    std::optional<std::size_t> graph;
     std::int64_t length = 1;
     std::int64_t patching = 0;
     bool reshapes = false;
 
     [[nodiscard]] std::int64_t total() const {
-        return chain ? cost::chain_launch + patching : cost::direct_launch;
+        return graph ? cost::graph_launch + patching : cost::direct_launch;
     }
     [[nodiscard]] bool beats(const Choice& other) const {
         return total() * other.length < other.total() * length;
@@ -27,11 +27,11 @@ bool same_step(const Launch& left, const Launch& right) {
     return left.kernel == right.kernel && left.shape == right.shape;
 }
 
-/// The cheapest way per launch to start the run, among chains whose length is a multiple of `step`.
-Choice cheapest(Run run, std::span<const ChainNodes> chains, std::size_t step) {
+/// The cheapest way per launch to start the run, among graphs whose length is a multiple of `step`.
+Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
     Choice best;
-    for (std::size_t index = 0; index < chains.size(); ++index) {
-        const ChainNodes nodes = chains[index];
+    for (std::size_t index = 0; index < graphs.size(); ++index) {
+        const GraphNodes nodes = graphs[index];
         if (nodes.size() > run.size() || nodes.size() % step != 0) continue;
         Choice choice{index, static_cast<std::int64_t>(nodes.size())};
         for (std::size_t position = 0; position < nodes.size() && choice.beats(best); ++position) {
@@ -43,8 +43,8 @@ Choice cheapest(Run run, std::span<const ChainNodes> chains, std::size_t step) {
             }
         }
         if (choice.beats(best)) best = choice;
-        // Nothing can be much better than a long chain with no kernel or shape to change.
-        if (!best.reshapes && static_cast<std::size_t>(best.length) >= usual_chain_length) break;
+        // Nothing can be much better than a long graph with no kernel or shape to change.
+        if (!best.reshapes && static_cast<std::size_t>(best.length) >= usual_graph_length) break;
     }
     return best;
 }
@@ -67,20 +67,20 @@ std::int64_t projected(const Choice& choice, std::int64_t length) {
     const std::int64_t remainder = length % choice.length;
     return length / choice.length * choice.total() +
            std::min(remainder * cost::direct_launch,
-                    cost::chain_launch + remainder * choice.patching / choice.length);
+                    cost::graph_launch + remainder * choice.patching / choice.length);
 }
 
-/// A wish for a chain whose nodes would cost `patching` each.
-Wish wish_for(std::size_t length, std::uint64_t key, const Choice& instead, std::int64_t patching) {
+/// A candidate for a graph whose nodes would cost `patching` each.
+Candidate candidate_for(std::size_t length, std::uint64_t key, const Choice& instead, std::int64_t patching) {
     const auto nodes = static_cast<std::int64_t>(length);
-    return {length, key, projected(instead, nodes) - cost::chain_launch - nodes * patching};
+    return {length, key, projected(instead, nodes) - cost::graph_launch - nodes * patching};
 }
 
-/// After how few launches a loop is in line with one of the chains of that length; 0 if not within a period.
-std::size_t launches_until_in_line(Run run, std::span<const ChainNodes> chains, std::size_t length,
+/// After how few launches a loop is in line with one of the graphs of that length; 0 if not within a period.
+std::size_t launches_until_in_line(Run run, std::span<const GraphNodes> graphs, std::size_t length,
                                    std::size_t step) {
     for (std::size_t offset = 1; offset < step; ++offset) {
-        for (const ChainNodes nodes : chains) {
+        for (const GraphNodes nodes : graphs) {
             std::size_t fitting = 0;
             while (fitting < nodes.size() &&
                    nodes[fitting].change_to(*run[(offset + fitting) % step]) != Change::kernel_or_shape) {
@@ -94,14 +94,14 @@ std::size_t launches_until_in_line(Run run, std::span<const ChainNodes> chains, 
 
 /// Long runs end anywhere, so their ends share a few lengths. A short run is usually a whole burst.
 std::size_t shared_length(std::size_t length) {
-    return length > usual_chain_length / 2 ? std::bit_floor(length) : length;
+    return length > usual_graph_length / 2 ? std::bit_floor(length) : length;
 }
 
 }  // namespace
 
-bool is_chainable(const Launch& launch) {
-    return launch.shape.mode == 0 && launch.kernel->chainable &&
-           launch.kernel->argument_bytes <= max_chained_argument_bytes;
+bool fits_a_graph(const Launch& launch) {
+    return launch.shape.mode == 0 && launch.kernel->may_join_graphs &&
+           launch.kernel->argument_bytes <= max_node_argument_bytes;
 }
 
 std::size_t period(Run run) {
@@ -117,57 +117,58 @@ std::size_t period(Run run) {
     return run.size() - border[run.size() - 1];
 }
 
-Plan plan(Run run, std::span<const ChainNodes> chains) {
+Plan plan(Run run, std::span<const GraphNodes> graphs) {
     if (run.size() < 2) return {};
-    const std::size_t longest = std::min(run.size(), usual_chain_length);
-    Choice choice = cheapest(run, chains, 1);
-    if (choice.chain && !choice.reshapes && static_cast<std::size_t>(choice.length) >= longest) {
-        return {choice.chain, {}, true};
+    const std::size_t longest = std::min(run.size(), usual_graph_length);
+    Choice choice = cheapest(run, graphs, 1);
+    if (choice.graph && !choice.reshapes && static_cast<std::size_t>(choice.length) >= longest) {
+        return {choice.graph, {}, true};
     }
 
     const std::size_t step = period(run);
     const bool loops = step > 1 && 2 * step <= run.size();
     const std::size_t whole_periods = std::max(step, longest - longest % step);
-    const bool floods = step == 1 && run.size() >= 2 * usual_chain_length;
+    const bool floods = step == 1 && run.size() >= 2 * usual_graph_length;
     if (loops || floods) {
-        // A chain of whole periods still lines up the next time, so it is worth patching into line once.
-        if (const Choice whole = cheapest(run, chains, floods ? usual_chain_length : step); whole.chain) {
+        // A graph of whole periods still lines up the next time, so it is worth patching into line once.
+        if (const Choice whole = cheapest(run, graphs, floods ? usual_graph_length : step); whole.graph) {
             choice = whole;
             const auto length = static_cast<std::size_t>(whole.length);
             // A node that has been given another kernel runs 0.17 microseconds slower for good, so a loop
-            // goes direct until it is in line. If it often starts here, it gets a chain that does too.
-            if (loops && whole.reshapes && launches_until_in_line(run, chains, length, step) > 0)
-                return {std::nullopt, {Wish{length, signature(run.first(length)), cost::direct_launch}}};
-            if (length >= whole_periods) return {whole.chain, {}};
+            // goes direct until it is in line. If it often starts here, it gets a graph that does too.
+            if (loops && whole.reshapes && launches_until_in_line(run, graphs, length, step) > 0)
+                return {std::nullopt, {Candidate{length, signature(run.first(length)), cost::direct_launch}}};
+            if (length >= whole_periods) return {whole.graph, {}};
         }
     }
 
     const std::int64_t matched =
-        choice.chain && !choice.reshapes ? choice.patching / choice.length : cost::patch_arguments;
+        choice.graph && !choice.reshapes ? choice.patching / choice.length : cost::patch_arguments;
     if (loops || step == 1) {
         const std::size_t length = loops ? whole_periods : shared_length(longest);
-        if (static_cast<std::size_t>(choice.length) == length && !choice.reshapes) return {choice.chain, {}};
-        return {choice.chain, {wish_for(length, length, choice, matched)}};
+        if (static_cast<std::size_t>(choice.length) == length && !choice.reshapes) return {choice.graph, {}};
+        return {choice.graph, {candidate_for(length, length, choice, matched)}};
     }
-    return {choice.chain,
-            {wish_for(shared_length(longest), shared_length(longest), choice, cost::patch_kernel_or_shape),
-             wish_for(longest, signature(run.first(longest)), choice, matched)}};
+    return {
+        choice.graph,
+        {candidate_for(shared_length(longest), shared_length(longest), choice, cost::patch_kernel_or_shape),
+         candidate_for(longest, signature(run.first(longest)), choice, matched)}};
 }
 
-Wish wish_for_longer(const Plan& plan, Run run, std::span<const ChainNodes> chains) {
-    if (!plan.chain) return {};
-    const std::size_t length = 2 * chains[*plan.chain].size();
-    if (length > std::min(run.size(), max_chain_length)) return {};
+Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes> graphs) {
+    if (!plan.graph) return {};
+    const std::size_t length = 2 * graphs[*plan.graph].size();
+    if (length > std::min(run.size(), max_graph_length)) return {};
     // The GPU saves a launch too.
-    return {length, length, 2 * cost::chain_launch};
+    return {length, length, 2 * cost::graph_launch};
 }
 
-Plan plan_forced(Run run, std::span<const ChainNodes> chains) {
-    const std::size_t wanted = std::min(run.size(), max_chain_length);
-    for (std::size_t index = 0; index < chains.size(); ++index) {
-        if (chains[index].size() == wanted) return {index, {}};
+Plan plan_forced(Run run, std::span<const GraphNodes> graphs) {
+    const std::size_t wanted = std::min(run.size(), max_graph_length);
+    for (std::size_t index = 0; index < graphs.size(); ++index) {
+        if (graphs[index].size() == wanted) return {index, {}};
     }
-    return {std::nullopt, {Wish{wanted, wanted, INT32_MAX}}};
+    return {std::nullopt, {Candidate{wanted, wanted, INT32_MAX}}};
 }
 
 }  // namespace sluice::ir

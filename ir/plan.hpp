@@ -1,4 +1,4 @@
-// Batch planning: which chain, if any, issues the next launches most cheaply. Pure functions.
+// Batch planning: which graph, if any, issues the next launches most cheaply. Pure functions.
 #pragma once
 
 #include <array>
@@ -11,54 +11,54 @@
 
 namespace sluice::ir {
 
-/// Consecutive launches of one stream, all chainable.
+/// Consecutive launches of one stream, all may_join_graphs.
 using Run = std::span<const Launch* const>;
-using ChainNodes = std::span<const Node>;
+using GraphNodes = std::span<const Node>;
 
-/// Longer chains are only 1% faster, and each node holds 8 KB of the driver's memory.
-inline constexpr std::size_t usual_chain_length = 64;
+/// Longer graphs are only 1% faster, and each node holds 8 KB of the driver's memory.
+inline constexpr std::size_t usual_graph_length = 64;
 /// For a loop whose one period is longer than that, and for a flood that has the worker to itself.
-inline constexpr std::size_t max_chain_length = 128;
-/// Enough to see two periods of any loop that fits a chain.
-inline constexpr std::size_t max_run_length = 2 * max_chain_length;
+inline constexpr std::size_t max_graph_length = 128;
+/// Enough to see two periods of any loop that fits a graph.
+inline constexpr std::size_t max_run_length = 2 * max_graph_length;
 
 /// Nanoseconds, measured on H100 and H200 cards. Only their proportions matter.
 namespace cost {
 inline constexpr std::int64_t direct_launch = 3600;
-inline constexpr std::int64_t chain_launch = 4500;
+inline constexpr std::int64_t graph_launch = 4500;
 inline constexpr std::int64_t patch_arguments = 400;
 inline constexpr std::int64_t patch_kernel_or_shape = 2000;
-inline constexpr std::int64_t build_chain = 50000;
+inline constexpr std::int64_t build_graph = 50000;
 inline constexpr std::int64_t build_node = 7000;
 }  // namespace cost
 
-/// A chain that does not exist, and the time that it would have saved on this run.
-struct Wish {
+/// A graph that does not exist, and the time that it would have saved on this run.
+struct Candidate {
     std::size_t length = 0;
     std::uint64_t key = 0;
     std::int64_t saving = 0;
 };
 
 struct Plan {
-    /// Index of the chain to patch and launch. Without one, the first launch goes direct.
-    std::optional<std::size_t> chain;
-    /// For a chain of the right length, and for one that also has the run's kernels and shapes.
-    std::array<Wish, 2> wishes;
-    /// Whether the chain is as long as is wanted, and already has its kernels and shapes.
+    /// Index of the graph to patch and launch. Without one, the first launch goes direct.
+    std::optional<std::size_t> graph;
+    /// For a graph of the right length, and for one that also has the run's kernels and shapes.
+    std::array<Candidate, 2> candidates;
+    /// Whether the graph is as long as is wanted, and already has its kernels and shapes.
     bool is_ideal = false;
 };
 
-bool is_chainable(const Launch& launch);
+bool fits_a_graph(const Launch& launch);
 
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
 
-Plan plan(Run run, std::span<const ChainNodes> chains);
+Plan plan(Run run, std::span<const GraphNodes> graphs);
 
-/// For a stream that can afford the nodes: a chain twice as long as the planned one, if that fits.
-Wish wish_for_longer(const Plan& plan, Run run, std::span<const ChainNodes> chains);
+/// For a stream that can afford the nodes: a graph twice as long as the planned one, if that fits.
+Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes> graphs);
 
-/// Chooses a chain as long as the run allows, whatever it costs, or else wishes for one beyond any price.
-Plan plan_forced(Run run, std::span<const ChainNodes> chains);
+/// Chooses a graph as long as the run allows, whatever it costs, or else candidates for one beyond any price.
+Plan plan_forced(Run run, std::span<const GraphNodes> graphs);
 
 }  // namespace sluice::ir

@@ -28,11 +28,11 @@ mutants() {
     cp -R CMakeLists.txt CMakePresets.json CHANGELOG.md README.md api cmake docs emulator examples ir runtime tests workers "$mutant_tree"
     (cd "$mutant_tree" && configure hooked build -DSLUICE_WERROR=OFF)
 
-    mutant argument_capture runtime/launch.cpp \
+    mutant argument_capture runtime/submit/launch.cpp \
         'draft.attachment = piece.chunk;' \
         'if (piece) piece.chunk->release();' \
         sluice-tests host.batching_off
-    mutant early_reuse runtime/memory.cpp \
+    mutant early_reuse runtime/memory/memory.cpp \
         'client->after_submitted_work(ir::Free::What::memory, [held = std::move(buffer)] {});' \
         'buffer.reset();' \
         sluice-tests host.batching_off
@@ -49,7 +49,7 @@ mutants() {
         'is_held || is_held.exchange(true);' \
         'is_held.exchange(true) && false;' \
         sluice-tests host.batching_off
-    mutant shim_drain api/shim/room.cpp \
+    mutant shim_drain api/shim/credits.cpp \
         'is_flushed &= stream->flush(deadline);' \
         ';' \
         hooked-shim host.drain_orderings

@@ -3,7 +3,7 @@ sluice_layer(workers
     SOURCES
         base/log.cpp
         base/threading/job_thread.cpp
-        base/threading/porter.cpp
+        base/threading/copy_thread.cpp
         base/threading/thread_pool.cpp
         base/trace/event.cpp
         base/trace/json.cpp
@@ -43,7 +43,7 @@ sluice_layer(workers
         stream/groups.cpp
         stream/intake.cpp
         stream/issue_right.cpp
-        stream/ledger.cpp
+        stream/failure_log.cpp
         stream/progress.cpp
         stream/queue/command_queue.cpp
         stream/staging/chunk_pool.cpp

@@ -1,8 +1,8 @@
 // The calls that submit a command.
 #include "operands.hpp"
-#include "runtime/copies.hpp"
-#include "runtime/launch_many.hpp"
-#include "runtime/results.hpp"
+#include "runtime/memory/copies.hpp"
+#include "runtime/memory/results.hpp"
+#include "runtime/submit/launch_many.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/lifecycle.hpp"
-#include "runtime/tickets.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/submit/tickets.hpp"
 #include "workers/base/platform/process.hpp"
 #include "workers/base/platform/thread.hpp"
 

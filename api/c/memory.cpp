@@ -1,8 +1,8 @@
 // Buffers and results.
-#include "runtime/memory.hpp"
+#include "runtime/memory/memory.hpp"
 
 #include "guard.hpp"
-#include "runtime/results.hpp"
+#include "runtime/memory/results.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
@@ -51,7 +51,7 @@ sluice_status sluice_unregister(sluice_buffer buffer, int64_t timeout, sluice_er
 
 sluice_status sluice_buffer_describe(sluice_buffer buffer, sluice_buffer_info* info, sluice_error* error) {
     return guard_info(info, error, [&](sluice_buffer_info& filled) {
-        const runtime::Section section;
+        const runtime::ReadSection section;
         SLUICE_LET(found, section.find<runtime::Buffer>(buffer));
         filled.device = found->device;
         filled.size = found->size;

@@ -1,6 +1,6 @@
 // Modules and kernels.
 #include "guard.hpp"
-#include "runtime/module.hpp"
+#include "runtime/objects/module.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

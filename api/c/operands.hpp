@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guard.hpp"
-#include "runtime/group.hpp"
+#include "runtime/groups/group.hpp"
 
 namespace sluice::api {
 

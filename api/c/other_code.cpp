@@ -1,9 +1,9 @@
 // Events, queued functions, borrowing, scopes, and what other code unloads or resets.
 #include "guard.hpp"
-#include "runtime/events.hpp"
-#include "runtime/forgetting.hpp"
-#include "runtime/loans.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/interop/events.hpp"
+#include "runtime/interop/loans.hpp"
+#include "runtime/interop/scopes.hpp"
+#include "runtime/objects/forgetting.hpp"
 #include "shim_hooks.hpp"
 
 using namespace sluice;

@@ -1,6 +1,6 @@
 // Settings, the driver, devices and clients.
 #include "guard.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/memory/memory.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

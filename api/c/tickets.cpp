@@ -1,7 +1,7 @@
 // The ways to learn that a command has ended.
 #include "guard.hpp"
-#include "runtime/callbacks.hpp"
-#include "runtime/notifier.hpp"
+#include "runtime/submit/callbacks.hpp"
+#include "runtime/submit/notifier.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

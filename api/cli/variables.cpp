@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "runtime/setting_names.hpp"
+#include "runtime/process/setting_names.hpp"
 
 namespace sluice::cli {
 

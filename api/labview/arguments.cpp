@@ -50,7 +50,7 @@ Expected<std::vector<sluice_argument>> read_arguments(const std::uint64_t* array
             arguments[index] = {&array[1], array[0] - value_tag, 0, 0};
         } else if (array[0] == buffer_tag) {
             if (array[1] == 0 || array[1] >= SLUICE_PARAMETER(0))
-                return prefixed(runtime::Section::explain(array[1], runtime::Kind::buffer), "argument ",
+                return prefixed(runtime::ReadSection::explain(array[1], runtime::Kind::buffer), "argument ",
                                 index, ": ");
             arguments[index] = {nullptr, 0, array[1], array[2]};
         } else if (array[0] != parameter_tag) {

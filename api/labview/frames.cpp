@@ -18,7 +18,7 @@ struct Needs {
 };
 
 struct Frame : runtime::Object {
-    static constexpr runtime::Kind kind = runtime::Kind::frame;
+    static inline const runtime::Kind& kind = frame_kind;
     Frame(std::shared_ptr<runtime::Client> owner, Handle steps) : Object(std::move(owner)), group(steps) {}
 
     const Handle group;

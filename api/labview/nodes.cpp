@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/client.hpp"
+#include "runtime/objects/client.hpp"
 
 namespace sluice::labview {
 namespace {
@@ -94,7 +94,7 @@ Expected<Handle> open_session(const std::uint64_t* instance, const char* name) {
     SLUICE_TRY(call(sluice_client_open, &options, &session));
 
     const std::lock_guard lock(registry().mutex);
-    const runtime::Section section;
+    const runtime::ReadSection section;
     std::erase_if(registry().sessions, [&](const auto& entry) {
         return section.try_find<runtime::Client>(entry.second) == nullptr;
     });

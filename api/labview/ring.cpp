@@ -1,7 +1,7 @@
 #include "ring.hpp"
 
 #include "nodes.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/memory/memory.hpp"
 
 namespace sluice::labview {
 

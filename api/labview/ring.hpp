@@ -4,15 +4,18 @@
 #include <mutex>
 
 #include "calls.hpp"
-#include "runtime/buffer.hpp"
+#include "runtime/objects/buffer.hpp"
 
 namespace sluice::labview {
+
+inline const runtime::Kind ring_kind = runtime::add_kind("ring");
+inline const runtime::Kind frame_kind = runtime::add_kind("frame");
 
 /// Slots of pinned memory that frames' results are copied to. Nothing runs on its behalf: whoever calls it
 /// looks which copies have ended. Any thread may use it.
 class Ring : public runtime::Object {
 public:
-    static constexpr runtime::Kind kind = runtime::Kind::ring;
+    static inline const runtime::Kind& kind = ring_kind;
 
     /// Submits a copy to the slot, and gives the command's number.
     using Submit = std::function<Expected<std::uint64_t>(const sluice_argument& slot)>;

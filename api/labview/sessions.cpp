@@ -30,15 +30,15 @@ void post_ending(void* user, sluice_status outcome, const char* message) {
 
 Status close_any(Handle handle) {
     using runtime::Kind;
-    const auto is = [&](Kind kind) { return runtime::Section::is_stale(handle, kind); };
+    const auto is = [&](Kind kind) { return runtime::ReadSection::is_stale(handle, kind); };
     if (is(Kind::client)) return close_session(handle);
     if (is(Kind::stream)) return call(sluice_stream_close, handle);
     if (is(Kind::buffer)) return call(sluice_free, handle);
     if (is(Kind::module)) return call(sluice_module_unload, handle);
     if (is(Kind::result)) return call(sluice_result_discard, handle);
     if (is(Kind::fft)) return call(sluice_fft_close, handle);
-    if (is(Kind::ring)) return close_ring(handle);
-    if (is(Kind::frame)) return close_frame(handle);
+    if (is(ring_kind)) return close_ring(handle);
+    if (is(frame_kind)) return close_frame(handle);
     return failure(Code::invalid_handle, Hex{handle}, " is no handle that can be closed");
 }
 

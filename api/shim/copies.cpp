@@ -60,7 +60,7 @@ Answer queue_copy(Call& call, std::optional<ir::Direction> named) {
     }
     copy.direction = *direction;
     const bool is_queued =
-        route.try_to_queue([&](const Section& /*section*/, Timeline& timeline, Draft& draft) {
+        route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
             draft.command = copy;
             if (from != Memory::pageable) return true;
             const Piece piece = timeline.arguments.take(copy.size);
@@ -81,7 +81,7 @@ Answer queue_fill(Call& call) {
     const bool is_queued =
         route.pays() && fill.count <= SIZE_MAX / fill.width && fill.destination % fill.width == 0 &&
         classify(fill.destination, fill.count * fill.width) == Memory::device &&
-        route.try_to_queue([&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+        route.try_to_queue([&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
             draft.command = fill;
             return true;
         });

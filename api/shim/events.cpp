@@ -71,7 +71,7 @@ Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, u
     if (is_capturing()) forget(event);
 
     const ir::Event use{event, is_record};
-    const auto make = [&](const Section& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+    const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
         draft.command = use;
         return true;
     };

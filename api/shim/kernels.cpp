@@ -5,15 +5,15 @@
 #include <unordered_map>
 
 #include "report.hpp"
-#include "runtime/graph_hazards.hpp"
-#include "runtime/read_map.hpp"
+#include "runtime/images/graph_hazards.hpp"
+#include "runtime/objects/read_map.hpp"
 #include "treatments.hpp"
 #include "workers/stream/countdown.hpp"
 
 namespace sluice::shim {
 namespace {
 
-/// Replaced kernels are kept while chains may name them, and cleared out when there are this many.
+/// Replaced kernels are kept while graphs may name them, and cleared out when there are this many.
 constexpr std::size_t most_replaced = 4096;
 
 using Functions = runtime::ReadMap<Function>;
@@ -89,9 +89,10 @@ std::shared_ptr<Function> describe_function(const Context& context, CUfunction h
     if (kernel.ok() && (*kernel)->fixed_cluster[0] == 0 &&
         (*kernel)->layout.name.find("nccl") == std::string::npos) {
         function->kernel = *kernel;
-        function->kernel->layout.chainable = false;
+        function->kernel->layout.may_join_graphs = false;
         runtime::when_examined([held = function->kernel] {
-            held->layout.chainable = !has_unread_code && !runtime::is_kept_out_of_graphs(held->layout.name);
+            held->layout.may_join_graphs =
+                !has_unread_code && !runtime::is_kept_out_of_graphs(held->layout.name);
         });
     }
     return function;
@@ -151,7 +152,7 @@ std::string name_of(void* handle) {
     return is_known ? name : "";
 }
 
-const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
+const ir::Kernel* find_launchable(const ReadSection& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape) {
     const Function* found = known_functions().functions.find(section, {function, context});
     if (found == nullptr || !found->kernel || !has_accepted(*found, shape)) return nullptr;
@@ -204,7 +205,7 @@ void forget_kernels() {
     }
     after_submitted_work(timelines, ir::Free::What::module, [doomed] {});
     for (const auto& timeline : timelines) flush(*timeline);
-    for (const auto& worker : workers) worker->wait_for_chains();
+    for (const auto& worker : workers) worker->wait_for_graphs();
 }
 
 Answer set_function_attribute(Call& call) {

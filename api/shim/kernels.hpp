@@ -1,7 +1,7 @@
 // The functions that the application has launched, and the shapes that the driver has accepted for them.
 #pragma once
 
-#include "runtime/kernel.hpp"
+#include "runtime/objects/kernel.hpp"
 #include "streams.hpp"
 
 namespace sluice::shim {
@@ -18,7 +18,7 @@ struct Function {
 std::string name_of(void* handle);
 
 /// The kernel, if the driver is certain to accept this launch of it.
-const ir::Kernel* find_launchable(const Section& section, CUcontext context, CUfunction function,
+const ir::Kernel* find_launchable(const ReadSection& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape);
 
 /// Set if a module could not be read. Kernels that are new from then on stay out of

@@ -104,20 +104,22 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
     const ir::Shape shape{request.grid[0], request.grid[1], request.grid[2], request.shared_bytes,
                           block(0),        block(1),        block(2),        request.mode};
     Route route(call, request.stream, true);
-    const bool is_queued = route.try_to_queue([&](const Section& section, Timeline& timeline, Draft& draft) {
-        const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
-        if (kernel == nullptr) return false;
-        const Piece piece = timeline.prepare_launch(*std::get_if<ir::Launch>(&draft.command), *kernel, shape);
-        const bool is_captured = piece.data != nullptr && capture(request, *kernel, piece.data);
-        if (piece && !is_captured) piece.chunk->release();
-        draft.attachment = piece.chunk;
-        return is_captured;
-    });
+    const bool is_queued =
+        route.try_to_queue([&](const ReadSection& section, Timeline& timeline, Draft& draft) {
+            const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
+            if (kernel == nullptr) return false;
+            const Piece piece =
+                timeline.prepare_launch(*std::get_if<ir::Launch>(&draft.command), *kernel, shape);
+            const bool is_captured = piece.data != nullptr && capture(request, *kernel, piece.data);
+            if (piece && !is_captured) piece.chunk->release();
+            draft.attachment = piece.chunk;
+            return is_captured;
+        });
     if (is_queued) [[likely]]
         return CUDA_SUCCESS;
     const auto known_entries = [&]() -> std::optional<std::uint32_t> {
         if (route.stream == nullptr || route.stream->gpu->worker == nullptr) return std::nullopt;
-        const Section section;
+        const ReadSection section;
         const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
         return kernel != nullptr ? std::optional(launch_entries(kernel->argument_bytes)) : std::nullopt;
     }();

@@ -5,8 +5,8 @@
 #include "kernels.hpp"
 #include "late_failures.hpp"
 #include "routing.hpp"
-#include "runtime/lifecycle.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/waiting.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -40,7 +40,8 @@ CUresult synchronize_whole(Call& call, CUcontext named) {
     go_direct(call);
     CUcontext context = named != nullptr ? named : real_driver().current();
     const std::shared_ptr<Gpu> gpu = find_gpu(context);
-    const CUresult result = gpu ? gpu->room.observe(nullptr, [&] { return call.forward(); }) : call.forward();
+    const CUresult result =
+        gpu ? gpu->credits.observe(nullptr, [&] { return call.forward(); }) : call.forward();
     return result == CUDA_SUCCESS ? take_late_failure(context, nullptr) : result;
 }
 
@@ -57,7 +58,7 @@ Answer synchronize_stream(Call& call) {
     route.flush();
     if (route.stream == nullptr) return std::nullopt;
     Gpu& gpu = *route.stream->gpu;
-    const CUresult result = gpu.room.observe(route.stream, [&] { return call.forward(); });
+    const CUresult result = gpu.credits.observe(route.stream, [&] { return call.forward(); });
     return result == CUDA_SUCCESS ? take_late_failure(gpu.context, route.handle) : result;
 }
 
@@ -80,7 +81,7 @@ Answer destroy_stream(Call& call) {
     return result;
 }
 
-/// A chain's nodes would not get the stream's attributes.
+/// A graph's nodes would not get the stream's attributes.
 Answer set_stream_attribute(Call& call) {
     go_direct(call);
     exclude_stream(call.stream(call.argument<CUstream>(0)));
@@ -90,8 +91,8 @@ Answer set_stream_attribute(Call& call) {
 Answer begin_capture(Call& call) {
     CUstream stream = call.stream(call.argument<CUstream>(0));
     const bool was_capturing = !note_capture(stream, true);
-    Section::wait_out();
-    Room::await_questions();
+    ReadSection::synchronize();
+    Credits::await_questions();
     go_direct(call);
     // A way to begin that is newer than Sluice may have more arguments than any today.
     const CUresult result = call.forward<12>();

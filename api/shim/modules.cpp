@@ -1,7 +1,7 @@
 // Reads the code that the application loads, to learn which kernels must stay out of graphs.
 #include "kernels.hpp"
-#include "runtime/graph_hazards.hpp"
-#include "runtime/image.hpp"
+#include "runtime/images/graph_hazards.hpp"
+#include "runtime/images/image.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {

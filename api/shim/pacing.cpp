@@ -1,6 +1,6 @@
 #include "pacing.hpp"
 
-#include "runtime/settings.hpp"
+#include "runtime/process/settings.hpp"
 #include "startup.hpp"
 
 namespace sluice::shim {

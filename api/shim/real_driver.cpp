@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/settings.hpp"
+#include "runtime/process/settings.hpp"
 #include "workers/base/log.hpp"
 
 namespace sluice::shim {

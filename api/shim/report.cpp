@@ -1,7 +1,7 @@
 #include "report.hpp"
 
-#include "runtime/lifecycle.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/settings.hpp"
 #include "workers/base/log.hpp"
 #include "workers/base/platform/process.hpp"
 

@@ -32,35 +32,35 @@ constexpr std::uint32_t entries_of_small_call = 4;
         run_.end();
     }
     if (stream == nullptr) return;
-    Room& room = stream->gpu->room;
-    room.flush_before(*stream);
+    Credits& credits = stream->gpu->credits;
+    credits.flush_before(*stream);
     if (!pays_) return;
     if (stream->timeline == nullptr) prepare_to_queue(*stream, run_.take_long_calls());
     pays_ = stream->timeline != nullptr;
-    if (pays_) room.refresh(*stream);
+    if (pays_) credits.refresh(*stream);
 }
 
 bool Route::wait_for_room() {
-    Room& room = stream->gpu->room;
-    if (!is_observed()) return room.wait_for_room(*stream);
-    const trace::Span span("make room in the queue");
+    Credits& credits = stream->gpu->credits;
+    if (!is_observed()) return credits.wait_for_room(*stream);
+    const trace::Span span("make credits in the queue");
     const Time start = Clock::now();
-    const bool has_room = room.wait_for_room(*stream);
+    const bool has_room = credits.wait_for_room(*stream);
     room_waits.add(start);
     return has_room;
 }
 
 [[gnu::hot]] void Route::flush() const {
     flush_and_count(call_.site, [this] {
-        if (stream != nullptr && stream->gpu->room.has_queued()) stream->flush();
+        if (stream != nullptr && stream->gpu->credits.has_queued()) stream->flush();
     });
 }
 
 [[gnu::hot]] CUresult Route::forward(std::uint32_t entries) const {
     flush();
-    if (stream != nullptr) stream->gpu->room.begin_direct(entries);
+    if (stream != nullptr) stream->gpu->credits.begin_direct(entries);
     const CUresult result = call_.forward<most_arguments>();
-    if (stream != nullptr) stream->gpu->room.end_direct(stream, entries);
+    if (stream != nullptr) stream->gpu->credits.end_direct(stream, entries);
     if (result != CUDA_SUCCESS && is_fatal(result)) run_.end();
     return result;
 }
@@ -90,9 +90,9 @@ Answer on_unknown_stream(Call& call) {
     go_direct(call);
     const std::shared_ptr<Stream> legacy = hold_stream(real_driver().current(), CU_STREAM_LEGACY);
     if (!legacy) return std::nullopt;
-    legacy->gpu->room.begin_direct(all_entries);
+    legacy->gpu->credits.begin_direct(all_entries);
     const CUresult result = call.forward<most_arguments>();
-    legacy->gpu->room.end_direct(nullptr, all_entries);
+    legacy->gpu->credits.end_direct(nullptr, all_entries);
     return result;
 }
 

@@ -50,7 +50,7 @@ private:
 
     template <class Make, class Submit>
     Attempt attempt_once(Make& make, Submit& submit) {
-        const Section section;
+        const ReadSection section;
         Timeline* const timeline = stream->timeline;
         if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr || is_capturing() ||
             timeline->has_ended() || !run_.finds_worker(timeline->hub().doorbell)) {
@@ -59,15 +59,15 @@ private:
         hook::point("shim.open");
         Draft draft{ir::Command(std::in_place_type<ir::Launch>)};
         if (!make(section, *timeline, draft)) return Attempt::direct;
-        Room& room = stream->gpu->room;
+        Credits& credits = stream->gpu->credits;
         const std::uint32_t entries = queue_entries(draft.command);
-        const bool has_room = room.try_reserve(*stream, *timeline, entries);
+        const bool has_room = credits.try_reserve(*stream, *timeline, entries);
         if (has_room && submit(*timeline, draft) != 0) [[likely]] {
-            room.note_queued(*stream);
+            credits.note_queued(*stream);
             run_.note_queued();
             return Attempt::queued;
         }
-        if (has_room) room.cancel(*stream, entries);
+        if (has_room) credits.cancel(*stream, entries);
         if (draft.attachment != nullptr) draft.attachment->release();
         return has_room ? Attempt::direct : Attempt::no_room;
     }

@@ -4,8 +4,8 @@
 
 #include "pacing.hpp"
 #include "report.hpp"
-#include "runtime/lifecycle.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/settings.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -105,7 +105,7 @@ void stop_using_worker(Gpu& gpu) {
     const std::lock_guard lock(starts().mutex);
     if (starts().latest.joinable()) starts().latest.join();
     gpu.worker = nullptr;
-    Section::wait_out();
+    ReadSection::synchronize();
     gpu.worker_owner = nullptr;
     gpu.wanted = 0;
 }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "runtime/settings.hpp"
+#include "runtime/process/settings.hpp"
 #include "workers/base/trace/trace.hpp"
 
 namespace sluice::shim {

@@ -4,10 +4,10 @@
 
 #include "late_failures.hpp"
 #include "pacing.hpp"
-#include "runtime/lifecycle.hpp"
-#include "runtime/published.hpp"
-#include "runtime/read_map.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/objects/published.hpp"
+#include "runtime/objects/read_map.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/settings.hpp"
 #include "startup.hpp"
 #include "workers/base/platform/process.hpp"
 
@@ -40,7 +40,7 @@ Streams::Key key_of(CUcontext context, CUstream handle) {
 }
 
 Gpus all_gpus() {
-    const Section section;
+    const ReadSection section;
     return known().gpus.read(section);
 }
 
@@ -63,13 +63,13 @@ void close_timeline(Stream& stream) {
     if (!stream.timeline_owner) return;
     stream.flush();
     stream.timeline = nullptr;
-    Section::wait_out();
+    ReadSection::synchronize();
     std::exchange(stream.timeline_owner, nullptr)->close();
 }
 
 void exclude(Stream& stream) {
     stream.may_queue = false;
-    Section::wait_out();
+    ReadSection::synchronize();
     close_timeline(stream);
 }
 
@@ -84,9 +84,9 @@ void erase_stream(CUstream handle, bool is_alive) {
     const std::shared_ptr<Stream> stream = known().streams.hold({handle, nullptr});
     if (!stream) return;
     exclude(*stream);
-    if (!stream->gpu->is_counted) stream->gpu->room.presume_full(*stream);
+    if (!stream->gpu->is_counted) stream->gpu->credits.presume_full(*stream);
     if (!is_alive) stream->is_known = false;
-    stream->gpu->room.write_off(*stream);
+    stream->gpu->credits.write_off(*stream);
     stream->is_gone = true;
     known().streams.erase({handle, nullptr});
 }
@@ -95,18 +95,18 @@ void begin_counting(Gpu& gpu) {
     has_had_worker = true;
     if (std::exchange(gpu.is_counted, true)) return;
     for (const auto& stream : known().streams.values()) {
-        if (stream->gpu.get() == &gpu) gpu.room.presume_full(*stream);
+        if (stream->gpu.get() == &gpu) gpu.credits.presume_full(*stream);
     }
 }
 
 void open_timeline(Stream& stream, Worker& worker) {
     begin_counting(*stream.gpu);
     TimelineOptions options = runtime::settings()->timeline;
-    // The room is what limits the shim.
+    // Credits are what limit the shim.
     options.capacity = runtime::most_capacity;
     options.on_failure = OnFailure::remember;
     const auto on_issued = [weak = stream.weak_from_this()](std::uint32_t reserved, std::uint32_t taken) {
-        if (const auto alive = weak.lock()) alive->gpu->room.note_issued(*alive, reserved, taken);
+        if (const auto alive = weak.lock()) alive->gpu->credits.note_issued(*alive, reserved, taken);
     };
     options.foreign = ForeignStream{stream.handle, on_issued, keep_late_failure};
     auto opened = worker.open(options);
@@ -121,7 +121,7 @@ void open_timeline(Stream& stream, Worker& worker) {
 
 std::shared_ptr<Timeline> Stream::held_timeline() const {
     if (timeline == nullptr) return nullptr;
-    const Section section;
+    const ReadSection section;
     Timeline* const open = timeline;
     return open != nullptr ? open->shared_from_this() : nullptr;
 }
@@ -144,14 +144,14 @@ std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
 }
 
 std::shared_ptr<Gpu> find_gpu(CUcontext context) {
-    const Section section;
+    const ReadSection section;
     const Gpus& gpus = known().gpus.read(section);
     const auto found = std::ranges::find(gpus, context, &Gpu::context);
     return found != gpus.end() ? *found : nullptr;
 }
 
 std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
-    const Section section;
+    const ReadSection section;
     Worker* const worker = gpu.worker;
     return worker != nullptr ? worker->shared_from_this() : nullptr;
 }
@@ -167,14 +167,14 @@ void prepare_to_queue(Stream& stream, std::uint32_t calls) {
 }
 
 [[gnu::hot]] bool is_anything_queued() {
-    const Section section;
+    const ReadSection section;
     return std::ranges::any_of(known().gpus.read(section),
-                               [](const auto& gpu) { return gpu->room.has_queued(); });
+                               [](const auto& gpu) { return gpu->credits.has_queued(); });
 }
 
 void flush_all(Time deadline) {
     if (!is_anything_queued()) return;
-    for (const auto& gpu : all_gpus()) gpu->room.flush_all(deadline);
+    for (const auto& gpu : all_gpus()) gpu->credits.flush_all(deadline);
 }
 
 void admit_stream(CUstream handle) {
@@ -213,8 +213,8 @@ void forget_context(CUcontext context, CUdevice device) {
             stream->is_known = stream->may_queue = false;
             stream->is_gone = true;
         }
-        Room::await_questions();
-        gpu->room.clear();
+        Credits::await_questions();
+        gpu->credits.clear();
         known().gpus.change([&](Gpus& gpus) { std::erase(gpus, gpu); });
     }
 }

@@ -1,13 +1,13 @@
 // The application's contexts and streams. Any thread may use them.
 #pragma once
 
+#include "credits.hpp"
 #include "real_driver.hpp"
-#include "room.hpp"
-#include "runtime/handles.hpp"
+#include "runtime/objects/handles.hpp"
 
 namespace sluice::shim {
 
-using runtime::Section;
+using runtime::ReadSection;
 
 /// A context in which the application has made a call on a stream.
 struct Gpu : std::enable_shared_from_this<Gpu> {
@@ -20,9 +20,9 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     std::shared_ptr<Worker> worker_owner;
     /// How many calls would have been queued, had there been a worker.
     std::atomic<std::uint32_t> wanted = 0;
-    /// Whether the room knows of every call. The mutex of the streams guards it.
+    /// Whether the credits know of every call. The mutex of the streams guards it.
     bool is_counted = false;
-    Room room;
+    Credits credits;
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {
@@ -48,9 +48,9 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::atomic<Timeline*> timeline = nullptr;
     std::shared_ptr<Timeline> timeline_owner;
 
-    // The room's.
+    // For the context's credits.
     std::atomic<bool> is_listed = false;
-    alignas(cache_line) Room::Account account;
+    alignas(cache_line) Credits::Account account;
     std::atomic<std::int64_t> calls_until_question = 0;
     /// The last command that is known to have run.
     std::atomic<std::uint64_t> idle_at = 0;

@@ -2,15 +2,15 @@
 
 #include <filesystem>
 
-#include "runtime/client.hpp"
-#include "runtime/image.hpp"
-#include "runtime/image_formats.hpp"
+#include "runtime/images/image.hpp"
+#include "runtime/images/image_formats.hpp"
+#include "runtime/images/ptx.hpp"
 #include "runtime/libraries/compiler_options.hpp"
 #include "runtime/libraries/loader.hpp"
 #include "runtime/libraries/nvrtc.hpp"
 #include "runtime/libraries/source_text.hpp"
-#include "runtime/module.hpp"
-#include "runtime/ptx.hpp"
+#include "runtime/objects/client.hpp"
+#include "runtime/objects/module.hpp"
 #include "workers/base/platform/output_file.hpp"
 
 namespace sluice::runtime {

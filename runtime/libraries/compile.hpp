@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "runtime/handles.hpp"
+#include "runtime/objects/handles.hpp"
 
 namespace sluice::runtime {
 

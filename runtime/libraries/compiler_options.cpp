@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/libraries/source_text.hpp"
-#include "runtime/setting_values.hpp"
+#include "runtime/process/setting_values.hpp"
 #include "workers/base/platform/output_file.hpp"
 
 namespace sluice::runtime {

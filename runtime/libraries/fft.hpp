@@ -1,8 +1,8 @@
 // Fourier transforms through cuFFT.
 #pragma once
 
-#include "runtime/argument.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/memory/transfers.hpp"
+#include "runtime/objects/argument.hpp"
 
 namespace sluice::runtime {
 

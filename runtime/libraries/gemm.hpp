@@ -1,9 +1,9 @@
 // Matrix products through cuBLAS.
 #pragma once
 
-#include "runtime/argument.hpp"
 #include "runtime/libraries/product.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/memory/transfers.hpp"
+#include "runtime/objects/argument.hpp"
 
 namespace sluice::runtime {
 

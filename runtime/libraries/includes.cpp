@@ -4,8 +4,8 @@
 #include <deque>
 #include <filesystem>
 
-#include "runtime/image.hpp"
-#include "runtime/image_formats.hpp"
+#include "runtime/images/image.hpp"
+#include "runtime/images/image_formats.hpp"
 #include "runtime/libraries/loader.hpp"
 #include "runtime/libraries/source_text.hpp"
 

@@ -1,7 +1,7 @@
 #include "runtime/libraries/library_call.hpp"
 
 #include "runtime/libraries/loader.hpp"
-#include "runtime/waiting.hpp"
+#include "runtime/process/waiting.hpp"
 #include "workers/base/threading/thread_pool.hpp"
 #include "workers/base/trace/trace.hpp"
 

@@ -1,8 +1,8 @@
 // The command that has a helper thread call cuFFT or cuBLAS in its turn, while the stream is parked.
 #pragma once
 
-#include "runtime/argument.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/memory/transfers.hpp"
+#include "runtime/objects/argument.hpp"
 #include "workers/issue/steps/loan.hpp"
 
 namespace sluice::runtime {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/lifecycle.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/settings.hpp"
 
 namespace sluice::runtime {
 

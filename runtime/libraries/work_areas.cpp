@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/memory.hpp"
+#include "runtime/memory/memory.hpp"
 
 namespace sluice::runtime {
 

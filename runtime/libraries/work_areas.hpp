@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/buffer.hpp"
+#include "runtime/objects/buffer.hpp"
 
 namespace sluice::runtime {
 

@@ -15,7 +15,7 @@ from settings import setting_facts
 
 BASELINE = Path("api/interface.txt")
 INCLUDE = Path("api/include")
-SETTINGS = Path("runtime/settings.cpp")
+SETTINGS = Path("runtime/process/settings.cpp")
 
 
 def main() -> bool:

@@ -15,7 +15,7 @@ const Party retiring_worker{
 
 TEST_CASE_METHOD(OneWorker, "a submit wakes the worker wherever that is in going to sleep") {
     const Party caller{
-        "caller", {"push.seated", "push.numbered", "wake.look", "wake.clear", "wake.signal"}, 6};
+        "caller", {"push.claimed", "push.numbered", "wake.look", "wake.clear", "wake.signal"}, 6};
     for_each_ordering({sleeping_worker, caller}, [&](Race& race) {
         Ticket ticket;
         race.run({[&] { ticket = stream.mark(); }}, [&] { stream.cancel(); });
@@ -109,7 +109,7 @@ TEST_CASE("a submit to a full stream goes on wherever it is when room comes") {
 
 TEST_CASE("of two submits for the last place in a stream, the one that is refused does not run") {
     const OneWorker small({.capacity = 1, .when_full = WhenFull::refuse});
-    const std::set<std::string, std::less<>> points{"push.seated", "push.numbered"};
+    const std::set<std::string, std::less<>> points{"push.claimed", "push.numbered"};
     for_each_ordering({{"sluice-worker", {"issue.claim"}, 1}, {"first", points, 3}, {"second", points, 3}},
                       [&](Race& race) {
                           std::array<Outcome, 2> outcomes;

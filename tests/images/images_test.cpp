@@ -5,10 +5,10 @@
 #include <random>
 
 #include "catch.hpp"
-#include "runtime/graph_hazards.hpp"
-#include "runtime/image.hpp"
-#include "runtime/kernel_names.hpp"
-#include "runtime/ptx.hpp"
+#include "runtime/images/graph_hazards.hpp"
+#include "runtime/images/image.hpp"
+#include "runtime/images/kernel_names.hpp"
+#include "runtime/images/ptx.hpp"
 #include "support/backend.hpp"
 #include "support/data.hpp"
 

@@ -28,23 +28,23 @@ Launch scattered(std::size_t position) {
     return launch_of((position * position * 0x9e3779b97f4a7c15) >> 59U, position);
 }
 
-// Plans a script as a worker would, with chains that are built at once and take no driver.
+// Plans a script as a worker would, with graphs that are built at once and take no driver.
 class Stream {
 public:
     explicit Stream(Script script) : script_(std::move(script)) {}
 
-    void add_chain(std::size_t length, std::size_t from = 0) {
-        auto& chain = chains.emplace_back();
-        for (std::size_t index = 0; index < length; ++index) chain.emplace_back(script_(from + index));
+    void add_graph(std::size_t length, std::size_t from = 0) {
+        auto& graph = graphs.emplace_back();
+        for (std::size_t index = 0; index < length; ++index) graph.emplace_back(script_(from + index));
     }
 
-    Plan plan_next(std::size_t backlog, Plan (*planner)(Run, std::span<const ChainNodes>) = plan) const {
+    Plan plan_next(std::size_t backlog, Plan (*planner)(Run, std::span<const GraphNodes>) = plan) const {
         std::vector<Launch> launches(backlog);
         std::vector<const Launch*> run(backlog);
         for (std::size_t index = 0; index < backlog; ++index) {
             run[index] = &(launches[index] = script_(position + index));
         }
-        return planner(run, std::vector<ChainNodes>(chains.begin(), chains.end()));
+        return planner(run, std::vector<GraphNodes>(graphs.begin(), graphs.end()));
     }
 
     // Returns how many launches went direct or changed a node's kernel.
@@ -52,15 +52,15 @@ public:
         std::size_t expensive = 0;
         for (const std::size_t end = position + count; position < end;) {
             const Plan next = plan_next(max_run_length);
-            for (const Wish& wish : next.wishes) {
-                if (evidence_.add(wish)) add_chain(wish.length, position);
+            for (const Candidate& candidate : next.candidates) {
+                if (evidence_.add(candidate)) add_graph(candidate.length, position);
             }
-            if (!next.chain) {
+            if (!next.graph) {
                 ++position;
                 ++expensive;
                 continue;
             }
-            for (Node& node : chains[*next.chain]) {
+            for (Node& node : graphs[*next.graph]) {
                 const Launch launch = script_(position++);
                 expensive += node.change_to(launch) == Change::kernel_or_shape ? 1U : 0U;
                 node.assign(launch);
@@ -69,7 +69,7 @@ public:
         return expensive;
     }
 
-    std::vector<std::vector<Node>> chains;
+    std::vector<std::vector<Node>> graphs;
     std::size_t position = 0;
 
 private:
@@ -77,51 +77,51 @@ private:
     Evidence evidence_;
 };
 
-TEST_CASE("a lone launch goes direct, and wishes for nothing") {
+TEST_CASE("a lone launch goes direct, and candidates for nothing") {
     Stream stream(changing);
-    stream.add_chain(2);
+    stream.add_graph(2);
     const Plan next = stream.plan_next(1);
-    CHECK_FALSE(next.chain);
-    CHECK(next.wishes[0].saving == 0);
-    CHECK(next.wishes[1].saving == 0);
+    CHECK_FALSE(next.graph);
+    CHECK(next.candidates[0].saving == 0);
+    CHECK(next.candidates[1].saving == 0);
 }
 
-TEST_CASE("the longest chain that the backlog fills is chosen, and never a longer one") {
+TEST_CASE("the longest graph that the backlog fills is chosen, and never a longer one") {
     Stream stream(changing);
-    for (const std::size_t length : {8U, 64U, 30U}) stream.add_chain(length, 1000);
-    CHECK_FALSE(stream.plan_next(7).chain);
-    CHECK(stream.plan_next(29).chain == 0);
-    CHECK(stream.plan_next(63).chain == 2);
-    CHECK(stream.plan_next(200).chain == 1);
+    for (const std::size_t length : {8U, 64U, 30U}) stream.add_graph(length, 1000);
+    CHECK_FALSE(stream.plan_next(7).graph);
+    CHECK(stream.plan_next(29).graph == 0);
+    CHECK(stream.plan_next(63).graph == 2);
+    CHECK(stream.plan_next(200).graph == 1);
     CHECK(stream.plan_next(200).is_ideal);
     CHECK_FALSE(stream.plan_next(63).is_ideal);
 }
 
-TEST_CASE("a chain that already matches is chosen over one that needs patching") {
+TEST_CASE("a graph that already matches is chosen over one that needs patching") {
     Stream stream(scattered);
-    stream.add_chain(64, 500);
-    stream.add_chain(32, 0);
-    CHECK(stream.plan_next(64).chain == 1);
+    stream.add_graph(64, 500);
+    stream.add_graph(32, 0);
+    CHECK(stream.plan_next(64).graph == 1);
 }
 
-TEST_CASE("a flood takes over a long chain of other kernels, rather than have a second one built") {
+TEST_CASE("a flood takes over a long graph of other kernels, rather than have a second one built") {
     Stream stream(
         [](std::size_t position) { return position < 64 ? scattered(position) : changing(position); });
-    stream.add_chain(64, 0);
-    stream.add_chain(8, 64);
+    stream.add_graph(64, 0);
+    stream.add_graph(8, 64);
     stream.position = 64;
     CHECK(stream.issue(20000) <= 64);
-    CHECK(stream.chains.size() == 2);
+    CHECK(stream.graphs.size() == 2);
 }
 
-TEST_CASE("a forced plan takes the whole run, or wishes for it beyond any price") {
+TEST_CASE("a forced plan takes the whole run, or candidates for it beyond any price") {
     Stream stream(changing);
-    stream.add_chain(4);
-    CHECK(stream.plan_next(4, plan_forced).chain == 0);
+    stream.add_graph(4);
+    CHECK(stream.plan_next(4, plan_forced).graph == 0);
     const Plan next = stream.plan_next(5, plan_forced);
-    CHECK_FALSE(next.chain);
-    CHECK(next.wishes[0].length == 5);
-    CHECK(Evidence().add(next.wishes[0]));
+    CHECK_FALSE(next.graph);
+    CHECK(next.candidates[0].length == 5);
+    CHECK(Evidence().add(next.candidates[0]));
 }
 
 TEST_CASE("the period is found among kernels and shapes, whatever the arguments") {
@@ -136,65 +136,65 @@ TEST_CASE("the period is found among kernels and shapes, whatever the arguments"
     CHECK(period(run) == run.size());
 }
 
-TEST_CASE("a loop settles on a chain of whole periods, and lines up again after a slip") {
+TEST_CASE("a loop settles on a graph of whole periods, and lines up again after a slip") {
     Stream stream(cycle_of_23);
     stream.issue(2000);
-    REQUIRE(stream.chains.size() == 1);
-    CHECK(stream.chains[0].size() == 46);
+    REQUIRE(stream.graphs.size() == 1);
+    CHECK(stream.graphs[0].size() == 46);
     CHECK(stream.issue(5000) == 0);
     stream.position += 5;
     CHECK(stream.issue(5000) == 23 - 5);
 }
 
-TEST_CASE("a loop longer than the usual chain gets a chain of one period") {
+TEST_CASE("a loop longer than the usual graph gets a graph of one period") {
     Stream stream([](std::size_t position) { return scattered(position % 100); });
     stream.issue(3000);
     CHECK(stream.issue(3000) == 0);
 }
 
-TEST_CASE("the ends of long runs wish for a few shared lengths, and a burst for its own") {
+TEST_CASE("the ends of long runs candidate for a few shared lengths, and a burst for its own") {
     const Stream stream(changing);
-    CHECK(stream.plan_next(63).wishes[0].length == 32);
-    CHECK(stream.plan_next(33).wishes[0].length == 32);
-    CHECK(stream.plan_next(31).wishes[0].length == 31);
+    CHECK(stream.plan_next(63).candidates[0].length == 32);
+    CHECK(stream.plan_next(33).candidates[0].length == 32);
+    CHECK(stream.plan_next(31).candidates[0].length == 31);
 }
 
-TEST_CASE("launches with no pattern get one chain, not one for every run") {
+TEST_CASE("launches with no pattern get one graph, not one for every run") {
     Stream stream(scattered);
     stream.issue(20000);
-    REQUIRE(stream.chains.size() == 1);
-    CHECK(stream.chains[0].size() == usual_chain_length);
+    REQUIRE(stream.graphs.size() == 1);
+    CHECK(stream.graphs[0].size() == usual_graph_length);
 }
 
-TEST_CASE("a flood may wish for a chain of twice the length, and then uses it") {
+TEST_CASE("a flood may candidate for a graph of twice the length, and then uses it") {
     Stream stream(GENERATE(Script(changing), Script(cycle_of_23)));
     stream.issue(3000);
-    const auto wishing = [](Run run, std::span<const ChainNodes> chains) {
-        const Plan usual = plan(run, chains);
-        return Plan{usual.chain, {wish_for_longer(usual, run, chains)}};
+    const auto wishing = [](Run run, std::span<const GraphNodes> graphs) {
+        const Plan usual = plan(run, graphs);
+        return Plan{usual.graph, {longer_candidate(usual, run, graphs)}};
     };
     const Plan before = stream.plan_next(max_run_length, wishing);
-    REQUIRE(before.chain);
-    const std::size_t longer = 2 * stream.chains[before.chain.value_or(0)].size();
-    CHECK(before.wishes[0].length == longer);
-    CHECK(stream.plan_next(longer - 1, wishing).wishes[0].length == 0);
+    REQUIRE(before.graph);
+    const std::size_t longer = 2 * stream.graphs[before.graph.value_or(0)].size();
+    CHECK(before.candidates[0].length == longer);
+    CHECK(stream.plan_next(longer - 1, wishing).candidates[0].length == 0);
 
-    // The longest chain comes first.
-    stream.add_chain(longer, stream.position);
-    std::swap(stream.chains.front(), stream.chains.back());
+    // The longest graph comes first.
+    stream.add_graph(longer, stream.position);
+    std::swap(stream.graphs.front(), stream.graphs.back());
     const Plan after = stream.plan_next(max_run_length, wishing);
-    CHECK(after.chain == 0);
-    CHECK(after.wishes[0].length == 0);
+    CHECK(after.graph == 0);
+    CHECK(after.candidates[0].length == 0);
 }
 
-TEST_CASE("a chain is built once it would have paid for itself, unless that took too long") {
-    const Wish wish{10, 10, (cost::build_chain + 10 * cost::build_node) / 2};
+TEST_CASE("a graph is built once it would have paid for itself, unless that took too long") {
+    const Candidate candidate{10, 10, (cost::build_graph + 10 * cost::build_node) / 2};
     Evidence evidence;
-    CHECK_FALSE(evidence.add(wish));
-    CHECK(evidence.add(wish));
-    CHECK_FALSE(evidence.add(wish));
+    CHECK_FALSE(evidence.add(candidate));
+    CHECK(evidence.add(candidate));
+    CHECK_FALSE(evidence.add(candidate));
     evidence.age(1'000'000);
-    CHECK_FALSE(evidence.add(wish));
+    CHECK_FALSE(evidence.add(candidate));
 }
 
 TEST_CASE("a node keeps its own copy of outside arguments, and sees a change in their last byte") {

@@ -15,9 +15,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool has_several_cores() { return std::thread::hardware_concurrency() > 1; }
+bool has_several_cores() {
+#ifdef __linux__
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores) > 1;
+#endif
+    return std::thread::hardware_concurrency() > 1;
+}
 
 using Deed = std::function<void()>;
+
+// Two more threads that wait with no limit, and nothing on the GPU. A waiter then polls an event for itself.
+class Crowd {
+public:
+    explicit Crowd(const Device& device) : stream_(device.stream()) {
+        const Ticket held =
+            stream_.call([over = over_.get_future().share()](RawStream /*raw*/) { over.wait(); });
+        for (auto& waiter : waiters_) waiter = std::async(std::launch::async, [held] { held.wait(); });
+    }
+    ~Crowd() { over_.set_value(); }
+    Crowd(const Crowd&) = delete;
+    Crowd& operator=(const Crowd&) = delete;
+
+private:
+    std::promise<void> over_;
+    Stream stream_;
+    std::array<std::future<void>, 2> waiters_;
+};
 
 struct Server : Rig {
     Server() { stream = device.stream({.batching = Batching::on}); }
@@ -63,7 +87,13 @@ struct Server : Rig {
 
 // Its thread has another device's context current.
 struct BusyServer : Server {
+    BusyServer() {
+        if (GENERATE(false, true)) crowd.emplace(device);
+    }
+
+    // Loading waits for the GPU's work, and real frees for the crowd.
     Outsider outsider{1};
+    std::optional<Crowd> crowd;
 };
 
 TEST_CASE_METHOD(BusyServer, "a waiter issues its own commands, and keeps its context", "[issuing]") {
@@ -161,10 +191,14 @@ TEST_CASE_METHOD(BusyServer, "a cancelled command is not issued by a waiter", "[
 }
 
 TEST_CASE_METHOD(Server, "the worker takes over when a waiter's other calls fail", "[issuing]") {
+    const Crowd crowd(device);
     const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuEventQuery");
     CAPTURE(function);
-    // Only a waiter that can spin polls an event.
-    if (!has_several_cores() && std::string_view(function).starts_with("cuEvent")) return;
+    const bool polls = std::string_view(function).starts_with("cuEvent");
+    if (polls && (!has_several_cores() || variable("SLUICE_WAKE") == "throughput")) {
+        WARN("skipped: only a waiter that may spin polls an event");
+        return;
+    }
     // A context that is current already is not pushed.
     CUcontext own = current_context();
     must(SLUICE_REAL(cuCtxSetCurrent, 4000)(nullptr));

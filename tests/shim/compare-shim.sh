@@ -177,6 +177,7 @@ unseen() {
 pacing() {
     local scenario
     title=pacing
+    run_plain "$bin/shim-driver" lookup
     for scenario in short_runs blocking_waits; do
         run "$scenario" "${plain[@]}" "${audited[@]}" "$bin/shim-driver" "$scenario"
         says "$scenario" "$scenario"$'\n'done || continue

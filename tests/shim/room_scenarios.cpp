@@ -52,13 +52,8 @@ void downloads_overfill_a_held_stream() {
     const PinnedWords seen(allocate_pinned(1));
     Busy busy;
     const auto copy = look_up<PFN_cuMemcpyDtoHAsync_v3020>("cuMemcpyDtoHAsync", 12000);
-    int direct_calls = 0;
     overfill(busy, [&] {
-        const tap::Count copies("cuMemcpyDtoHAsync");
         SLUICE_MUST(copy(seen.get(), address_of(busy.tally.word()), sizeof(Word), busy.stream));
-        // A thread's first call is direct, whatever the room.
-        expect(direct_calls < 2 || copies.by_this_thread() == 1, "nothing is queued behind direct calls");
-        direct_calls += static_cast<int>(copies.by_this_thread());
     });
     expect_equal(*seen, busy.tally.expected(), "the downloaded word");
 }

@@ -65,7 +65,7 @@ TEST_CASE_METHOD(Traced,
     CHECK(streams_by_thread["right"].size() == 1);
     CHECK(streams_by_thread["left"] != streams_by_thread["right"]);
     CHECK(trace.find("activity", "issue a batch").at(0).track.starts_with("sluice-worker"));
-    CHECK(trace.find("activity", "build a chain").at(0).track.starts_with("sluice-chains"));
+    CHECK(trace.find("activity", "build a graph").at(0).track.starts_with("sluice-graphs"));
 }
 
 TEST_CASE_METHOD(Traced, "a trace shows which streams overlap, and why another is parked") {

@@ -4,7 +4,7 @@
 #include "catch.hpp"
 #include "support/backend.hpp"
 #include "support/threads.hpp"
-#include "workers/base/threading/seats.hpp"
+#include "workers/base/threading/claims.hpp"
 #include "workers/stream/queue/backlog.hpp"
 #include "workers/stream/queue/command_queue.hpp"
 
@@ -102,20 +102,20 @@ TEST_CASE("a backlog gives entries by number, across gaps and growth, and releas
     CHECK(backlog.empty());
 }
 
-TEST_CASE("waiting out sections waits for one that has begun, and not for the next in its seat") {
-    Seats<4> seats;
-    const std::size_t seat = seats.take();
-    CHECK_FALSE(seats.try_take(seat));
-    CHECK_FALSE(seats.all_free());
-    auto waiter = std::async(std::launch::async, [&] { seats.wait_out(); });
+TEST_CASE("waiting out sections waits for one that has begun, and not for the next in its claim") {
+    Claims<4> claims;
+    const std::size_t claim = claims.take();
+    CHECK_FALSE(claims.try_take(claim));
+    CHECK_FALSE(claims.all_free());
+    auto waiter = std::async(std::launch::async, [&] { claims.synchronize(); });
     CHECK(waiter.wait_for(20ms) == std::future_status::timeout);
-    // The seat is all but always taken, so only the change of turn can end the wait.
+    // The claim is all but always taken, so only the change of turn can end the wait.
     CHECK(test::eventually([&] {
-        seats.leave(seat);
-        return seats.try_take(seat) && waiter.wait_for(0s) == std::future_status::ready;
+        claims.leave(claim);
+        return claims.try_take(claim) && waiter.wait_for(0s) == std::future_status::ready;
     }));
-    seats.leave(seat);
-    CHECK(seats.all_free());
+    claims.leave(claim);
+    CHECK(claims.all_free());
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Caller, "a rhythm survives a missed beat, and follows a change 
     CHECK(expects_after(5ms));
 }
 
-TEST_CASE_METHOD(Caller, "a fast caller is awaited in short naps, and a slow one in a single sleep") {
+TEST_CASE_METHOD(Caller, "a fast caller is awaited in short sleeps, and a slow one in a single sleep") {
     arrive({1ms}, 12);
     CHECK(rhythm.next_window().value().longest_sleep < 200us);
     arrive({33ms}, 12);

@@ -174,12 +174,12 @@ TEST_CASE_METHOD(Application, "a timeline that only remembers failures runs what
     CHECK(is_as_expected());
     CHECK(wait(*timeline, failed, at_once).code() == Code::driver_error);
     CHECK(timeline->admission().ok());
-    CHECK(timeline->ledger.failure_through(before).ok());
-    CHECK(timeline->ledger.failure_through(failed + 1).code() == Code::driver_error);
+    CHECK(timeline->failures.failure_through(before).ok());
+    CHECK(timeline->failures.failure_through(failed + 1).code() == Code::driver_error);
 
     const std::uint64_t cleared = timeline->try_submit(ir::Clear{});
     CHECK(wait(*timeline, cleared, soon()).ok());
-    CHECK(timeline->ledger.failure_through(cleared).ok());
+    CHECK(timeline->failures.failure_through(cleared).ok());
 }
 
 TEST_CASE_METHOD(Application, "a restart drops every driver resource, and the next use starts afresh") {

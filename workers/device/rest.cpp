@@ -12,11 +12,11 @@ using namespace std::chrono_literals;
 /// A shorter pause is part of one burst of submits, and no beat of a rhythm.
 constexpr Duration least_gap = 50us;
 
-/// Naps grow with the silence, so that noticing its end adds under 1% to a long wait and costs next to no
-/// CPU.
-constexpr int silence_per_nap = 128;
-constexpr Duration shortest_nap = 40us;
-constexpr Duration longest_nap = 1ms;
+/// Timed sleeps grow with the silence, so that noticing its end adds under 1% to a long wait and costs next
+/// to no CPU.
+constexpr int silence_per_poll = 128;
+constexpr Duration shortest_poll_sleep = 40us;
+constexpr Duration longest_poll_sleep = 1ms;
 
 constexpr Duration yield_interval = 20us;
 constexpr Duration most_oversleep = 200us;
@@ -47,7 +47,8 @@ void Rest::take(bool expecting) {
     if (may_spin && now - since_ < spin_time) return spin(now);
     stays_longer_ = false;
     if (expecting)
-        return sleep(now + std::clamp((now - since_) / silence_per_nap, shortest_nap, longest_nap));
+        return sleep(now +
+                     std::clamp((now - since_) / silence_per_poll, shortest_poll_sleep, longest_poll_sleep));
     if (!has_window) return sleep(never);
 
     const Time alarm = window_->opens - oversleep_;

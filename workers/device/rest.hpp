@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-/// What the worker does when a round of its loop has moved nothing: spin, nap or sleep. Worker only.
+/// What the worker does when a round of its loop has moved nothing: spin or sleep. Worker only.
 class Rest {
 public:
     Rest(Doorbell& doorbell, const Intake& intake) : doorbell_(doorbell), intake_(intake) {}
@@ -13,7 +13,8 @@ public:
     /// Call after each round that has moved something.
     void interrupt();
 
-    /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only naps.
+    /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only sleeps
+    /// between polls.
     void take(bool expecting);
 
     /// It has issued for an application, whose calls go past it while it sleeps.

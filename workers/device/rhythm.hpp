@@ -35,13 +35,13 @@ public:
         if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
         const Duration margin = std::min<Duration>(spread + 20us, period / 12);
         return Window{last_ + period - margin, last_ + period + margin,
-                      period <= longest_warm_period ? warm_nap : period};
+                      period <= longest_warm_period ? warm_sleep : period};
     }
 
 private:
     /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
-    /// Naps of this length avoid that; at half the length they cost more and gain nothing.
-    static constexpr Duration warm_nap = std::chrono::microseconds(150);
+    /// Timed sleeps of this length avoid that; at half the length they cost more and gain nothing.
+    static constexpr Duration warm_sleep = std::chrono::microseconds(150);
     /// Beyond this, the 17 microseconds saved are not worth keeping a core from deep sleep.
     static constexpr Duration longest_warm_period = std::chrono::milliseconds(5);
 

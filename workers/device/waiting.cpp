@@ -21,8 +21,8 @@ constexpr std::uint32_t least_crowd = 3;
 bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
 
 /// Whether the stream's latest batch is one that only a driver call can show the end of.
-bool needs_polling(const Track& track) {
-    return !track.batches.empty() && track.batches.back().signal.word == nullptr;
+bool needs_polling(const IssueState& state) {
+    return !state.batches.empty() && state.batches.back().signal.word == nullptr;
 }
 
 void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issuing issuing) {
@@ -35,18 +35,18 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     if (!issuer || is_over()) return;
     hook::point("caller.hold");
     Worker& worker = worker_of(timeline);
-    Equipment& equipment = worker.equipment(issuer);
+    DeviceResources& resources = worker.resources(issuer);
     const platform::WaitForMemory patient;
     const ContextScope scope(worker.context());
     if (!scope.is_entered()) return;
 
-    const Track& track = issuer.state();
+    const IssueState& state = issuer.state();
     bool has_moved = false;
     const auto step = [&] {
         if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort();
-        has_moved = serve(equipment, issuer, issuing);
+        has_moved = serve(resources, issuer, issuing);
         // A stream that is parked is left to the worker.
-        return has_moved || is_over() || equipment.fault != CUDA_SUCCESS || !needs_polling(track);
+        return has_moved || is_over() || resources.fault != CUDA_SUCCESS || !needs_polling(state);
     };
     do {
         spin_until(step, issuing == Issuing::by_polling_caller ? spinning_time : 0us);
@@ -102,7 +102,8 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     const auto is_issued = [&] { return timeline.issued() >= number; };
     const Waiting waiting(timeline);
     if (!timeline.hub().doorbell.is_asleep() &&
-        has_passed(timeline.right.attended_at.load() + attention_span) && !worker_of(timeline).is_thronged())
+        has_passed(timeline.right.attended_at.load() + attention_span) &&
+        !worker_of(timeline).is_oversubscribed())
         give_way_to_worker(timeline, number);
     if (!is_issued()) issue_until(timeline, is_done, waiting.issuing());
     if (!is_issued()) leave_to_worker(timeline);

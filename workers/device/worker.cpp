@@ -31,8 +31,8 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
     worker->context_ = context;
     worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
-    worker->equipment_ = std::make_unique<Equipment>(worker->context_, *worker->gpu_, worker->doorbell,
-                                                     worker->mover, worker->timestamps);
+    worker->resources_ = std::make_unique<DeviceResources>(worker->context_, *worker->gpu_, worker->doorbell,
+                                                           worker->copy_kernels, worker->timestamps);
     const platform::WaitForMemory patient;
     worker->thread_ =
         platform::start_thread("sluice-worker", [&started = *worker] { WorkerLoop(started).run(); });
@@ -47,7 +47,7 @@ Status Worker::prepare_own_streams() {
     const platform::WaitForMemory patient;
     const std::lock_guard lock(preparing_mutex_);
     return is_prepared_ ? Status{} : with_context([this](const Driver& driver) {
-        uses_words_ =
+        uses_counters_ =
             !options_.use_events &&
             driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
         int least_urgent = 0;
@@ -82,7 +82,8 @@ Expected<std::shared_ptr<Timeline>> Worker::open(const TimelineOptions& options)
                                 "creating a stream"));
         owned = OwnedStream(driver, stream);
     }
-    SLUICE_LET(counter, !options.foreign && uses_words_ ? words.take(driver) : Expected<Words*>(nullptr));
+    SLUICE_LET(counter, !options.foreign && uses_counters_ ? completion_counters.take(driver)
+                                                           : Expected<CompletionCounter*>(nullptr));
     auto timeline = std::make_shared<Timeline>(shared_from_this(), options, counter, std::move(owned));
 
     const std::lock_guard lock(mutex_);
@@ -121,18 +122,18 @@ bool Worker::drain(Time deadline) {
     return drained;
 }
 
-void Worker::wait_for_chains() {
+void Worker::wait_for_graphs() {
     const std::lock_guard staying(stop_mutex_);
-    if (equipment_ && !ended_.is_set()) equipment_->chains.wait_for_helper(never);
+    if (resources_ && !ended_.is_set()) resources_->graphs.wait_for_helper(never);
 }
 
-bool Worker::drop_chains(Time deadline) {
+bool Worker::drop_graphs(Time deadline) {
     const std::shared_lock staying(stopping_mutex_);
     if (is_stopping_) return true;
-    ChainStore& chains = equipment_->chains;
+    GraphStore& graphs = resources_->graphs;
     // Each of these can leave something for the next.
-    return wait_for_issuers(deadline) && chains.wait_for_helper(deadline) &&
-           (equipment_->has_ended || chains.evict_all(deadline)) && chains.wait_for_helper(deadline);
+    return wait_for_issuers(deadline) && graphs.wait_for_helper(deadline) &&
+           (resources_->has_ended || graphs.evict_all(deadline)) && graphs.wait_for_helper(deadline);
 }
 
 bool Worker::wait_for_issuers(Time deadline) {
@@ -168,12 +169,12 @@ void Worker::request_end(Status reason, CUresult fault, Time deadline) {
 
 void Worker::halt(const Status& reason, Time deadline) {
     const std::lock_guard only_one(stop_mutex_);
-    if (!equipment_) return;
+    if (!resources_) return;
     request_end(reason, CUDA_SUCCESS, deadline);
     // A worker that is held up in the driver would finish its round when it comes back.
     for (const auto& timeline : open_timelines()) timeline->abandon(reason);
     std::ignore = wait_for_issuers(deadline);
-    std::ignore = equipment_->chains.wait_for_helper(deadline);
+    std::ignore = resources_->graphs.wait_for_helper(deadline);
 }
 
 Status Worker::read_pinned(void* destination, const void* source, std::size_t size) {
@@ -203,7 +204,7 @@ Status Worker::wind_down(Time deadline) {
 
 Status Worker::stop(Time deadline) {
     const std::lock_guard only_one(stop_mutex_);
-    if (!equipment_) return {};
+    if (!resources_) return {};
     SLUICE_TRY(wind_down(deadline));
     request_end(stopped(), CUDA_SUCCESS, never);
     {
@@ -212,7 +213,7 @@ Status Worker::stop(Time deadline) {
     }
     doorbell.ring();
     thread_.join();
-    equipment_->chains.wait_for_helper(never);
+    resources_->graphs.wait_for_helper(never);
     releaser().flush(deadline);
     {
         const ContextScope scope(context_, ContextScope::persistently);
@@ -220,16 +221,16 @@ Status Worker::stop(Time deadline) {
         std::ranges::move(std::exchange(forgotten_, {}), std::back_inserter(all));
         for (const auto& timeline : all) {
             const Issuer issuer(*timeline, never);
-            equipment_->chains.drop(issuer.state().chains);
+            resources_->graphs.drop(issuer.state().graphs);
             issuer.state().owned_stream = {};
         }
-        equipment_.reset();
-        mover.unload();
+        resources_.reset();
+        copy_kernels.unload();
         timestamps.drop();
         spare_events.drop(*context_.driver);
         probe_ = {};
         staging.unpin();
-        words.unpin();
+        completion_counters.unpin();
     }
     primary_.release();
     const std::lock_guard lock(mutex_);

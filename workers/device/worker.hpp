@@ -40,11 +40,11 @@ public:
 
     /// Waits until all that was submitted to any stream has been handed to the driver; not for the GPU.
     bool drain(Time deadline);
-    /// Waits until the chains that were being built, or destroyed, have been.
-    void wait_for_chains();
-    /// Waits until what was being issued has been, and every chain from before then has been destroyed. False
+    /// Waits until the graphs that were being built, or destroyed, have been.
+    void wait_for_graphs();
+    /// Waits until what was being issued has been, and every graph from before then has been destroyed. False
     /// if the deadline came first.
-    bool drop_chains(Time deadline);
+    bool drop_graphs(Time deadline);
 
     /// Runs `calls`, which return a Status, on this thread with the context current, unless the worker has
     /// ended.
@@ -75,15 +75,15 @@ public:
     void halt(const Status& reason, Time deadline);
 
     /// Whether so many threads are waiting that they need the worker's core more than its help.
-    [[nodiscard]] bool is_thronged() const { return waiters >= platform::core_count() / 2 + 2; }
+    [[nodiscard]] bool is_oversubscribed() const { return waiters >= platform::core_count() / 2 + 2; }
 
     Releaser& releaser() { return gpu_->releaser; }
     [[nodiscard]] const QueueCredits& credits() const { return gpu_->credits; }
     /// Only while holding the right to a stream that has not ended, and has commands that are not retired.
-    Equipment& equipment(const Issuer& /*issuer*/) { return *equipment_; }
+    DeviceResources& resources(const Issuer& /*issuer*/) { return *resources_; }
 
     Timestamps timestamps;
-    Mover mover;
+    CopyKernels copy_kernels;
     SpareEvents spare_events;
     /// Threads that are waiting for its streams with no time limit.
     alignas(cache_line) std::atomic<std::uint32_t> waiters = 0;
@@ -100,10 +100,10 @@ private:
     const WorkerOptions options_;
     PrimaryHold primary_;
     std::shared_ptr<GpuResources> gpu_;
-    std::unique_ptr<Equipment> equipment_;
+    std::unique_ptr<DeviceResources> resources_;
 
     std::mutex preparing_mutex_;
-    bool uses_words_ = false;
+    bool uses_counters_ = false;
     int most_urgent_priority_ = 0;
     /// Always idle: querying it shows only whether the context is alive.
     OwnedStream probe_;

@@ -18,8 +18,8 @@ constexpr Duration fault_check_interval = 10ms;
 constexpr Duration head_start = 10us;
 /// A borrower's earlier tickets can be this late. Among 32 threads, a cuBLAS call can take a millisecond.
 constexpr Duration borrowers_time = 2ms;
-/// A command that nobody waits for can start three times this late, while the worker is thronged.
-constexpr Duration nap_in_throng = 250us;
+/// A command that nobody waits for can start three times this late, while the cores are oversubscribed.
+constexpr Duration sleep_when_oversubscribed = 250us;
 
 }  // namespace
 
@@ -37,9 +37,9 @@ void WorkerLoop::run() {
             }
             if (serve_all()) {
                 rest_.interrupt();
-            } else if (std::exchange(has_left_any_, false) && worker_.is_thronged()) {
+            } else if (std::exchange(has_left_any_, false) && worker_.is_oversubscribed()) {
                 // Unannounced, so that no submit pays to wake it.
-                platform::sleep_for(nap_in_throng);
+                platform::sleep_for(sleep_when_oversubscribed);
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
@@ -68,7 +68,7 @@ bool WorkerLoop::serve_all() {
     const bool is_crowded = active_.size() > 1 && std::ranges::count_if(active_, [](const Active& each) {
                                                       return each.timeline->backlog() > 0;
                                                   }) > 2;
-    if (equipment_.is_crowded != is_crowded) equipment_.is_crowded = is_crowded;
+    if (resources_.is_crowded != is_crowded) resources_.is_crowded = is_crowded;
 
     bool has_moved = false;
     std::size_t welcomed = 0;
@@ -97,8 +97,9 @@ bool WorkerLoop::serve_one(Active& active) {
     }
     const Issuer issuer(timeline);
     if (!issuer) return false;
-    const bool has_moved = serve(equipment_, issuer, Issuing::by_worker);
+    const bool has_moved = serve(resources_, issuer, Issuing::by_worker);
     active.is_over = issuer.state().backlog.empty() && worker_.intake.try_to_unlist(timeline);
+    if (active.is_over && issuer.state().is_closed) issuer.state().backlog.shrink();
     return has_moved;
 }
 
@@ -112,9 +113,9 @@ bool WorkerLoop::leaves_to_callers(Active& active) const {
     if (attended_at == Time()) return false;
     const Time now = Clock::now();
     if (timeline.right.is_borrowed) return now < attended_at + borrowers_time;
-    if (worker_.is_thronged()) return now < attended_at + 2 * nap_in_throng;
+    if (worker_.is_oversubscribed()) return now < attended_at + 2 * sleep_when_oversubscribed;
     const std::uint64_t backlog = timeline.backlog();
-    if (backlog == 0 || backlog > ir::usual_chain_length || now > attended_at + attention_span) return false;
+    if (backlog == 0 || backlog > ir::usual_graph_length || now > attended_at + attention_span) return false;
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
     return now < active.lingers_until;
 }
@@ -126,39 +127,40 @@ void WorkerLoop::read_mail() {
     const CUresult fault = worker_.reported_fault_;
     lock.unlock();
 
-    equipment_.note(fault);
+    resources_.note(fault);
     std::erase_if(closed_, [this](const auto& timeline) {
         const Issuer issuer(*timeline);
         if (!issuer) return false;
+        issuer.state().is_closed = true;
         issuer.state().backlog.shrink();
-        equipment_.chains.drop(issuer.state().chains);
-        equipment_.chains.dispose(std::move(issuer.state().owned_stream));
+        resources_.graphs.drop(issuer.state().graphs);
+        resources_.graphs.dispose(std::move(issuer.state().owned_stream));
         return true;
     });
     if (!reason.ok()) end(reason);
 }
 
 void WorkerLoop::check_for_fault() {
-    if (equipment_.has_ended) return;
-    const Driver& driver = equipment_.driver;
+    if (resources_.has_ended) return;
+    const Driver& driver = resources_.driver;
     // A dead context writes nothing. Asking also starts work that Windows is holding back.
-    if (!active_.empty() && worker_.is_prepared_ && equipment_.credits.in_flight() != 0 &&
-        has_passed(next_fault_check_) && !equipment_.notices_reset()) {
+    if (!active_.empty() && worker_.is_prepared_ && resources_.credits.in_flight() != 0 &&
+        has_passed(next_fault_check_) && !resources_.notices_reset()) {
         next_fault_check_ = Clock::now() + fault_check_interval;
         for (const Active& active : active_) {
             const Issuer issuer(*active.timeline);
             // Asking about a lent stream would spoil a capture on it.
             if (issuer && issuer.state().cost > 0 && !issuer.state().is_lent)
-                equipment_.note(driver.stream_query(active.timeline->stream));
+                resources_.note(driver.stream_query(active.timeline->stream));
         }
-        equipment_.note(driver.stream_query(worker_.probe_.get()));
+        resources_.note(driver.stream_query(worker_.probe_.get()));
     }
-    if (equipment_.fault == CUDA_SUCCESS) return;
+    if (resources_.fault == CUDA_SUCCESS) return;
     take_in();
     std::vector<std::shared_ptr<Timeline>> busy = arrivals_;
     for (const Active& active : active_) busy.push_back(active.timeline);
     const Status lost =
-        driver.check(equipment_.fault, text("CUDA device ", worker_.context().ordinal, " is lost"));
+        driver.check(resources_.fault, text("CUDA device ", worker_.context().ordinal, " is lost"));
     end(driver.is_stale() ? driver.life->ending()
                           : failure(Code::device_lost, lost.message(), ". ", describe_suspects(busy)));
     log::write(log::Level::error, worker_.ending_.message());
@@ -172,7 +174,7 @@ void WorkerLoop::end(Status reason) {
     }
     for (const auto& timeline : worker_.open_timelines()) timeline->condemn(worker_.ending_);
     // Only now, or an issuer could retire a command that has not run as one that has.
-    equipment_.has_ended = true;
+    resources_.has_ended = true;
     worker_.ended_.set();
 }
 

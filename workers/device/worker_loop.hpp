@@ -10,7 +10,7 @@ namespace sluice {
 class WorkerLoop {
 public:
     explicit WorkerLoop(Worker& worker)
-        : worker_(worker), equipment_(*worker.equipment_), rest_(worker.doorbell, worker.intake) {}
+        : worker_(worker), resources_(*worker.resources_), rest_(worker.doorbell, worker.intake) {}
 
     void run();
 
@@ -31,7 +31,7 @@ private:
     void end(Status reason);
 
     Worker& worker_;
-    Equipment& equipment_;
+    DeviceResources& resources_;
     Rest rest_;
     /// Streams with commands that are not retired, most urgent first, and those that will join them.
     std::vector<Active> active_;

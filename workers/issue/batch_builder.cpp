@@ -13,41 +13,41 @@ constexpr std::uint32_t most_cost_per_batch = 16;
 
 }  // namespace
 
-bool Turn::find_next() {
-    entry = batch.cost < most_cost_per_batch ? track.backlog.find(track.next) : nullptr;
+bool BatchBuilder::find_next() {
+    entry = batch.cost < most_cost_per_batch ? state.backlog.find(state.next) : nullptr;
     if (entry == nullptr) return false;
-    if (std::holds_alternative<ir::Clear>(entry->command)) timeline.ledger.clear(track.next);
-    skip_from = timeline.ledger.first_skipped(track.next);
+    if (std::holds_alternative<ir::Clear>(entry->command)) timeline.failures.clear(state.next);
+    skip_from = timeline.failures.first_skipped(state.next);
     return true;
 }
 
-void Turn::charge() {
-    if (batch.cost != charged) equipment.credits.charge(batch.cost - std::exchange(charged, batch.cost));
+void BatchBuilder::charge() {
+    if (batch.cost != charged) resources.credits.charge(batch.cost - std::exchange(charged, batch.cost));
 }
 
-bool Turn::may_call() {
+bool BatchBuilder::may_call() {
     if (timeline.options.foreign) return true;
     charge();
-    return equipment.credits.allows(track.cost + batch.cost);
+    return resources.credits.allows(state.cost + batch.cost);
 }
 
-Then Turn::advance(Then then, std::size_t count) {
+Then BatchBuilder::advance(Then then, std::size_t count) {
     for (std::size_t index = 0; index < count && log::enabled(log::Level::trace); ++index) {
-        log::write(log::Level::trace, "stream ", timeline.id, " command ", track.next + index, ": ",
-                   ir::describe(track.backlog.find(track.next + index)->command));
+        log::write(log::Level::trace, "stream ", timeline.id, " command ", state.next + index, ": ",
+                   ir::describe(state.backlog.find(state.next + index)->command));
     }
-    track.next += count;
-    track.progress = 0;
+    state.next += count;
+    state.progress = 0;
     return then;
 }
 
-Then Turn::call_directly(Then then) {
+Then BatchBuilder::call_directly(Then then) {
     if (!claim()) return Then::go_on;
     return finish(issue_directly(driver, timeline.stream, entry->command), then,
                   queue_entries(entry->command));
 }
 
-Then Turn::finish(CUresult result, Then then, std::uint32_t cost) {
+Then BatchBuilder::finish(CUresult result, Then then, std::uint32_t cost) {
     if (result == CUDA_SUCCESS) {
         batch.cost += cost;
         if (!std::holds_alternative<ir::Wait>(entry->command)) {
@@ -56,65 +56,65 @@ Then Turn::finish(CUresult result, Then then, std::uint32_t cost) {
         }
         return advance(then);
     }
-    equipment.note(result);
+    resources.note(result);
     // After a fault the command is no more to blame than any other; the worker condemns them all.
     if (is_fatal(result)) return Then::stop;
-    issuer.note_refusal(track.next, result);
+    issuer.note_refusal(state.next, result);
     return fail(Code::driver_error, driver.check(result, "the driver refused it").message());
 }
 
-Then Turn::finish_piece(CUresult result, std::uint32_t calls, std::size_t size, std::uint64_t total) {
+Then BatchBuilder::finish_piece(CUresult result, std::uint32_t calls, std::size_t size, std::uint64_t total) {
     // Whatever became of the last call, earlier ones may be using the staging.
     batch.cost += calls;
-    if (result != CUDA_SUCCESS || track.progress + size == total) return finish(result, Then::stop, 0);
-    track.progress += size;
+    if (result != CUDA_SUCCESS || state.progress + size == total) return finish(result, Then::stop, 0);
+    state.progress += size;
     return Then::stop;
 }
 
-Then Turn::skip() {
-    if (std::holds_alternative<ir::Clear>(entry->command)) issuer.note_clear_skipped(track.next);
+Then BatchBuilder::skip() {
+    if (std::holds_alternative<ir::Clear>(entry->command)) issuer.note_clear_skipped(state.next);
     if (std::holds_alternative<ir::Upload>(entry->command)) {
         static_cast<Feed*>(entry->attachment)->stop();
         timeline.notify();
     }
-    if (std::exchange(track.is_lent, false)) --equipment.loans;
-    ++track.next;
-    track.progress = 0;
+    if (std::exchange(state.is_lent, false)) --resources.loans;
+    ++state.next;
+    state.progress = 0;
     return Then::stop;
 }
 
-Then Turn::fail(Code code, std::string_view cause) {
-    issuer.fail(track.next, failure(code, "command ", track.next, " of stream ", timeline.id, " (",
+Then BatchBuilder::fail(Code code, std::string_view cause) {
+    issuer.fail(state.next, failure(code, "command ", state.next, " of stream ", timeline.id, " (",
                                     ir::describe(entry->command), "): ", cause));
     return skip();
 }
 
-void Turn::report_entries() const {
+void BatchBuilder::report_entries() const {
     std::uint32_t one_by_one = 0;
-    for (std::uint64_t number = first; number != track.next; ++number)
-        one_by_one += queue_entries(track.backlog.find(number)->command);
+    for (std::uint64_t number = first; number != state.next; ++number)
+        one_by_one += queue_entries(state.backlog.find(number)->command);
     if (timeline.options.foreign->on_issued) timeline.options.foreign->on_issued(one_by_one, batch.cost);
 }
 
-bool Turn::seal() {
+bool BatchBuilder::seal() {
     if (is_blank() && !batch.copy_out) return false;
-    batch.last = track.next - 1;
+    batch.last = state.next - 1;
     if (timeline.options.foreign) {
         report_entries();
         batch.cost = 0;
     } else if (batch.cost > 0) {
-        const bool is_piece = track.progress > 0;
-        batch.signal = equipment.completion.send(
-            timeline.stream, issuing == Issuing::by_polling_caller ? nullptr : issuer.words(), is_piece,
-            is_piece ? ++track.pieces : batch.last, wants_event);
+        const bool is_piece = state.progress > 0;
+        batch.signal = resources.completion.send(
+            timeline.stream, issuing == Issuing::by_polling_caller ? nullptr : issuer.completion_counter(),
+            is_piece, is_piece ? ++state.pieces : batch.last, wants_event);
         batch.cost += 1 + unseen_cost;
         charge();
-        track.cost += batch.cost;
+        state.cost += batch.cost;
     }
     // An empty job wakes the copier while the GPU works, rather than after it.
-    if (batch.copy_out) equipment.copier.post([] {});
-    if (track.trace) track.trace->note_issued(issuer, first, traced_from);
-    track.batches.push_back(std::move(batch));
+    if (batch.copy_out) resources.copier.post([] {});
+    if (state.trace) state.trace->note_issued(issuer, first, traced_from);
+    state.batches.push_back(std::move(batch));
     issuer.publish_batch(first);
     return true;
 }

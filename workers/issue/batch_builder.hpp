@@ -19,31 +19,31 @@ enum class Issuing {
 };
 
 /// One turn of one stream: the batch that it is issuing, and the bookkeeping that all commands share.
-struct Turn {
-    Turn(Equipment& shared, const Issuer& holder, Issuing who)
-        : equipment(shared),
+struct BatchBuilder {
+    BatchBuilder(DeviceResources& shared, const Issuer& holder, Issuing who)
+        : resources(shared),
           driver(shared.driver),
           issuer(holder),
           timeline(holder.timeline),
-          track(holder.state()),
+          state(holder.state()),
           issuing(who),
-          first(track.next),
-          traced_from(track.trace && trace::is_on() ? std::optional(Clock::now()) : std::nullopt) {}
+          first(state.next),
+          traced_from(state.trace && trace::is_on() ? std::optional(Clock::now()) : std::nullopt) {}
 
     /// Moves on to the next command. False if it has not arrived, or the batch is big enough.
     bool find_next();
 
-    [[nodiscard]] bool is_blank() const { return track.next == first && batch.cost == 0; }
+    [[nodiscard]] bool is_blank() const { return state.next == first && batch.cost == 0; }
     /// Whether the hardware queues have room for one more driver call.
     bool may_call();
     /// False if one of the next commands has just been cancelled.
     bool claim(std::size_t count = 1) {
         hook::point("issue.claim");
-        return timeline.ledger.claim(track.next, track.next + count - 1);
+        return timeline.failures.claim(state.next, state.next + count - 1);
     }
 
     /// Whether all that came before this command has been retired.
-    [[nodiscard]] bool has_run_dry() const { return is_blank() && track.batches.empty(); }
+    [[nodiscard]] bool has_run_dry() const { return is_blank() && state.batches.empty(); }
 
     /// The next commands have been issued.
     Then advance(Then then, std::size_t count = 1);
@@ -61,11 +61,11 @@ struct Turn {
     /// Signals the batch's end and files it. False if it is empty.
     bool seal();
 
-    Equipment& equipment;
+    DeviceResources& resources;
     const Driver& driver;
     const Issuer& issuer;
     Timeline& timeline;
-    Track& track;
+    IssueState& state;
     const Issuing issuing;
     const std::uint64_t first;
     const std::optional<Time> traced_from;

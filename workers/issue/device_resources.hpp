@@ -18,21 +18,21 @@ struct GpuResources {
 };
 
 /// What the issuers of one worker's streams share. Any of them may use it.
-struct Equipment {
-    Equipment(const Context& context, GpuResources& gpu, Doorbell& bell, const Mover& copy_kernels,
-              Timestamps& times)
+struct DeviceResources {
+    DeviceResources(const Context& context, GpuResources& gpu, Doorbell& bell, const CopyKernels& kernels,
+                    Timestamps& times)
         : driver(*context.driver),
           doorbell(bell),
-          mover(copy_kernels),
+          copy_kernels(kernels),
           timestamps(times),
           releaser(gpu.releaser),
           credits(gpu.credits),
           completion(driver),
-          chains(context, bell, releaser) {}
+          graphs(context, bell, releaser) {}
 
     const Driver& driver;
     Doorbell& doorbell;
-    const Mover& mover;
+    const CopyKernels& copy_kernels;
     Timestamps& timestamps;
     Releaser& releaser;
     QueueCredits& credits;
@@ -45,7 +45,7 @@ struct Equipment {
     /// How many streams other code has now. It may have put work on them that the credits know nothing of.
     alignas(cache_line) std::atomic<std::size_t> loans = 0;
     Completion completion;
-    ChainStore chains;
+    GraphStore graphs;
     JobThread copier{"sluice-copier", true};
 
     /// The worker then ends every stream.

@@ -8,85 +8,86 @@
 namespace sluice {
 namespace {
 
-Then step(Turn& turn, const ir::Launch& launch) {
+Then step(BatchBuilder& builder, const ir::Launch& launch) {
     if (launch.kernel->is_forgotten) [[unlikely]] {
-        return turn.claim() ? turn.fail(Code::invalid_handle,
-                                        "the kernel's library was unloaded before it could be launched: "
-                                        "wait for the stream before unloading")
-                            : Then::go_on;
+        return builder.claim()
+                   ? builder.fail(Code::invalid_handle,
+                                  "the kernel's library was unloaded before it could be launched: "
+                                  "wait for the stream before unloading")
+                   : Then::go_on;
     }
-    if (!turn.may_call()) return Then::stop;
-    if (const std::optional<Then> then = step_by_chain(turn)) return *then;
-    return turn.call_directly(Then::go_on);
+    if (!builder.may_call()) return Then::stop;
+    if (const std::optional<Then> then = step_by_graph(builder)) return *then;
+    return builder.call_directly(Then::go_on);
 }
 
-Then step(Turn& turn, const ir::Free& free) {
-    if (free.what != ir::Free::What::memory && !turn.equipment.has_ended) {
-        turn.equipment.chains.drop(turn.track.chains);
-        for (const auto& branch : turn.timeline.branches.opened()) {
+Then step(BatchBuilder& builder, const ir::Free& free) {
+    if (free.what != ir::Free::What::memory && !builder.resources.has_ended) {
+        builder.resources.graphs.drop(builder.state.graphs);
+        for (const auto& branch : builder.timeline.branches.opened()) {
             // They are idle, so whoever holds one is only looking.
             const Issuer holder(*branch);
             if (!holder) return Then::stop;
-            turn.equipment.chains.drop(holder.state().chains);
+            builder.resources.graphs.drop(holder.state().graphs);
         }
     }
-    turn.batch.ends_with_free = true;
-    return turn.advance(Then::stop);
+    builder.batch.ends_with_free = true;
+    return builder.advance(Then::stop);
 }
 
-Then step(Turn& turn, const ir::Clear& /*clear*/) { return turn.advance(Then::go_on); }
+Then step(BatchBuilder& builder, const ir::Clear& /*clear*/) { return builder.advance(Then::go_on); }
 
-Then step_or_skip(Turn& turn) {
-    const ir::Command& command = turn.entry->command;
+Then step_or_skip(BatchBuilder& builder) {
+    const ir::Command& command = builder.entry->command;
     // Cancelling a group covers its commands that have begun, but a stream that is lent must come back first.
-    const bool awaits_return = turn.track.is_lent && !turn.equipment.has_ended;
-    if (turn.skip_from != turn.track.next || !ir::is_cancellable(command) || awaits_return) {
-        return std::visit([&turn](const auto& what) { return step(turn, what); }, command);
+    const bool awaits_return = builder.state.is_lent && !builder.resources.has_ended;
+    if (builder.skip_from != builder.state.next || !ir::is_cancellable(command) || awaits_return) {
+        return std::visit([&builder](const auto& what) { return step(builder, what); }, command);
     }
     if (const auto* use = std::get_if<ir::Event>(&command); use != nullptr && use->stands_alone)
-        return skip(turn, *use);
+        return skip(builder, *use);
     const auto* wait = std::get_if<ir::Wait>(&command);
-    return wait == nullptr || may_pass(turn, *wait) ? turn.skip() : Then::stop;
+    return wait == nullptr || may_pass(builder, *wait) ? builder.skip() : Then::stop;
 }
 
-bool issue_batch(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
-    const Track& track = issuer.state();
-    if (track.held_by < track.next && track.held_by > issuer.timeline.retired()) return false;
-    if (!equipment.has_ended && (equipment.fault != CUDA_SUCCESS || equipment.notices_reset())) return false;
+bool issue_batch(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
+    const IssueState& state = issuer.state();
+    if (state.held_by < state.next && state.held_by > issuer.timeline.retired()) return false;
+    if (!resources.has_ended && (resources.fault != CUDA_SUCCESS || resources.notices_reset())) return false;
     hook::point("issue.look");
-    Turn turn(equipment, issuer, issuing);
-    while (turn.find_next() && step_or_skip(turn) == Then::go_on) {
+    BatchBuilder builder(resources, issuer, issuing);
+    while (builder.find_next() && step_or_skip(builder) == Then::go_on) {
     }
-    return turn.seal();
+    return builder.seal();
 }
 
 /// Nothing of Sluice's own is issued while a real free runs, or is waiting for its moment.
-bool is_held_for_release(Equipment& equipment, const Issuer& issuer) {
-    Track& track = issuer.state();
-    if (equipment.has_ended || issuer.timeline.options.foreign) return false;
-    if (!track.bars_releases) track.bars_releases = equipment.releaser.try_enter();
+bool is_held_for_release(DeviceResources& resources, const Issuer& issuer) {
+    IssueState& state = issuer.state();
+    if (resources.has_ended || issuer.timeline.options.foreign) return false;
+    if (!state.bars_releases) state.bars_releases = resources.releaser.try_enter();
     // A loan keeps the release out, so its end is taken in all the same.
-    return !track.bars_releases || (equipment.releaser.is_urgent() && !track.is_lent);
+    return !state.bars_releases || (resources.releaser.is_urgent() && !state.is_lent);
 }
 
 }  // namespace
 
-bool serve(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
-    Track& track = issuer.state();
+bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
+    IssueState& state = issuer.state();
     issuer.take_in();
     bool has_moved = false;
-    if (track.backlog.find(track.next) != nullptr) {
-        if (trace::is_on() && !track.trace) track.trace = std::make_shared<StreamTrace>(issuer.timeline);
-        const bool is_held_up = is_held_for_release(equipment, issuer);
-        has_moved = !is_held_up && issue_batch(equipment, issuer, issuing);
-        if (!has_moved && track.trace && trace::is_on())
-            track.trace->note_stuck(equipment, issuer, is_held_up);
+    if (state.backlog.find(state.next) != nullptr) {
+        if (trace::is_on() && !state.trace) state.trace = std::make_shared<StreamTrace>(issuer.timeline);
+        const bool is_held_up = is_held_for_release(resources, issuer);
+        has_moved = !is_held_up && issue_batch(resources, issuer, issuing);
+        if (!has_moved && state.trace && trace::is_on())
+            state.trace->note_stuck(resources, issuer, is_held_up);
     }
-    has_moved |= retire_batches(equipment, issuer, issuing);
-    if (track.bars_releases && track.cost == 0 && !track.is_lent &&
-        (track.backlog.empty() || equipment.releaser.is_urgent())) {
-        track.bars_releases = false;
-        equipment.releaser.leave();
+    has_moved |= retire_batches(resources, issuer, issuing);
+    if (state.bars_releases && state.cost == 0 && !state.is_lent &&
+        (state.backlog.empty() || resources.releaser.is_urgent())) {
+        state.bars_releases = false;
+        resources.releaser.leave();
     }
     return has_moved;
 }

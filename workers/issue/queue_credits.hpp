@@ -27,7 +27,7 @@ public:
     [[nodiscard]] std::uint32_t in_flight() const { return in_flight_; }
 
 private:
-    /// Several batches ahead, which keeps a stream fed while the worker naps or serves others.
+    /// Several batches ahead, which keeps a stream fed while the worker sleeps or serves others.
     const std::uint32_t per_stream_ = hardware_queue_entries() * 3 / 32;
     const std::uint32_t per_device_ = hardware_queue_entries() * 14 / 32;
     /// The rest is for streams with nothing in flight, a call at a time, so that held streams starve no

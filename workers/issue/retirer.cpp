@@ -9,56 +9,56 @@ namespace sluice {
 namespace {
 
 /// Runs ahead of retiring, so that the copier always has the next piece.
-bool notice_signals(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
+bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
     Timeline& timeline = issuer.timeline;
-    Track& track = issuer.state();
-    const std::size_t before = track.signalled;
+    IssueState& state = issuer.state();
+    const std::size_t before = state.signalled;
     const auto has_ended = [&](const Batch& batch) {
-        if (equipment.has_ended) return true;
+        if (resources.has_ended) return true;
         // Only a word can be read without the driver.
-        if (batch.cost != 0 && batch.signal.word == nullptr && equipment.notices_reset()) return false;
-        const CUresult result = equipment.completion.poll(timeline.stream, batch.signal);
-        equipment.note(result);
+        if (batch.cost != 0 && batch.signal.word == nullptr && resources.notices_reset()) return false;
+        const CUresult result = resources.completion.poll(timeline.stream, batch.signal);
+        resources.note(result);
         return result == CUDA_SUCCESS;
     };
     // Each question contends for the driver, and the latest batch's answer holds for all.
-    const bool asks_once = issuing == Issuing::by_polling_caller && before < track.batches.size() &&
-                           track.batches.back().signal.event;
-    if (asks_once && (track.is_lent || !has_ended(track.batches.back()))) return false;
-    for (; track.signalled < track.batches.size(); ++track.signalled) {
-        Batch& batch = track.batches[track.signalled];
+    const bool asks_once = issuing == Issuing::by_polling_caller && before < state.batches.size() &&
+                           state.batches.back().signal.event;
+    if (asks_once && (state.is_lent || !has_ended(state.batches.back()))) return false;
+    for (; state.signalled < state.batches.size(); ++state.signalled) {
+        Batch& batch = state.batches[state.signalled];
         if (!asks_once && !has_ended(batch)) break;
-        if (track.trace) track.trace->note_finished();
-        track.cost -= batch.cost;
-        if (batch.cost != 0) equipment.credits.refund(batch.cost);
+        if (state.trace) state.trace->note_finished();
+        state.cost -= batch.cost;
+        if (batch.cost != 0) resources.credits.refund(batch.cost);
         if (batch.copy_out) {
             // The timeline may be gone as soon as the copy-out is counted, but the doorbell outlives the
             // copier.
-            equipment.copier.post([&timeline, &doorbell = equipment.doorbell, piece = batch.copy_out] {
+            resources.copier.post([&timeline, &doorbell = resources.doorbell, piece = batch.copy_out] {
                 timeline.copy_out(piece);
                 doorbell.ring();
             });
-            batch.copy_outs = ++track.copy_outs;
+            batch.copy_outs = ++state.copy_outs;
         }
     }
-    return track.signalled != before;
+    return state.signalled != before;
 }
 
 }  // namespace
 
-bool retire_batches(Equipment& equipment, const Issuer& issuer, Issuing issuing) {
+bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
     Timeline& timeline = issuer.timeline;
-    Track& track = issuer.state();
-    const bool noticed = notice_signals(equipment, issuer, issuing);
+    IssueState& state = issuer.state();
+    const bool noticed = notice_signals(resources, issuer, issuing);
 
     std::optional<std::uint64_t> last;
     bool fed = false;
-    while (track.signalled > 0 && track.batches.front().copy_outs <= timeline.copy_outs_done()) {
-        Batch& batch = track.batches.front();
-        equipment.completion.recycle(batch.signal.event);
+    while (state.signalled > 0 && state.batches.front().copy_outs <= timeline.copy_outs_done()) {
+        Batch& batch = state.batches.front();
+        resources.completion.recycle(batch.signal.event);
         if (batch.count_size > 0) {
-            track.fetched_count = 0;
-            std::memcpy(&track.fetched_count, batch.staging.data, batch.count_size);
+            state.fetched_count = 0;
+            std::memcpy(&state.fetched_count, batch.staging.data, batch.count_size);
         }
         if (batch.staging) batch.staging.chunk->release();
         if (batch.feed != nullptr) {
@@ -67,16 +67,16 @@ bool retire_batches(Equipment& equipment, const Issuer& issuer, Issuing issuing)
         }
         if (batch.ends_with_free) issuer.note_free_retired();
         last = batch.last;
-        track.batches.pop_front();
-        --track.signalled;
+        state.batches.pop_front();
+        --state.signalled;
     }
     if (!last) return noticed;
 
-    track.backlog.retire_through(*last);
+    state.backlog.retire_through(*last);
     issuer.publish_retired(*last);
-    if (!track.downloads.empty()) {
-        while (!track.downloads.empty() && track.downloads.front() <= *last) track.downloads.pop_front();
-        issuer.hold_at(track.downloads.empty() ? no_number : track.downloads.front());
+    if (!state.downloads.empty()) {
+        while (!state.downloads.empty() && state.downloads.front() <= *last) state.downloads.pop_front();
+        issuer.hold_at(state.downloads.empty() ? no_number : state.downloads.front());
     }
     if (fed) timeline.notify();
     return true;

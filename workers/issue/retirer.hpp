@@ -6,6 +6,6 @@ namespace sluice {
 
 /// Hands finished pieces to the copier, releases what finished commands held, and wakes their waiters.
 /// False if nothing had finished.
-bool retire_batches(Equipment& equipment, const Issuer& issuer, Issuing issuing);
+bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing issuing);
 
 }  // namespace sluice

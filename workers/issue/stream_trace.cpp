@@ -20,20 +20,20 @@ std::string title_of(const Timeline& timeline) {
     return text(title, ": ", Hex{reinterpret_cast<std::uintptr_t>(timeline.stream)});
 }
 
-std::string why_parked(const Equipment& equipment, const Issuer& issuer, const ir::Command& next) {
+std::string why_parked(const DeviceResources& resources, const Issuer& issuer, const ir::Command& next) {
     const Timeline& timeline = issuer.timeline;
-    const Track& track = issuer.state();
-    if (track.is_lent) return "other code has the stream";
-    if (track.held_by < track.next && track.held_by > timeline.retired())
+    const IssueState& state = issuer.state();
+    if (state.is_lent) return "other code has the stream";
+    if (state.held_by < state.next && state.held_by > timeline.retired())
         return "a download into pinned memory has yet to be delivered";
-    if (!timeline.options.foreign && !equipment.credits.allows(track.cost))
+    if (!timeline.options.foreign && !resources.credits.allows(state.cost))
         return "the GPU is behind, and its queues take no more";
     if (const auto* wait = std::get_if<ir::Wait>(&next)) {
         return text(wait->describe(), wait->orders_only ? ", which last used its memory" : "");
     }
     if (std::holds_alternative<ir::Upload>(next)) return "its caller has yet to fill the upload's next piece";
-    if (std::holds_alternative<ir::Launch>(next)) return "a chain is being built";
-    if (std::holds_alternative<ir::LaunchMany>(next) && track.progress > 0)
+    if (std::holds_alternative<ir::Launch>(next)) return "a graph is being built";
+    if (std::holds_alternative<ir::LaunchMany>(next) && state.progress > 0)
         return "its many launches are running on hidden streams";
     return text(ir::name_of(next), " waits for the stream's earlier work, or for staging");
 }
@@ -43,8 +43,8 @@ std::string why_parked(const Equipment& equipment, const Issuer& issuer, const i
 void StreamTrace::note_issued(const Issuer& issuer, std::uint64_t first, std::optional<Time> begin) {
     end_slice(parked_, begin ? *begin : Clock::now());
     if (!begin) return;
-    const Track& track = issuer.state();
-    const std::uint64_t last = track.next - 1;
+    const IssueState& state = issuer.state();
+    const std::uint64_t last = state.next - 1;
     Event event{.stream = timeline_.id,
                 .first = first <= last ? first : 0,
                 .last = last,
@@ -53,8 +53,8 @@ void StreamTrace::note_issued(const Issuer& issuer, std::uint64_t first, std::op
     trace::record(event, "issue a batch");
 
     event.kind = Event::Kind::batch;
-    batches_.resize(track.batches.size() - track.signalled);
-    batches_.emplace_back(Slice{event, track.backlog.names(first, track.progress > 0 ? last + 1 : last,
+    batches_.resize(state.batches.size() - state.signalled);
+    batches_.emplace_back(Slice{event, state.backlog.names(first, state.progress > 0 ? last + 1 : last,
                                                            most_batch_names, {"\0", 1})});
     if (batches_.size() == 1) begin_slice(*batches_.front(), *begin);
 }
@@ -66,15 +66,15 @@ void StreamTrace::note_finished() {
     if (!batches_.empty() && batches_.front()) begin_slice(*batches_.front(), Clock::now());
 }
 
-void StreamTrace::note_stuck(const Equipment& equipment, const Issuer& issuer, bool is_held_up) {
-    const Track& track = issuer.state();
-    const Entry* next = track.backlog.find(track.next);
+void StreamTrace::note_stuck(const DeviceResources& resources, const Issuer& issuer, bool is_held_up) {
+    const IssueState& state = issuer.state();
+    const Entry* next = state.backlog.find(state.next);
     if (next == nullptr) return;
     std::string reason =
-        is_held_up ? "the device is held for a real free" : why_parked(equipment, issuer, next->command);
+        is_held_up ? "the device is held for a real free" : why_parked(resources, issuer, next->command);
     if (parked_ && parked_->names == reason && parked_->file == trace::current_file()) return;
     end_slice(parked_, Clock::now());
-    parked_ = {{.kind = Event::Kind::parked, .stream = timeline_.id, .first = track.next, .last = track.next},
+    parked_ = {{.kind = Event::Kind::parked, .stream = timeline_.id, .first = state.next, .last = state.next},
                std::move(reason)};
     begin_slice(*parked_, Clock::now());
 }

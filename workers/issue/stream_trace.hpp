@@ -11,7 +11,7 @@ namespace sluice {
 
 class Issuer;
 class Timeline;
-struct Equipment;
+struct DeviceResources;
 
 /// One stream's two tracks: its batches, and the spells for which it is parked.
 class StreamTrace {
@@ -24,7 +24,7 @@ public:
     /// The stream's oldest batch that had not finished on the GPU has.
     void note_finished();
     /// A turn has issued nothing.
-    void note_stuck(const Equipment& equipment, const Issuer& issuer, bool is_held_up);
+    void note_stuck(const DeviceResources& resources, const Issuer& issuer, bool is_held_up);
 
 private:
     struct Slice {

@@ -18,7 +18,7 @@ class Branches {
 public:
     /// One for each hardware queue.
     static constexpr std::size_t count = 8;
-    /// Launches given to a branch at a time: two full chains.
+    /// Launches given to a branch at a time: two full graphs.
     static constexpr std::uint64_t hand = 128;
 
     /// Calls the driver, so not on the worker.

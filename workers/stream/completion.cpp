@@ -2,7 +2,7 @@
 
 namespace sluice {
 
-Expected<Words*> WordPool::take(const Driver& driver) {
+Expected<CompletionCounter*> CompletionCounterPool::take(const Driver& driver) {
     std::unique_lock lock(mutex_);
     if (free_.empty()) {
         // Pinning can be slow, and the worker gives words back.
@@ -12,38 +12,39 @@ Expected<Words*> WordPool::take(const Driver& driver) {
         CUdeviceptr address = 0;
         SLUICE_TRY(pin(driver, page.memory.data(), page.memory.size(), page.pinning, address));
         lock.lock();
-        free_.reserve((pages_.size() + 1) * page.memory.size() / sizeof(Words));
-        for (std::size_t offset = 0; offset < page.memory.size(); offset += sizeof(Words)) {
-            free_.push_back(new (page.memory.data() + offset) Words{.address = address + offset});
+        free_.reserve((pages_.size() + 1) * page.memory.size() / sizeof(CompletionCounter));
+        for (std::size_t offset = 0; offset < page.memory.size(); offset += sizeof(CompletionCounter)) {
+            free_.push_back(new (page.memory.data() + offset) CompletionCounter{.address = address + offset});
         }
         pages_.splice(pages_.end(), fresh);
     }
-    Words* words = free_.back();
+    CompletionCounter* completion_counter = free_.back();
     free_.pop_back();
-    words->number = 0;
-    words->pieces = 0;
-    return words;
+    completion_counter->number = 0;
+    completion_counter->pieces = 0;
+    return completion_counter;
 }
 
-void WordPool::give_back(Words* words) {
+void CompletionCounterPool::give_back(CompletionCounter* completion_counter) {
     const std::lock_guard lock(mutex_);
-    free_.push_back(words);
+    free_.push_back(completion_counter);
 }
 
-void WordPool::unpin() {
+void CompletionCounterPool::unpin() {
     const std::lock_guard lock(mutex_);
     for (Page& page : pages_) page.pinning = {};
 }
 
-Signal Completion::send(CUstream stream, const Words* words, bool is_piece, std::uint64_t value,
-                        bool wants_event) {
+Signal Completion::send(CUstream stream, const CompletionCounter* completion_counter, bool is_piece,
+                        std::uint64_t value, bool wants_event) {
     Signal signal;
     if (wants_event) signal.event = record(stream);
-    if (words != nullptr) {
+    if (completion_counter != nullptr) {
         const CUdeviceptr address =
-            words->address + (is_piece ? offsetof(Words, pieces) : offsetof(Words, number));
+            completion_counter->address +
+            (is_piece ? offsetof(CompletionCounter, pieces) : offsetof(CompletionCounter, number));
         if (driver_.stream_write(stream, address, value, CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS) {
-            signal.word = is_piece ? &words->pieces : &words->number;
+            signal.word = is_piece ? &completion_counter->pieces : &completion_counter->number;
             signal.value = value;
             return signal;
         }

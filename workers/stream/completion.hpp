@@ -13,7 +13,7 @@
 namespace sluice {
 
 /// The pinned words that one stream writes.
-struct alignas(64) Words {
+struct alignas(64) CompletionCounter {
     /// The last command that has finished on the GPU.
     std::atomic<std::uint64_t> number = 0;
     /// How many pieces of larger commands have.
@@ -23,12 +23,12 @@ struct alignas(64) Words {
 };
 
 /// Lends out words. Their memory stays readable for as long as the pool lives. Any thread may use it.
-class WordPool {
+class CompletionCounterPool {
 public:
     /// Needs the context current, and can wait for the GPU.
-    Expected<Words*> take(const Driver& driver);
+    Expected<CompletionCounter*> take(const Driver& driver);
     /// Only when nothing on the GPU will write them any more.
-    void give_back(Words* words);
+    void give_back(CompletionCounter* completion_counter);
     /// Needs the context current.
     void unpin();
 
@@ -40,7 +40,7 @@ private:
 
     std::mutex mutex_;
     std::list<Page> pages_;
-    std::vector<Words*> free_;
+    std::vector<CompletionCounter*> free_;
 };
 
 /// What shows that a batch is done. With nothing set, it is done when the batch before it is.
@@ -59,7 +59,8 @@ public:
     explicit Completion(const Driver& driver) : driver_(driver) {}
 
     /// Has the stream write `value` to a word, or falls back to what the driver will do.
-    Signal send(CUstream stream, const Words* words, bool is_piece, std::uint64_t value, bool wants_event);
+    Signal send(CUstream stream, const CompletionCounter* completion_counter, bool is_piece,
+                std::uint64_t value, bool wants_event);
 
     /// CUDA_SUCCESS, CUDA_ERROR_NOT_READY or a fault.
     [[nodiscard]] CUresult poll(CUstream stream, const Signal& signal) const;

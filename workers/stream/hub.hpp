@@ -37,7 +37,7 @@ public:
     Intake intake{queue};
     CounterSet counters;
     Staging staging;
-    WordPool words;
+    CompletionCounterPool completion_counters;
 
 protected:
     explicit StreamHub(std::size_t staging_bytes) : staging(staging_bytes) {}

@@ -25,8 +25,8 @@ void Issuer::take_in() const {
 }
 
 void Issuer::fail(std::uint64_t number, const Status& cause) const {
-    timeline.ledger.fail(number, timeline.groups.ticket_of(number), cause,
-                         timeline.options.on_failure == OnFailure::cancel_followers, timeline.completed());
+    timeline.failures.fail(number, timeline.groups.ticket_of(number), cause,
+                           timeline.options.on_failure == OnFailure::cancel_followers, timeline.completed());
     log::write(log::Level::error, cause.message());
 }
 
@@ -44,7 +44,7 @@ void Issuer::note_clear_skipped(std::uint64_t number) const {
 void Issuer::note_free_retired() const { --timeline.frees_; }
 void Issuer::publish_retired(std::uint64_t number) const { timeline.publish_retired(number); }
 void Issuer::hold_at(std::uint64_t number) const { timeline.hold_ = number; }
-const Words* Issuer::words() const { return timeline.words_; }
+const CompletionCounter* Issuer::completion_counter() const { return timeline.completion_counter_; }
 
 void Issuer::publish_batch(std::uint64_t first) const {
     const std::uint64_t size = state_->next - first;

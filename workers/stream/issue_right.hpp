@@ -31,7 +31,7 @@ private:
     friend class Issuer;
 
     std::atomic<bool> is_held_ = false;
-    alignas(cache_line) Track state_;
+    alignas(cache_line) IssueState state_;
 };
 
 /// Holds a stream's right to issue, if it could be had. Never wait for one while holding another.
@@ -43,7 +43,7 @@ public:
     ~Issuer();
 
     explicit operator bool() const { return state_ != nullptr; }
-    [[nodiscard]] Track& state() const { return *state_; }
+    [[nodiscard]] IssueState& state() const { return *state_; }
 
     /// Files the stream's inbox in its backlog.
     void take_in() const;
@@ -58,14 +58,14 @@ public:
     void publish_retired(std::uint64_t number) const;
     /// Keeps completion short of this download, whatever the GPU has written, until its bytes are delivered.
     void hold_at(std::uint64_t number) const;
-    [[nodiscard]] const Words* words() const;
+    [[nodiscard]] const CompletionCounter* completion_counter() const;
 
     Timeline& timeline;
 
 private:
     void raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value) const;
 
-    Track* state_ = nullptr;
+    IssueState* state_ = nullptr;
 };
 
 }  // namespace sluice

@@ -12,7 +12,7 @@
 namespace sluice {
 
 class Feed;
-struct ChainCache;
+struct GraphCache;
 class StreamTrace;
 
 /// Bytes that the CPU moves once a batch is done: a piece of a download, or of a copy within host memory.
@@ -50,7 +50,7 @@ struct Batch {
 };
 
 /// All that issuing a stream takes. It is reached only through an Issuer.
-struct Track {
+struct IssueState {
     /// Empty, except while entries pass from the inbox to the backlog.
     std::deque<Entry> collected;
     Backlog backlog;
@@ -67,6 +67,7 @@ struct Track {
     std::uint64_t dealt = 0;
     /// Set while other code has the stream.
     bool is_lent = false;
+    bool is_closed = false;
     /// Set while the stream keeps real frees from running.
     bool bars_releases = false;
 
@@ -79,7 +80,7 @@ struct Track {
     /// Downloads that have begun and are not retired.
     std::deque<std::uint64_t> downloads;
 
-    std::shared_ptr<ChainCache> chains;
+    std::shared_ptr<GraphCache> graphs;
     /// Unset for a foreign stream.
     OwnedStream owned_stream;
     /// Made by the first turn that is traced.

@@ -6,14 +6,14 @@
 namespace sluice {
 
 std::uint64_t Progress::completed() const {
-    if (words_ == nullptr) return retired_;
+    if (completion_counter_ == nullptr) return retired_;
     // The word first: a download's hold is in place before anything that could carry the word past it.
-    const std::uint64_t word = words_->number;
+    const std::uint64_t word = completion_counter_->number;
     return std::max(std::min(word, hold_ - 1), retired_.load());
 }
 
 Status Progress::outcome(std::uint64_t number) const {
-    if (completed() >= number) return ledger.outcome(number);
+    if (completed() >= number) return failures.outcome(number);
     if (has_ended()) return ending();
     return Status(Code::timeout);
 }

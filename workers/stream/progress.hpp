@@ -7,7 +7,7 @@
 #include "workers/base/threading/event_count.hpp"
 #include "workers/base/threading/wake_mode.hpp"
 #include "workers/stream/completion.hpp"
-#include "workers/stream/ledger.hpp"
+#include "workers/stream/failure_log.hpp"
 
 namespace sluice {
 
@@ -47,15 +47,15 @@ public:
     void watch(std::uint64_t number, std::function<void(Status)> watcher);
 
 protected:
-    Progress(std::uint64_t stream, std::uint64_t last, Words* words)
-        : words_(words), retired_(last), issued_(last), id(stream) {}
+    Progress(std::uint64_t stream, std::uint64_t last, CompletionCounter* completion_counter)
+        : completion_counter_(completion_counter), retired_(last), issued_(last), id(stream) {}
     ~Progress() = default;
 
     /// Wakes every waiter with `reason`.
     void end(const Status& reason);
 
     /// Null if completion is learnt of by events.
-    Words* const words_;
+    CompletionCounter* const completion_counter_;
 
 private:
     friend class Issuer;
@@ -84,7 +84,7 @@ private:
 public:
     /// Names the stream in messages.
     alignas(cache_line) const std::uint64_t id;
-    Ledger ledger;
+    FailureLog failures;
 };
 
 /// Moves a bound that several threads share, in one direction only.

@@ -32,9 +32,9 @@ std::uint64_t next_id() {
 
 }  // namespace
 
-Timeline::Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words,
-                   OwnedStream owned)
-    : Progress(next_id(), hook::value("stream.last_number", 0), words),
+Timeline::Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen,
+                   CompletionCounter* completion_counter, OwnedStream owned)
+    : Progress(next_id(), hook::value("stream.last_number", 0), completion_counter),
       hub_(std::move(shared)),
       numbering_(issued()),
       limit_(issued() + chosen.capacity),
@@ -46,12 +46,12 @@ Timeline::Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& cho
       right(issued(), std::move(owned)) {}
 
 Timeline::~Timeline() {
-    if (words_ != nullptr) hub_->words.give_back(words_);
+    if (completion_counter_ != nullptr) hub_->completion_counters.give_back(completion_counter_);
 }
 
 Status Timeline::refusal() const {
     if (has_ended()) return ending();
-    const Status cause = ledger.failure_through(no_number);
+    const Status cause = failures.failure_through(no_number);
     if (cause.ok() || options.on_failure == OnFailure::remember) return {};
     return failure(Code::stream_failed,
                    "the stream has failed, and takes no commands until it is cleared: ", cause.message());
@@ -137,7 +137,7 @@ void Timeline::settle() {
 }
 
 Status Timeline::cancel(std::uint64_t number) {
-    const bool cancelled = ledger.cancel(groups.start_of(number), groups.ticket_of(number), completed());
+    const bool cancelled = failures.cancel(groups.start_of(number), groups.ticket_of(number), completed());
     hook::point("cancel.recorded");
     await_copy_out();
     if (!cancelled) return failure(Code::too_late, "command ", number, " has already been issued");
@@ -158,14 +158,14 @@ void Timeline::abandon(const Status& reason) {
 }
 
 void Timeline::cancel_through(std::uint64_t last, const Status& reason) {
-    ledger.cancel_through(last, reason, completed());
+    failures.cancel_through(last, reason, completed());
     await_copy_out();
     hub_->doorbell.ring();
 }
 
 void Timeline::condemn(const Status& reason) {
     const std::uint64_t done = completed();
-    ledger.condemn_from(done + 1, reason, done);
+    failures.condemn_from(done + 1, reason, done);
     // A waiter that wakes may free its destination at once.
     await_copy_out();
     end(reason);
@@ -177,14 +177,14 @@ void Timeline::copy_out(const CopyOut& piece) {
     hook::point("copy_out.begin");
     {
         const std::lock_guard lock(copy_out_mutex_);
-        if (ledger.outcome(piece.number).ok()) {
+        if (failures.outcome(piece.number).ok()) {
             hook::point("copy_out.write");
             const trace::Span span("copy on the host", id, piece.number);
             copy_on_host(piece.copy, piece.first, piece.size);
             if (piece.is_last && piece.report != nullptr) *piece.report = piece.items;
         }
         hook::point("copy_out.deliver");
-        if (piece.is_last) ledger.deliver(piece.number);
+        if (piece.is_last) failures.deliver(piece.number);
     }
     ++copy_outs_done_;
 }

@@ -17,7 +17,7 @@ namespace sluice {
 enum class BatchingMode {
     off,
     on,
-    /// Every run of launches waits for a chain of its length.
+    /// Every run of launches waits for a graph of its length.
     force,
 };
 
@@ -67,8 +67,8 @@ std::uint64_t or_undo(Submit submit, Undo undo) {
 /// it. It must be closed before it is dropped.
 class Timeline : public Progress, public std::enable_shared_from_this<Timeline> {
 public:
-    Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen, Words* words,
-             OwnedStream owned);
+    Timeline(std::shared_ptr<StreamHub> shared, const TimelineOptions& chosen,
+             CompletionCounter* completion_counter, OwnedStream owned);
     Timeline(const Timeline&) = delete;
     Timeline& operator=(const Timeline&) = delete;
     ~Timeline();
@@ -77,7 +77,7 @@ public:
 
     /// Why submits would be pointless: the timeline has ended or failed.
     Status admission() const {
-        return has_ended() || ledger.failed_at() > last_clear_ ? refusal() : Status{};
+        return has_ended() || failures.failed_at() > last_clear_ ? refusal() : Status{};
     }
     bool has_room() { return numbering_.last() < limit_ || raise_limit(retired()); }
     /// Also counts what has completed but is not yet retired, which costs the worker's cache more.

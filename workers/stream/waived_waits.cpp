@@ -13,16 +13,16 @@ constexpr std::size_t most_waivers = 4096;
 bool WaivedWaits::waive(std::uint64_t wait, Timeline& target, std::uint64_t awaited) {
     are_met(wait);
     const std::lock_guard lock(mutex_);
-    if (wait <= pledged_through_ || waivers_.size() >= most_waivers) return false;
+    if (wait <= enforced_through_ || waivers_.size() >= most_waivers) return false;
     waivers_.push_back({wait, target.weak_from_this(), awaited});
     is_empty_ = false;
     return true;
 }
 
-bool WaivedWaits::pledge(std::uint64_t last) {
+bool WaivedWaits::enforce(std::uint64_t last) {
     {
         const std::lock_guard lock(mutex_);
-        pledged_through_ = std::max(pledged_through_, last);
+        enforced_through_ = std::max(enforced_through_, last);
     }
     return are_met(last);
 }

@@ -11,11 +11,11 @@ namespace sluice {
 /// How any thread wakes the one worker. Only a sleeping worker is signalled.
 ///
 /// No wake-up is lost: the worker announces its sleep and then looks for work, while a producer takes its
-/// seat in the queue and then looks for a sleeper. All four steps are sequentially consistent, so one sees
+/// claim in the queue and then looks for a sleeper. All four steps are sequentially consistent, so one sees
 /// the other.
 class alignas(cache_line) Doorbell {
 public:
-    /// For a producer that has enqueued from a seat.
+    /// For a producer that has enqueued from a claim.
     void wake() {
         hook::point("wake.look");
         if (is_asleep()) [[unlikely]]

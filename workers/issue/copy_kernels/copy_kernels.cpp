@@ -32,7 +32,7 @@ const void* mover_image(const Context& context) {
 
 }  // namespace
 
-void Mover::load(const Context& context) {
+void CopyKernels::load(const Context& context) {
     const std::lock_guard lock(mutex_);
     const Driver& driver = *context.driver;
     // Commands name pinned memory by its host address.
@@ -45,7 +45,7 @@ void Mover::load(const Context& context) {
     is_ready_ = loaded.ok();
 }
 
-Status Mover::load_kernels(const Driver& driver, const void* image) {
+Status CopyKernels::load_kernels(const Driver& driver, const void* image) {
     const auto check = [&](CUresult result) {
         return driver.check(result, "loading the kernels for small copies");
     };
@@ -67,14 +67,14 @@ Status Mover::load_kernels(const Driver& driver, const void* image) {
     return find(many_, "sluice_copy_many", sizeof(Moves));
 }
 
-void Mover::unload() {
+void CopyKernels::unload() {
     const std::lock_guard lock(mutex_);
     has_tried_ = true;
     is_ready_ = false;
     module_ = {};
 }
 
-ir::Launch Mover::launch_for(const ir::Copy& copy) const {
+ir::Launch CopyKernels::launch_for(const ir::Copy& copy) const {
     ir::Launch launch;
     launch.kernel = &one_;
     launch.shape = {.grid_x = blocks_for_one, .block_x = mover_threads};
@@ -83,7 +83,7 @@ ir::Launch Mover::launch_for(const ir::Copy& copy) const {
     return launch;
 }
 
-CUresult Mover::issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const {
+CUresult CopyKernels::issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const {
     Moves moves{};
     const auto count = static_cast<std::uint32_t>(run.sizes().size());
     for (std::uint32_t index = 0; index < count; ++index)

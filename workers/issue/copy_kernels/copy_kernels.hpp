@@ -8,9 +8,9 @@
 
 namespace sluice {
 
-/// Sluice's own kernels, which do small copies. As a chain's node a copy costs the worker 0.25 microseconds
+/// Sluice's own kernels, which do small copies. As a graph's node a copy costs the worker 0.25 microseconds
 /// rather than 2.5, and as a block of one launch next to nothing. Any thread may use it.
-class Mover {
+class CopyKernels {
 public:
     /// Both need the context current, and can wait for the GPU. If loading fails, the driver does all copies.
     void load(const Context& context);

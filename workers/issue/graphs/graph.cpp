@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 /// What a launch carries besides patched arguments, in bytes of the hardware queue. Generous estimates: 747
-/// chains of 128 nodes fit where 1,020 launches do.
+/// graphs of 128 nodes fit where 1,020 launches do.
 constexpr std::size_t bytes_per_entry = 4096;
 constexpr std::size_t bytes_per_node = 64;
 constexpr std::size_t bytes_per_new_kernel = 512;
@@ -16,23 +16,24 @@ constexpr std::size_t bytes_per_new_kernel = 512;
 /// Kernels that launch from the device are refused this way, and there is no asking beforehand.
 void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kernel) {
     const bool is_lasting = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED;
-    if (is_lasting && !kernel.is_copy) kernel.chainable = false;
-    log::write(log::Level::warning, driver.check(result, text("chaining ", kernel.name)).message());
+    if (is_lasting && !kernel.is_copy) kernel.may_join_graphs = false;
+    log::write(log::Level::warning,
+               driver.check(result, text("making a graph node of ", kernel.name)).message());
 }
 
 }  // namespace
 
-std::unique_ptr<Chain> Chain::build(const Driver& driver, std::vector<ir::Node> nodes) {
-    const trace::Span span("build a chain");
-    auto chain = std::make_unique<Chain>();
+std::unique_ptr<Graph> Graph::build(const Driver& driver, std::vector<ir::Node> nodes) {
+    const trace::Span span("build a graph");
+    auto built = std::make_unique<Graph>();
     CUgraph graph = nullptr;
     if (driver.is_stale() || driver.graph_create(&graph, 0) != CUDA_SUCCESS) return nullptr;
-    chain->graph_ = OwnedGraph(driver, graph);
+    built->graph_ = OwnedGraph(driver, graph);
 
     CUgraphNode previous = nullptr;
     for (const ir::Node& node : nodes) {
         const ir::Launch launch = node.launch();
-        CUgraphNode& handle = chain->handles_.emplace_back();
+        CUgraphNode& handle = built->handles_.emplace_back();
         const CUresult result =
             driver.graph_add_kernel(&handle, graph, previous != nullptr ? &previous : nullptr,
                                     previous != nullptr ? 1 : 0, LaunchParameters(launch).node());
@@ -45,12 +46,12 @@ std::unique_ptr<Chain> Chain::build(const Driver& driver, std::vector<ir::Node> 
 
     CUgraphExec executable = nullptr;
     if (driver.graph_instantiate(&executable, graph, 0) != CUDA_SUCCESS) return nullptr;
-    chain->executable_ = OwnedGraphExec(driver, executable);
-    chain->nodes_ = std::move(nodes);
-    return chain;
+    built->executable_ = OwnedGraphExec(driver, executable);
+    built->nodes_ = std::move(nodes);
+    return built;
 }
 
-Chain::Issued Chain::issue(const Driver& driver, ir::Run run, CUstream stream) {
+Graph::Issued Graph::issue(const Driver& driver, ir::Run run, CUstream stream) {
     Issued issued;
     std::size_t bytes = nodes_.size() * bytes_per_node;
     // On an H100, a node that is patched before its graph's first upload runs 0.17 microseconds slower for

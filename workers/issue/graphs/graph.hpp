@@ -11,7 +11,7 @@ namespace sluice {
 
 /// An instantiated graph of kernel nodes in a row. A helper thread builds and destroys it; in between it is
 /// its stream's issuer's. It serves one stream, because launches of one graph serialise.
-class Chain {
+class Graph {
 public:
     struct Issued {
         CUresult result = CUDA_SUCCESS;
@@ -23,13 +23,13 @@ public:
     };
 
     /// Null if the driver refuses.
-    static std::unique_ptr<Chain> build(const Driver& driver, std::vector<ir::Node> nodes);
+    static std::unique_ptr<Graph> build(const Driver& driver, std::vector<ir::Node> nodes);
 
     /// Patches the nodes that differ from the start of the run, and launches. After a failure nothing has
-    /// been launched, and the chain is of no further use.
+    /// been launched, and the graph is of no further use.
     Issued issue(const Driver& driver, ir::Run run, CUstream stream);
 
-    [[nodiscard]] ir::ChainNodes nodes() const { return nodes_; }
+    [[nodiscard]] ir::GraphNodes nodes() const { return nodes_; }
 
     Time last_used;
 

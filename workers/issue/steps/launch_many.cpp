@@ -20,11 +20,11 @@ bool submit_one(Timeline& branch, const ir::Kernel& kernel, const LaunchTable& t
 }
 
 /// One round: each branch with room for a whole hand gets one.
-void deal(Turn& turn, const ir::LaunchMany& many) {
-    const auto& table = *static_cast<const LaunchTable*>(turn.entry->attachment);
-    const auto branches = turn.timeline.branches.opened();
+void deal(BatchBuilder& builder, const ir::LaunchMany& many) {
+    const auto& table = *static_cast<const LaunchTable*>(builder.entry->attachment);
+    const auto branches = builder.timeline.branches.opened();
     const std::uint64_t hand = std::min((many.count + branches.size() - 1) / branches.size(), Branches::hand);
-    std::uint64_t& dealt = turn.track.dealt;
+    std::uint64_t& dealt = builder.state.dealt;
     for (const auto& branch : branches) {
         if (branch->last_submitted() - branch->retired() + hand > branch->options.capacity) continue;
         const std::uint64_t end = std::min(many.count, dealt + hand);
@@ -34,33 +34,34 @@ void deal(Turn& turn, const ir::LaunchMany& many) {
 
 }  // namespace
 
-Then step(Turn& turn, const ir::LaunchMany& many) {
-    if (!turn.has_run_dry()) return Then::stop;
-    if (!turn.claim()) return Then::go_on;
-    if (turn.track.progress == 0) {
-        turn.track.progress = begun;
-        turn.track.dealt = 0;
+Then step(BatchBuilder& builder, const ir::LaunchMany& many) {
+    if (!builder.has_run_dry()) return Then::stop;
+    if (!builder.claim()) return Then::go_on;
+    if (builder.state.progress == 0) {
+        builder.state.progress = begun;
+        builder.state.dealt = 0;
     }
 
-    Status trouble = turn.timeline.has_ended() ? turn.timeline.ending() : Status{};
+    Status trouble = builder.timeline.has_ended() ? builder.timeline.ending() : Status{};
     bool is_busy = false;
-    for (const auto& branch : turn.timeline.branches.opened()) {
+    for (const auto& branch : builder.timeline.branches.opened()) {
         if (trouble.ok())
             trouble = branch->has_ended() ? branch->ending()
-                                          : branch->ledger.failure_through(branch->last_submitted());
+                                          : branch->failures.failure_through(branch->last_submitted());
         is_busy |= branch->retired() < branch->last_submitted();
     }
-    if (trouble.ok() && turn.track.dealt < many.count) {
-        deal(turn, many);
+    if (trouble.ok() && builder.state.dealt < many.count) {
+        deal(builder, many);
         return Then::stop;
     }
-    if (!trouble.ok() && turn.track.dealt > 0 && std::exchange(turn.track.progress, given_up) != given_up) {
-        for (const auto& branch : turn.timeline.branches.opened()) branch->cancel_all();
+    if (!trouble.ok() && builder.state.dealt > 0 &&
+        std::exchange(builder.state.progress, given_up) != given_up) {
+        for (const auto& branch : builder.timeline.branches.opened()) branch->cancel_all();
     }
     if (is_busy) return Then::stop;
-    if (trouble.ok()) return turn.advance(Then::stop);
-    for (const auto& branch : turn.timeline.branches.opened()) branch->try_submit(ir::Clear{});
-    return turn.fail(trouble.code(), trouble.message());
+    if (trouble.ok()) return builder.advance(Then::stop);
+    for (const auto& branch : builder.timeline.branches.opened()) branch->try_submit(ir::Clear{});
+    return builder.fail(trouble.code(), trouble.message());
 }
 
 }  // namespace sluice

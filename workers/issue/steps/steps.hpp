@@ -5,21 +5,21 @@
 
 namespace sluice {
 
-Then step(Turn& turn, const ir::Mark& mark);
-Then step(Turn& turn, const ir::LaunchMany& many);
-Then step(Turn& turn, const ir::Copy& copy);
-Then step(Turn& turn, const ir::Upload& upload);
-Then step(Turn& turn, const ir::Download& download);
-Then step(Turn& turn, const ir::CountedDownload& download);
-Then step(Turn& turn, const ir::Fill& fill);
-Then step(Turn& turn, const ir::Wait& wait);
-Then step(Turn& turn, const ir::Event& use);
-Then step(Turn& turn, const ir::Lend& lend);
+Then step(BatchBuilder& builder, const ir::Mark& mark);
+Then step(BatchBuilder& builder, const ir::LaunchMany& many);
+Then step(BatchBuilder& builder, const ir::Copy& copy);
+Then step(BatchBuilder& builder, const ir::Upload& upload);
+Then step(BatchBuilder& builder, const ir::Download& download);
+Then step(BatchBuilder& builder, const ir::CountedDownload& download);
+Then step(BatchBuilder& builder, const ir::Fill& fill);
+Then step(BatchBuilder& builder, const ir::Wait& wait);
+Then step(BatchBuilder& builder, const ir::Event& use);
+Then step(BatchBuilder& builder, const ir::Lend& lend);
 
 /// A wait for another's event holds the stream even when it is skipped: a later free may rely on it.
-Then skip(Turn& turn, const ir::Event& wait);
+Then skip(BatchBuilder& builder, const ir::Event& wait);
 
 /// For a wait that has its verdict: whether the stream may go on, though the work may not have ended.
-bool may_pass(Turn& turn, const ir::Wait& wait);
+bool may_pass(BatchBuilder& builder, const ir::Wait& wait);
 
 }  // namespace sluice

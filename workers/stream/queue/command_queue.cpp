@@ -8,7 +8,7 @@
 
 #include "workers/base/hooks.hpp"
 #include "workers/base/platform/pages.hpp"
-#include "workers/base/threading/seats.hpp"
+#include "workers/base/threading/claims.hpp"
 
 namespace sluice {
 namespace {
@@ -86,8 +86,8 @@ struct CommandQueue::Lanes {
 
     moodycamel::ConcurrentQueue<Entry, Traits> queue{lane_count * lane_depth};
     std::vector<moodycamel::ProducerToken> tokens;
-    /// A token is for one thread at a time: the one in its seat.
-    Seats<lane_count> seats;
+    /// A token is for one thread at a time: the one in its claim.
+    Claims<lane_count> claims;
 
     alignas(cache_line) std::size_t next_to_pop = 0;
     std::atomic<bool> overflowed = false;
@@ -102,15 +102,15 @@ CommandQueue::~CommandQueue() = default;
 template <class Make>
 [[gnu::always_inline]] inline void CommandQueue::push_made(Make& make, std::size_t count) {
     Lanes& lanes = *lanes_;
-    const std::size_t first = lanes.seats.take();
-    hook::point("push.seated");
+    const std::size_t first = lanes.claims.take();
+    hook::point("push.claimed");
     for (std::size_t step = 0; step < lane_count; ++step) {
         const std::size_t lane = (first + step) % lane_count;
-        if (step > 0 && !lanes.seats.try_take(lane)) continue;
+        if (step > 0 && !lanes.claims.try_take(lane)) continue;
         const moodycamel::ProducerToken& token = lanes.tokens[lane];
         const bool pushed =
             token.valid() && lanes.queue.try_enqueue_bulk(token, MadeOnDemand<Make>{&make}, count);
-        lanes.seats.leave(lane);
+        lanes.claims.leave(lane);
         if (pushed) [[likely]]
             return doorbell_.wake();
     }
@@ -183,8 +183,8 @@ std::size_t CommandQueue::pop(std::span<Entry> entries) {
 bool CommandQueue::is_empty() const { return lanes_->queue.size_approx() == 0 && !lanes_->overflowed; }
 
 bool CommandQueue::is_quiet() const {
-    // Seats first: a push that has left its seat is visible in the size.
-    return lanes_->seats.all_free() && is_empty();
+    // Claims first: a push that has left its claim is visible in the size.
+    return lanes_->claims.all_free() && is_empty();
 }
 
 }  // namespace sluice

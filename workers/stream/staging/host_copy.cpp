@@ -4,13 +4,13 @@
 
 #include "workers/base/platform/bulk_copy.hpp"
 #include "workers/base/platform/heap.hpp"
-#include "workers/base/threading/porter.hpp"
+#include "workers/base/threading/copy_thread.hpp"
 #include "workers/base/threading/wake_mode.hpp"
 
 namespace sluice {
 namespace {
 
-/// One core moves this much in about 100 microseconds, twice what the porter needs to wake.
+/// One core moves this much in about 100 microseconds, twice what the copy thread needs to wake.
 constexpr std::uint64_t least_shared_copy = std::uint64_t{1} << 20U;
 /// Four to a chunk of staging. Half the size was 8% slower.
 constexpr std::uint64_t part_bytes = std::uint64_t{64} << 10U;
@@ -26,16 +26,16 @@ void copy_alone(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
 }
 
 /// Null if there was no thread for one.
-Porter* process_porter() {
-    static Porter* const porter = []() -> Porter* {
+CopyThread* process_copy_thread() {
+    static CopyThread* const copy_thread = []() -> CopyThread* {
         const platform::WaitForMemory patient;
         try {
-            return new Porter;
+            return new CopyThread;
         } catch (const std::system_error&) {
             return nullptr;
         }
     }();
-    return porter;
+    return copy_thread;
 }
 
 }  // namespace
@@ -43,12 +43,13 @@ Porter* process_porter() {
 void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
     const bool is_shared = copy.size >= least_shared_copy && size > part_bytes &&
                            wake_mode != WakeMode::throughput && platform::has_several_cores();
-    Porter* const porter = is_shared ? process_porter() : nullptr;
-    if (porter == nullptr) return copy_alone(copy, first, size);
-    porter->share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes), [&](std::uint32_t part) {
-        const std::uint64_t offset = part * part_bytes;
-        copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
-    });
+    CopyThread* const copy_thread = is_shared ? process_copy_thread() : nullptr;
+    if (copy_thread == nullptr) return copy_alone(copy, first, size);
+    copy_thread->share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes),
+                       [&](std::uint32_t part) {
+                           const std::uint64_t offset = part * part_bytes;
+                           copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
+                       });
 }
 
 }  // namespace sluice

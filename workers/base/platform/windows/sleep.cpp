@@ -1,4 +1,4 @@
-// WaitOnAddress times out only at a tick of the system's clock, 15.6 ms apart, and the worker naps for less
+// WaitOnAddress times out only at a tick of the system's clock, 15.6 ms apart, and the worker sleeps for less
 // than a millisecond. So the last stretch before a deadline is slept on a high-resolution timer and an event.
 #include <windows.h>
 

@@ -1,0 +1,52 @@
+// Kept lists of commands that are submitted whole. They hold handles, which each submit checks afresh.
+#pragma once
+
+#include "runtime/libraries/product.hpp"
+#include "runtime/memory/operands.hpp"
+#include "runtime/submit/launch.hpp"
+
+namespace sluice::runtime {
+
+/// In place of a buffer handle, this plus n stands for argument n of the submit.
+inline constexpr Handle first_parameter = Handle{15} << 60U;
+
+inline bool is_parameter(const Argument& operand) { return operand.buffer >= first_parameter; }
+
+/// One command of a group. Constant once added.
+struct Member {
+    enum class Verb { launch, copy, counted_download, fill, wait, fft, gemm };
+
+    Verb verb = Verb::launch;
+    /// In the order of the public function's.
+    std::vector<Argument> operands{};
+    Handle kernel = 0;
+    Extents extents{};
+    std::optional<Rows> rows{};
+    std::uint64_t item_size = 0;
+    Handle fft = 0;
+    Product product{};
+    /// The operands that are values point here.
+    std::vector<std::byte> values{};
+};
+
+struct Group : Object {
+    static constexpr Kind kind = Kind::group;
+    using Object::Object;
+
+    struct Contents {
+        std::vector<std::shared_ptr<const Member>> members;
+        std::uint64_t parameter_count = 0;
+        std::uint64_t value_bytes = 0;
+    };
+
+    Published<Contents> contents;
+};
+
+Expected<Handle> open_group(Handle client);
+Status close_group(Handle handle);
+/// Captures the operands that are values, but not those that are memory to copy.
+Status add_to_group(Handle handle, Member member);
+
+Expected<Ticket> submit_group(Handle stream, Handle group, Arguments arguments);
+
+}  // namespace sluice::runtime

@@ -1,0 +1,163 @@
+#include "runtime/memory/transfers.hpp"
+
+#include "runtime/memory/peers.hpp"
+#include "workers/stream/staging/feed.hpp"
+#include "workers/stream/staging/host_copy.hpp"
+
+namespace sluice::runtime {
+namespace {
+
+Expected<Range> find_place(const Attempt& attempt, const Place& place, std::uint64_t size) {
+    return find_range(attempt.section, attempt.stream, place.buffer, place.offset, place.strides.span(size));
+}
+
+/// The device's side of a staged copy, whose other side is `pageable`.
+Expected<Range> use_staged_range(const Attempt& attempt, const Place& place, const ir::Region& pageable) {
+    SLUICE_LET(range, find_place(attempt, place, pageable.size));
+    if (pageable.start == 0 && pageable.size > 0)
+        return failure(Code::invalid_argument, "the host pointer is null");
+    if (range.is_pinned()) {
+        return failure(Code::invalid_argument,
+                       "the buffer is pinned host memory: use its host pointer, or copy between buffers");
+    }
+    SLUICE_TRY(order_after_last_use(attempt.stream, range));
+    return range;
+}
+
+ir::Region written_on_host(const Range& range, std::uint64_t size, const ir::Strides& strides = {}) {
+    return range.is_pinned() ? host_region(range.host(), size, strides) : ir::Region{};
+}
+
+bool can_reach(const ir::Region& region) {
+    return PinnedRange::any_overlaps(reinterpret_cast<const void*>(region.start),
+                                     region.end() - region.start);
+}
+
+bool is_own_device_memory(const Attempt& attempt, const Place& place) {
+    const auto* buffer = attempt.section.try_find<Buffer>(place.buffer);
+    return buffer != nullptr && buffer->host == nullptr && buffer->device == attempt.stream.device.index;
+}
+
+/// One side of a copy between buffers.
+Expected<Range> find_side(Attempt& attempt, const Place& side, const Place& other, std::uint64_t size) {
+    if (!is_own_device_memory(attempt, other)) return find_place(attempt, side, size);
+    return find_range_on_any_device(attempt, side.buffer, side.offset, side.strides.span(size));
+}
+
+}  // namespace
+
+Expected<Transfer> draft_upload(Attempt& attempt, const Place& destination, const ir::Region& source) {
+    SLUICE_LET(range, use_staged_range(attempt, destination, source));
+    SLUICE_TRY(attempt.stream.client->pending_writes.check_readable(source));
+    Timeline& timeline = *attempt.stream.timeline;
+    if (!timeline.has_room()) return lacks_room();
+    if (source.size > timeline.uploads.pool().chunk_bytes()) {
+        Feed* const feed = Feed::create(timeline, source.size);
+        if (feed == nullptr) return lacks_room();
+        return Transfer{{ir::Upload{range.address(), source.size, destination.strides}, feed}};
+    }
+
+    const Piece piece = source.size > 0 ? timeline.uploads.take(source.size) : Piece{};
+    if (source.size > 0 && !piece) return lacks_room();
+    gather({piece.data, source.size}, source, 0);
+    const ir::Copy copy{.destination = range.address(),
+                        .source = staged_base(piece.data, 0),
+                        .size = source.size,
+                        .direction = ir::Direction::host_to_device,
+                        .starts_inside = range.offset > 0 && piece && piece.data != piece.chunk->data(),
+                        .to = destination.strides,
+                        .from = destination.strides.packed(),
+                        .suits_kernel = range.buffer->is_ordinary()};
+    return Transfer{{copy, piece.chunk}};
+}
+
+Expected<Transfer> draft_download(Attempt& attempt, const ir::Region& destination, const Place& source) {
+    SLUICE_LET(range, use_staged_range(attempt, source, destination));
+    const ir::Download download{.destination = reinterpret_cast<std::byte*>(destination.start),
+                                .source = range.address(),
+                                .size = destination.size,
+                                .holds_stream = can_reach(destination),
+                                .to = destination.strides,
+                                .from = source.strides};
+    return Transfer{{download}, {destination}};
+}
+
+Expected<Transfer> draft_counted_download(Attempt& attempt, const Counted& counted) {
+    const ir::Region data = host_region(counted.destination, counted.most_items * counted.item_size);
+    const ir::Region report =
+        host_region(counted.items, counted.items != nullptr ? sizeof *counted.items : 0);
+    if (counted.counter_size != 4 && counted.counter_size != 8)
+        return failure(Code::invalid_argument, "a counter has 4 or 8 bytes, not ", counted.counter_size);
+    if (ir::overlap(data, report))
+        return failure(Code::overlap, "the count would be written into the destination");
+    SLUICE_LET(source, use_staged_range(attempt, counted.source, data));
+    auto counter = use_staged_range(attempt, counted.counter, host_region(&counted, counted.counter_size));
+    if (!counter.ok()) return prefixed(counter.status(), "the counter: ");
+    const ir::CountedDownload download{.destination = static_cast<std::byte*>(counted.destination),
+                                       .source = source.address(),
+                                       .item_size = counted.item_size,
+                                       .most_items = counted.most_items,
+                                       .counter = counter->address(),
+                                       .items = counted.items,
+                                       .counter_size = static_cast<std::uint8_t>(counted.counter_size),
+                                       .holds_stream = can_reach(data) || can_reach(report)};
+    return Transfer{{download}, {data, report}};
+}
+
+ir::Copy copy_between(const Range& destination, const Range& source, std::uint64_t size) {
+    using enum ir::Direction;
+    const auto address = [](const Range& range) {
+        return range.is_pinned() ? reinterpret_cast<ir::Address>(range.host()) : range.address();
+    };
+    const ir::Direction among_devices =
+        destination.buffer->device == source.buffer->device ? device_to_device : peer;
+    const ir::Direction from_host = destination.is_pinned() ? host_to_host : host_to_device;
+    const ir::Direction from_device = destination.is_pinned() ? device_to_host : among_devices;
+    const ir::Direction direction = source.is_pinned() ? from_host : from_device;
+    return {.destination = address(destination),
+            .source = address(source),
+            .size = size,
+            .direction = direction,
+            .starts_inside = destination.offset > 0 && source.offset > 0,
+            .suits_kernel = direction != host_to_host && direction != peer &&
+                            destination.buffer->is_ordinary() && source.buffer->is_ordinary()};
+}
+
+Expected<Transfer> draft_copy(Attempt& attempt, const Place& destination, const Place& source,
+                              std::uint64_t size) {
+    SLUICE_LET(to, find_side(attempt, destination, source, size));
+    SLUICE_LET(from, find_side(attempt, source, destination, size));
+    if (ir::overlap({to.address(), size, destination.strides}, {from.address(), size, source.strides})) {
+        return failure(Code::overlap, "the ranges overlap: ", size, " bytes from offset ", source.offset,
+                       " to offset ", destination.offset);
+    }
+    SLUICE_TRY(order_after_last_use(attempt.stream, to));
+    SLUICE_TRY(order_after_last_use(attempt.stream, from));
+    ir::Copy copy = copy_between(to, from, size);
+    copy.to = destination.strides;
+    copy.from = source.strides;
+    if (copy.direction == ir::Direction::peer) {
+        copy.destination_context = context_of(attempt, to);
+        copy.source_context = context_of(attempt, from);
+    }
+    return Transfer{{copy}, {written_on_host(to, size, destination.strides)}};
+}
+
+Expected<Transfer> draft_fill(Attempt& attempt, const Place& destination, std::uint64_t size,
+                              const void* pattern, std::uint64_t pattern_size) {
+    SLUICE_LET(range, find_place(attempt, destination, size));
+    if (pattern == nullptr) return failure(Code::invalid_argument, "the pattern is null");
+    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4) {
+        return failure(Code::invalid_argument, "a pattern has 1, 2 or 4 bytes, not ", pattern_size);
+    }
+    if (range.address() % pattern_size != 0 || size % pattern_size != 0) {
+        return failure(Code::invalid_argument, "offset ", destination.offset, " and size ", size,
+                       " must be multiples of the pattern's ", pattern_size, " bytes");
+    }
+    ir::Fill fill{range.address(), size / pattern_size, 0, static_cast<std::uint8_t>(pattern_size)};
+    std::memcpy(&fill.pattern, pattern, pattern_size);
+    SLUICE_TRY(order_after_last_use(attempt.stream, range));
+    return Transfer{{fill}, {written_on_host(range, size)}};
+}
+
+}  // namespace sluice::runtime

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "ir/kernel.hpp"
+#include "runtime/objects/published.hpp"
+#include "workers/driver/context.hpp"
+
+namespace sluice::runtime {
+
+struct Device;
+
+/// A loaded function, with the limits that its launches are checked against. Constant once entered, except
+/// for what its first launches of a kind find out.
+struct Kernel : Object {
+    static constexpr Kind kind = Kind::kernel;
+    using Object::Object;
+
+    ir::Kernel layout;
+    int device = 0;
+    std::uint32_t stack_bytes = 0;
+    std::uint32_t most_threads = 0;
+    /// What a launch may have now, and what that can be raised to.
+    mutable std::atomic<std::uint32_t> most_shared_bytes = 0;
+    std::uint32_t most_shared_bytes_on_request = 0;
+    std::array<std::uint32_t, 3> most_grid{};
+    std::array<std::uint32_t, 3> most_block{};
+    /// Zeros if the kernel fixes none.
+    std::array<std::uint32_t, 3> fixed_cluster{};
+    bool allows_clusters = false;
+    bool allows_cooperation = false;
+    /// How many blocks the device holds at once, by their threads and shared bytes.
+    mutable Published<std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t>> resident_blocks;
+
+    /// Held around driver calls on the function, outside a section.
+    std::mutex unloading;
+    bool is_unloaded = false;
+};
+
+/// Loads the function and reads its layout and limits. Needs the context current.
+Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>& client, int device,
+                                                  const Context& context, CUfunction function);
+
+/// The same, and does now all that would make the function's first launch wait for the GPU. Needs the context
+/// current.
+Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, const Device& device,
+                                              CUfunction function);
+
+/// The kernels of the __global__ functions that one client has launched on one device, by host address.
+using FunctionCache = Published<std::map<const void*, Handle>>;
+
+using Resolver = std::int32_t (*)(void** kernel, const void* function);
+
+Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver resolve);
+
+}  // namespace sluice::runtime

@@ -1,0 +1,105 @@
+#include "runtime/objects/stream.hpp"
+
+#include <deque>
+
+#include "runtime/process/settings.hpp"
+#include "runtime/process/waiting.hpp"
+
+namespace sluice::runtime {
+namespace {
+
+/// Keeps the handles of the latest closed streams alive, and of all that still have work.
+void remember_closed(Handle handle, const std::shared_ptr<Timeline>& timeline) {
+    struct History {
+        std::mutex mutex;
+        std::deque<std::pair<Handle, std::shared_ptr<Timeline>>> streams;
+    };
+    static auto* const history = new History;
+
+    std::vector<Handle> expired;
+    {
+        const std::lock_guard lock(history->mutex);
+        auto& streams = history->streams;
+        streams.emplace_back(handle, timeline);
+        for (std::size_t index = 0; index + closed_stream_history < streams.size();) {
+            if (!streams[index].second->is_idle()) {
+                ++index;
+                continue;
+            }
+            expired.push_back(streams[index].first);
+            streams.erase(streams.begin() + static_cast<std::ptrdiff_t>(index));
+        }
+    }
+    withdraw_handles(expired);
+}
+
+}  // namespace
+
+Expected<std::shared_ptr<Stream>> hold_open_stream(Handle handle) {
+    const ReadSection section;
+    SLUICE_LET(stream, find_open_stream(section, handle));
+    return share(*stream);
+}
+
+Expected<Handle> open_stream(Handle client, int device, const StreamOptions& options) {
+    if (options.priority < 0) {
+        return failure(Code::invalid_argument, "priority ", options.priority,
+                       " is negative: 0 is normal, and higher is more urgent");
+    }
+    if (options.capacity > most_capacity) {
+        return failure(Code::invalid_argument, "a capacity of ", options.capacity, " exceeds the limit of ",
+                       most_capacity);
+    }
+    SLUICE_LET(owner, hold_device(client, device));
+    SLUICE_LET(configured, settings());
+    TimelineOptions chosen = configured.timeline;
+    chosen.priority = options.priority;
+    if (options.capacity != 0) chosen.capacity = options.capacity;
+    if (options.batching) chosen.batching = *options.batching;
+
+    const platform::WaitForMemory patient;
+    SLUICE_LET(timeline, owner.device->worker->open(chosen));
+    owner.client->add_timeline(timeline);
+    auto handle = enter_handle(std::make_shared<Stream>(owner, timeline, options));
+    if (!handle.ok()) {
+        timeline->close();
+        owner.client->note_closed(*timeline);
+    }
+    return handle;
+}
+
+Status close_stream(Handle handle) {
+    SLUICE_LET(stream, hold_open_stream(handle));
+    if (stream->is_closed.exchange(true)) return ReadSection::explain(handle, Kind::stream);
+    hook::point("close.marked");
+    ReadSection::synchronize();
+    stream->timeline->close();
+    hook::point("close.submitted");
+    stream->event_imports.close();
+    stream->event_exports.close();
+    stream->client->note_closed(*stream->timeline);
+    remember_closed(handle, stream->timeline);
+    return {};
+}
+
+Status cancel_stream(Handle handle) {
+    SLUICE_LET(stream, hold_open_stream(handle));
+    stream->timeline->cancel_all();
+    return {};
+}
+
+Status synchronize_stream(Handle handle, Time deadline) {
+    SLUICE_LET(stream, hold_open_stream(handle));
+    Timeline& timeline = *stream->timeline;
+    const std::uint64_t last = timeline.last_submitted();
+    return wait_if_allowed(deadline, [&](Time allowed) {
+        const bool completed = wait_until_completed(timeline, last, allowed);
+        if (timeline.has_ended()) return timeline.ending();
+        if (!completed) return Status(Code::timeout);
+        // A closing client's commands are skipped a moment before its timelines end.
+        if (stream->client->is_closed()) return client_closed();
+        return timeline.failures.failure_through(last);
+    });
+}
+
+}  // namespace sluice::runtime
