@@ -3,6 +3,6 @@
 
 #include "shim_hooks.hpp"
 
-void sluice::shim::forget_workers() {}
+sluice::Status sluice::shim::without_workers(const std::function<Status()>& release) { return release(); }
 
 int32_t sluice_shim_is_active() { return 0; }

@@ -105,11 +105,12 @@ sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count,
 sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error) {
     return guard(error, [&] {
         const Time deadline = deadline_of(timeout);
+        const auto release = [&] { return runtime::release_gpu(ordinal, deadline); };
         if (runtime::process_if_started() != nullptr && !runtime::is_exiting &&
             sluice_shim_is_active() != 0) {
             catch_up_with_shim();
-            shim::forget_workers();
+            return shim::without_workers(release);
         }
-        return runtime::release_gpu(ordinal, deadline);
+        return release();
     });
 }

@@ -38,12 +38,12 @@ std::uint64_t Credits::total() const {
     queued_[static_cast<std::size_t>(stream.kind)] += entries;
     if (total() + worker_of(timeline).credits().in_flight() <= limit_) [[likely]]
         return true;
-    cancel(stream, entries);
+    cancel(stream.kind, entries);
     return false;
 }
 
-void Credits::cancel(const Stream& stream, std::uint32_t entries) {
-    queued_[static_cast<std::size_t>(stream.kind)] -= entries;
+void Credits::cancel(StreamKind kind, std::uint32_t entries) {
+    queued_[static_cast<std::size_t>(kind)] -= entries;
 }
 
 [[gnu::hot]] void Credits::note_queued(Stream& stream) {
@@ -53,10 +53,9 @@ void Credits::cancel(const Stream& stream, std::uint32_t entries) {
     if (!stream.is_listed.exchange(true)) busy_.push_back(stream.shared_from_this());
 }
 
-void Credits::note_issued(Stream& stream, std::uint32_t reserved, std::uint32_t taken) {
+void Credits::note_issued(Stream& stream, std::uint32_t taken) {
     in_driver_ += taken;
     end_direct(&stream, taken);
-    cancel(stream, reserved);
 }
 
 void Credits::make_way() {

@@ -25,9 +25,10 @@ class Credits {
 public:
     /// For a command that is about to be queued. If it is not queued after all, cancel.
     bool try_reserve(const Stream& stream, const Timeline& timeline, std::uint32_t entries);
-    void cancel(const Stream& stream, std::uint32_t entries);
+    void cancel(StreamKind kind, std::uint32_t entries);
     void note_queued(Stream& stream);
-    void note_issued(Stream& stream, std::uint32_t reserved, std::uint32_t taken);
+    /// Before what was reserved for those commands is cancelled.
+    void note_issued(Stream& stream, std::uint32_t taken);
 
     /// Around a direct call. With no stream, only the whole context's being idle gives the entries back.
     void begin_direct(std::uint32_t entries) {
@@ -37,10 +38,7 @@ public:
     void end_direct(Stream* stream, std::uint32_t entries);
 
     /// For a stream whose calls have not been counted.
-    void presume_full(Stream& stream) {
-        in_driver_ += all_entries;
-        end_direct(&stream, all_entries);
-    }
+    void presume_full(Stream& stream) { note_issued(stream, all_entries); }
 
     /// These hand queued commands to the driver: all, or those of other streams that this one is ordered
     /// after. False if the deadline came first, or the worker has ended.

@@ -167,9 +167,10 @@ const ir::Kernel* find_launchable(const ReadSection& section, CUcontext context,
 
 void learn_launch(const Gpu& gpu, CUfunction function, const ir::Shape& shape, std::uint64_t ended_before) {
     const std::shared_ptr<Worker> worker = held_worker(gpu);
+    if (!worker) return;
     const Functions::Key key{function, gpu.context};
     const std::lock_guard lock(known_functions().mutex);
-    if (!worker || changes_begun != ended_before) return;
+    if (changes_begun != ended_before) return;
     std::shared_ptr<Function> learnt = known_functions().functions.hold(key);
     if (!learnt) {
         learnt = describe_function(worker->context(), function);
@@ -239,9 +240,10 @@ Answer query_function_at_1(Call& call) { return query_function(call, 1); }
 Answer query_function_at_2(Call& call) { return query_function(call, 2); }
 
 Answer invalidate_kernels(Call& call) {
+    const Change change;
     go_direct(call);
     forget_kernels();
-    return std::nullopt;
+    return call.forward();
 }
 
 }  // namespace sluice::shim

@@ -123,10 +123,13 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
         const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
         return kernel != nullptr ? std::optional(launch_entries(kernel->argument_bytes)) : std::nullopt;
     }();
+    // A first launch can wait for the GPU, and lock out what would end that wait.
+    if (!known_entries) flush_all();
     const std::uint64_t ended_before = changes_ended;
     const CUresult result = route.forward(known_entries.value_or(most_launch_entries));
     hook::point("shim.launched");
-    if (result == CUDA_SUCCESS && route.pays() && !known_entries)
+    if (result == CUDA_SUCCESS && !known_entries && route.stream != nullptr &&
+        route.stream->gpu->context == route.context)
         learn_launch(*route.stream->gpu, request.function, shape, ended_before);
     return result;
 }

@@ -7,6 +7,7 @@
 #include "routing.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/waiting.hpp"
+#include "startup.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -21,12 +22,19 @@ int change_holds(CUdevice device, int change) {
     return count = std::max(count + change, 0);
 }
 
+void forget_workers() {
+    forget_kernels();
+    drop_workers();
+    forget_events();
+}
+
 void forget_everything(Call& call) {
     go_direct(call);
     forget_workers();
 }
 
 void let_go_of(Call& call, CUdevice device) {
+    const NoStarts barred;
     forget_everything(call);
     forget_context(nullptr, device);
     runtime::Process* process = runtime::process_if_started();
@@ -47,10 +55,10 @@ CUresult synchronize_whole(Call& call, CUcontext named) {
 
 }  // namespace
 
-void forget_workers() {
-    forget_kernels();
-    drop_workers();
-    forget_events();
+Status without_workers(const std::function<Status()>& release) {
+    const NoStarts barred;
+    forget_workers();
+    return release();
 }
 
 Answer synchronize_stream(Call& call) {
@@ -76,9 +84,9 @@ Answer destroy_stream(Call& call) {
     CUstream stream = call.stream(call.argument<CUstream>(0));
     go_direct(call);
     forget_stream(stream);
-    const CUresult result = call.forward();
-    if (result == CUDA_SUCCESS) note_capture(stream, false);
-    return result;
+    // Before the handle can be another stream's. Nothing is queued on this one any more.
+    note_capture(stream, false);
+    return std::nullopt;
 }
 
 /// A graph's nodes would not get the stream's attributes.

@@ -71,13 +71,11 @@ bool Route::wait_for_room() {
     return std::nullopt;
 }
 
-Answer on_named_stream(Call& call) {
-    return Route(call, call.named_stream(), false).forward(entries_of_small_call);
-}
-
-[[gnu::hot]] Answer on_default_stream(Call& call) {
+/// It may hold its stream until other streams' work has run, which must not get behind it in a shared
+/// hardware queue.
+[[gnu::hot]] Answer on_stream(Call& call) {
     flush_all();
-    return Route(call, nullptr, false).forward(entries_of_small_call);
+    return Route(call, call.named_stream(), false).forward(entries_of_small_call);
 }
 
 /// Such as a graph's launch, which may also record or wait for events that other streams have queued.
@@ -88,11 +86,12 @@ Answer of_unknown_size(Call& call) {
 
 Answer on_unknown_stream(Call& call) {
     go_direct(call);
-    const std::shared_ptr<Stream> legacy = hold_stream(real_driver().current(), CU_STREAM_LEGACY);
-    if (!legacy) return std::nullopt;
-    legacy->gpu->credits.begin_direct(all_entries);
+    // The stream may be any context's, so the current one has to be among them.
+    std::ignore = hold_stream(real_driver().current(), CU_STREAM_LEGACY);
+    const std::vector<std::shared_ptr<Gpu>> gpus = all_gpus();
+    for (const auto& gpu : gpus) gpu->credits.begin_direct(all_entries);
     const CUresult result = call.forward<most_arguments>();
-    legacy->gpu->credits.end_direct(nullptr, all_entries);
+    for (const auto& gpu : gpus) gpu->credits.end_direct(nullptr, all_entries);
     return result;
 }
 

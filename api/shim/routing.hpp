@@ -53,7 +53,7 @@ private:
         const ReadSection section;
         Timeline* const timeline = stream->timeline;
         if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr || is_capturing() ||
-            timeline->has_ended() || !run_.finds_worker(timeline->hub().doorbell)) {
+            is_exiting || timeline->has_ended() || !run_.finds_worker(timeline->hub().doorbell)) {
             return Attempt::direct;
         }
         hook::point("shim.open");
@@ -67,7 +67,7 @@ private:
             run_.note_queued();
             return Attempt::queued;
         }
-        if (has_room) credits.cancel(*stream, entries);
+        if (has_room) credits.cancel(stream->kind, entries);
         if (draft.attachment != nullptr) draft.attachment->release();
         return has_room ? Attempt::direct : Attempt::no_room;
     }

@@ -19,6 +19,7 @@ constexpr std::chrono::seconds exit_flush_time{10};
 struct Starts {
     std::mutex mutex;
     std::thread latest;
+    int bars = 0;
 };
 
 Starts& starts() {
@@ -34,6 +35,7 @@ void flush_at_exit() {
         is_exiting = true;
         if (starts().latest.joinable()) starts().latest.join();
     }
+    ReadSection::synchronize();
     flush_all(Clock::now() + exit_flush_time);
 }
 
@@ -93,7 +95,8 @@ void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls) try {
 
     const std::lock_guard lock(starts().mutex);
     if (starts().latest.joinable()) starts().latest.join();
-    if (is_exiting || gpu->wanted < due) return;
+    if (starts().bars > 0) gpu->wanted = 0;
+    if (is_exiting || gpu->wanted < due || gpu->worker != nullptr) return;
     if (is_forced) return start_worker(*gpu, *index);
     starts().latest =
         platform::start_thread("sluice-start", [gpu, index = *index] { start_worker(*gpu, index); });
@@ -101,9 +104,18 @@ void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls) try {
     // As above.
 }
 
-void stop_using_worker(Gpu& gpu) {
+NoStarts::NoStarts() {
     const std::lock_guard lock(starts().mutex);
     if (starts().latest.joinable()) starts().latest.join();
+    ++starts().bars;
+}
+
+NoStarts::~NoStarts() {
+    const std::lock_guard lock(starts().mutex);
+    --starts().bars;
+}
+
+void stop_using_worker(const NoStarts& /*barred*/, Gpu& gpu) {
     gpu.worker = nullptr;
     ReadSection::synchronize();
     gpu.worker_owner = nullptr;

@@ -8,8 +8,17 @@ namespace sluice::shim {
 /// For calls that would have been queued, with the context current. Enough of them start the worker in the
 /// background.
 void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls);
-/// On return, no thread is queueing in the context, and no start is under way.
-void stop_using_worker(Gpu& gpu);
+/// While one lives, no worker is started.
+class NoStarts {
+public:
+    NoStarts();
+    NoStarts(const NoStarts&) = delete;
+    NoStarts& operator=(const NoStarts&) = delete;
+    ~NoStarts();
+};
+
+/// On return, no thread is queueing in the context.
+void stop_using_worker(const NoStarts& barred, Gpu& gpu);
 
 bool is_primary(const Gpu& gpu);
 /// Whether the current context's program has asked for waits that leave the processor to others.

@@ -39,11 +39,6 @@ Streams::Key key_of(CUcontext context, CUstream handle) {
     return {handle, handle == CU_STREAM_LEGACY ? context : nullptr};
 }
 
-Gpus all_gpus() {
-    const ReadSection section;
-    return known().gpus.read(section);
-}
-
 // ---- With the mutex held ----
 
 /// For the current context.
@@ -74,7 +69,8 @@ void exclude(Stream& stream) {
 }
 
 void drop_worker(Gpu& gpu) {
-    stop_using_worker(gpu);
+    const NoStarts barred;
+    stop_using_worker(barred, gpu);
     for (const auto& stream : known().streams.values()) {
         if (stream->gpu.get() == &gpu) close_timeline(*stream);
     }
@@ -105,8 +101,13 @@ void open_timeline(Stream& stream, Worker& worker) {
     // Credits are what limit the shim.
     options.capacity = runtime::most_capacity;
     options.on_failure = OnFailure::remember;
-    const auto on_issued = [weak = stream.weak_from_this()](std::uint32_t reserved, std::uint32_t taken) {
-        if (const auto alive = weak.lock()) alive->gpu->credits.note_issued(*alive, reserved, taken);
+    const auto on_issued = [weak = stream.weak_from_this(), context = stream.gpu->weak_from_this(),
+                            kind = stream.kind](std::uint32_t reserved, std::uint32_t taken) {
+        const auto gpu = context.lock();
+        if (!gpu) return;
+        // After a fault, a stream can go before its backlog has been skipped.
+        if (const auto alive = weak.lock()) gpu->credits.note_issued(*alive, taken);
+        gpu->credits.cancel(kind, reserved);
     };
     options.foreign = ForeignStream{stream.handle, on_issued, keep_late_failure};
     auto opened = worker.open(options);
@@ -141,6 +142,11 @@ std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
                                            is_legacy ? StreamKind::legacy : StreamKind::blocking, is_legacy);
     known().streams.insert(key, stream);
     return stream;
+}
+
+std::vector<std::shared_ptr<Gpu>> all_gpus() {
+    const ReadSection section;
+    return known().gpus.read(section);
 }
 
 std::shared_ptr<Gpu> find_gpu(CUcontext context) {

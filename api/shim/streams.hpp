@@ -60,6 +60,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle);
 /// Null if no call has named a stream in it.
 std::shared_ptr<Gpu> find_gpu(CUcontext context);
+std::vector<std::shared_ptr<Gpu>> all_gpus();
 std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
 /// So many calls would have been queued. Starts the worker or opens the stream's timeline, when that is due.

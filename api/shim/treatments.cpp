@@ -122,19 +122,20 @@ constexpr Row rows[] = {
     {"cuThreadExchangeStreamCaptureMode", pass_through},
 
     // All else that can take entries of a hardware queue.
-    {"cuLaunchHostFunc", on_named_stream},
-    {"cuStreamAddCallback", on_named_stream},
-    {"cuStreamWaitValue*", on_named_stream},
-    {"cuStreamWriteValue*", on_named_stream},
-    {"cuStreamAttachMemAsync", on_named_stream},
-    {"cuMemFreeAsync", on_named_stream, {11020, "cuMemFreeAsync"}, 1},
-    {"cuMemAllocAsync", on_named_stream, {11020, "cuMemAllocAsync"}, 2},
-    {"cuMemAllocFromPoolAsync", on_named_stream, {11020, "cuMemAllocFromPoolAsync"}, 3},
-    {"cuMemsetD2D8Async", on_named_stream, {3020, "cuMemsetD2D8Async"}, 5},
-    {"cuMemsetD2D16Async", on_named_stream, {3020, "cuMemsetD2D16Async"}, 5},
-    {"cuMemsetD2D32Async", on_named_stream, {3020, "cuMemsetD2D32Async"}, 5},
+    {"cuLaunchHostFunc", on_stream},
+    {"cuStreamAddCallback", on_stream},
+    {"cuStreamWaitValue*", on_stream},
+    {"cuStreamWriteValue*", on_stream},
+    {"cuStreamAttachMemAsync", on_stream},
+    {"cuMemFreeAsync", on_stream, {11020, "cuMemFreeAsync"}, 1},
+    {"cuMemAllocAsync", on_stream, {11020, "cuMemAllocAsync"}, 2},
+    {"cuMemAllocFromPoolAsync", on_stream, {11020, "cuMemAllocFromPoolAsync"}, 3},
+    {"cuMemsetD2D8Async", on_stream, {3020, "cuMemsetD2D8Async"}, 5},
+    {"cuMemsetD2D16Async", on_stream, {3020, "cuMemsetD2D16Async"}, 5},
+    {"cuMemsetD2D32Async", on_stream, {3020, "cuMemsetD2D32Async"}, 5},
     {"cuMemcpy2DAsync", of_unknown_size, {3020, "cuMemcpy2DAsync_v2"}, 1},
     {"cuMemcpy3DAsync", of_unknown_size, {3020, "cuMemcpy3DAsync_v2"}, 1},
+    {"cuMemcpyPeerAsync", of_unknown_size, {4000, "cuMemcpyPeerAsync"}, 5},
     {"cuLaunchCooperativeKernel", of_unknown_size, {9000, "cuLaunchCooperativeKernel"}, 8},
     {"cuGraphLaunch", of_unknown_size, {10000, "cuGraphLaunch"}, 1},
     {"cuGraphUpload", of_unknown_size, {11010, "cuGraphUpload"}, 1},
@@ -146,8 +147,10 @@ constexpr Row rows[] = {
     {"cuGraphicsMap*", on_unknown_stream},
     {"cuGraphicsUnmap*", on_unknown_stream},
     {"cuStream*", on_unknown_stream},
-    {"cuMemcpy*", on_default_stream, {}, default_stream},
-    {"cuMemset*", on_default_stream, {}, default_stream},
+    {"cuMemcpy2D*", of_unknown_size, {}, default_stream},
+    {"cuMemcpy3D*", of_unknown_size, {}, default_stream},
+    {"cuMemcpy*", on_stream, {}, default_stream},
+    {"cuMemset*", on_stream, {}, default_stream},
 };
 
 Shortcut shortcut_of(Hook hook) {
@@ -156,7 +159,7 @@ Shortcut shortcut_of(Hook hook) {
     };
     if (hook == pass_through) return Shortcut::always;
     if (is_among({go_direct, synchronize_event})) return Shortcut::ends_run;
-    if (is_among({on_named_stream, on_default_stream})) return Shortcut::ends_run_on_stream;
+    if (hook == on_stream) return Shortcut::ends_run_on_stream;
     return is_among({launch, copy_unified, copy_to_device, copy_to_host, copy_on_device, fill_8, fill_16,
                      fill_32, wait_for_event, record_event, record_event_with_flags})
                ? Shortcut::extends_run_on_stream

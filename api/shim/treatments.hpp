@@ -21,8 +21,7 @@ Answer pass_through(Call& call);
 
 // routing.cpp
 Answer go_direct(Call& call);
-Answer on_named_stream(Call& call);
-Answer on_default_stream(Call& call);
+Answer on_stream(Call& call);
 Answer of_unknown_size(Call& call);
 Answer on_unknown_stream(Call& call);
 

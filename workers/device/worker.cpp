@@ -124,7 +124,7 @@ bool Worker::drain(Time deadline) {
 
 void Worker::wait_for_graphs() {
     const std::lock_guard staying(stop_mutex_);
-    if (resources_ && !ended_.is_set()) resources_->graphs.wait_for_helper(never);
+    if (resources_) resources_->graphs.wait_for_helper(ended_.is_set() ? Clock::now() + answer_time : never);
 }
 
 bool Worker::drop_graphs(Time deadline) {

@@ -681,11 +681,11 @@ typedef struct sluice_counters {
     uint64_t queued;          /* commands that reached the worker */
     uint64_t direct;          /* launches, copies and fills issued one by one */
     uint64_t by_waiters;      /* those of them that a waiting thread issued itself */
-    uint64_t batched;         /* launches issued as nodes of a chain graph */
+    uint64_t batched;         /* launches issued as nodes of a graph */
     uint64_t patched;         /* those of them whose node had to change */
     uint64_t batched_copies;  /* small copies issued several to a call, or as nodes */
-    uint64_t chains;          /* chain graphs launched */
-    uint64_t chains_built;    /* chain graphs built */
+    uint64_t chains;          /* graphs launched */
+    uint64_t chains_built;    /* graphs built */
     uint64_t stalls;          /* submits that waited for room */
     uint64_t refusals;        /* submits that got none */
     uint64_t backlog;         /* commands that are submitted and not yet issued, now */

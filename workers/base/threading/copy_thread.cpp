@@ -4,7 +4,7 @@
 
 namespace sluice {
 
-CopyThread::CopyThread() : thread_(platform::start_thread("sluice-copy thread", [this] { run(); })) {}
+CopyThread::CopyThread() : thread_(platform::start_thread("sluice-copy", [this] { run(); })) {}
 
 CopyThread::~CopyThread() {
     is_stopping_ = true;
