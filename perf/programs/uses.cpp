@@ -40,13 +40,12 @@ public:
     }
     void check() override { field.check(); }
 
-protected:
-    virtual void iterate() = 0;
-
     Field field;
     Word count = 0;
 
 private:
+    virtual void iterate() = 0;
+
     int iterations_;
 };
 

@@ -18,7 +18,7 @@ std::function<void()> launch_and_read(Tally& tally, std::vector<Stream> streams,
 
 void a_drain_waits_for_the_worker() {
     Busy busy(Blocking::yes);
-    const Party worker{"sluice-worker", {"issue.claim", "issue.publish", "notify.wake"}, 3};
+    const Party worker{"sluice-worker", {"intake.popped", "issue.claim", "issue.publish", "notify.wake"}, 4};
     const Party caller{"caller", {"wake.look", "drain.wait", "caller.hold", "wait.look", "wait.sleep"}, 6};
     for_each_ordering({worker, caller}, [&](Race& race) {
         Word seen = 0;

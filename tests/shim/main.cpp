@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "scenario.hpp"
@@ -41,6 +42,12 @@ void start_worker() {
     sluice::test::Busy busy;
     sluice::test::await([&] { return busy.tally.advance(busy.stream), has_worker(); },
                         "long runs start a worker");
+    // Too few to count for the scenario, but enough for the shim to begin queueing.
+    for (int round = 0; round != 2; ++round) {
+        busy.tally.check(busy.stream);
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        busy.tally.advance(busy.stream, 16);
+    }
     busy.tally.check(busy.stream);
 }
 

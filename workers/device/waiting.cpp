@@ -26,9 +26,9 @@ bool needs_polling(const IssueState& state) {
 }
 
 void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issuing issuing) {
+    hook::point("caller.arrive");
     const Attendance attendance(timeline);
     const auto is_over = [&] { return is_done() || timeline.has_ended(); };
-    hook::point("caller.arrive");
     spin_until([&] { return !timeline.right.is_held() || is_over(); }, may_spin() ? spinning_time : 0us);
     const Issuer issuer(timeline);
     // A stream that has ended may have outlived its worker's resources.
