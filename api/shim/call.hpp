@@ -73,16 +73,15 @@ class Call {
 public:
     Call(Site& called, const sluice_frame& frame) : site(called), frame_(frame) {}
 
-    /// Counting integers and pointers only.
+    /// Counting integers and pointers only. One past the function's last is a word of its caller's frame.
     template <class T>
-    [[nodiscard]] T argument(std::size_t index) const {
+    [[nodiscard, gnu::no_sanitize_address]] T argument(std::size_t index) const {
         const std::size_t in_registers = std::size(frame_.registers);
-        const std::uint64_t* word =
-            index < in_registers
-                ? &frame_.registers[index]
-                : reinterpret_cast<const std::uint64_t*>(&frame_ + 1) + (index - in_registers);
+        const std::uint64_t word =
+            index < in_registers ? frame_.registers[index]
+                                 : reinterpret_cast<const std::uint64_t*>(&frame_ + 1)[index - in_registers];
         T value;
-        std::memcpy(&value, word, sizeof value);  // NOLINT(bugprone-sizeof-expression): handles are pointers
+        std::memcpy(&value, &word, sizeof value);  // NOLINT(bugprone-sizeof-expression): handles are pointers
         return value;
     }
 

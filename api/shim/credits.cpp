@@ -130,8 +130,9 @@ bool Credits::refund_if_idle(Stream& stream) {
     return true;
 }
 
-void Credits::ask_driver(Stream& stream) {
-    if (--stream.calls_until_question > 0) return;
+void Credits::ask_driver(Stream& stream, bool begins_run) {
+    // A run often follows a wait, so a question that is due waits a while for one to begin.
+    if (--stream.calls_until_question > (begins_run ? 0 : -calls_between_questions)) return;
     const trace::Span span("wait for credits on the GPU");
     stream.flush();
     const std::shared_ptr<Timeline> timeline = stream.held_timeline();

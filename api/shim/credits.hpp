@@ -50,9 +50,9 @@ public:
     bool wait_for_room(Stream& stream);
     /// Now and then, while much is counted: asks the driver whether streams are idle, and gives their entries
     /// back.
-    void refresh(Stream& stream) {
+    void refresh(Stream& stream, bool begins_run) {
         if (in_driver_ > limit_ / 3) [[unlikely]]
-            ask_driver(stream);
+            ask_driver(stream, begins_run);
     }
 
     /// Makes the program's own wait or query, which on success shows the stream, or with null the context, to
@@ -79,7 +79,7 @@ private:
     [[nodiscard]] std::uint64_t total() const;
     void refund(Account& account, std::uint64_t charged);
     void make_way();
-    void ask_driver(Stream& stream);
+    void ask_driver(Stream& stream, bool begins_run);
     bool refund_if_idle(Stream& stream);
     std::vector<std::shared_ptr<Stream>> busy_streams();
 

@@ -37,7 +37,7 @@ constexpr std::uint32_t entries_of_small_call = 4;
     if (!pays_) return;
     if (stream->timeline == nullptr) prepare_to_queue(*stream, run_.take_long_calls());
     pays_ = stream->timeline != nullptr;
-    if (pays_) credits.refresh(*stream);
+    if (pays_) credits.refresh(*stream, run_.has_just_begun());
 }
 
 bool Route::wait_for_room() {

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration spinning_time = 2ms;
 /// A thread that comes from other work has cold caches, and takes twice as long over a launch as a worker
 /// that is awake.
-constexpr Duration workers_start = 5us;
+constexpr Duration workers_start = 20us;
 
 /// Waiters that one worker would be the limit of.
 constexpr std::uint32_t least_crowd = 3;
@@ -56,12 +56,12 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
 
 /// For as long as it keeps coming back to the stream, whose state and graphs are then in its cache.
 void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
-    const auto is_issued = [&] { return timeline.issued() >= number; };
     const Time deadline = Clock::now() + spinning_time;
-    while (!is_issued() && !has_passed(deadline) &&
-           spin_until([&] { return is_issued() || timeline.right.is_held(); }, workers_start)) {
-        spin_until(is_issued, workers_start);
-    }
+    std::uint64_t before = 0;
+    do {
+        before = timeline.issued();
+    } while (!spin_until([&] { return timeline.issued() >= number; }, workers_start) &&
+             (timeline.issued() != before || timeline.right.is_held()) && !has_passed(deadline));
 }
 
 /// Counts a thread among those that wait with no time limit.

@@ -34,8 +34,8 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     worker->resources_ = std::make_unique<DeviceResources>(worker->context_, *worker->gpu_, worker->doorbell,
                                                            worker->copy_kernels, worker->timestamps);
     const platform::WaitForMemory patient;
-    worker->thread_ =
-        platform::start_thread("sluice-worker", [&started = *worker] { WorkerLoop(started).run(); });
+    worker->loop_ = std::make_shared<WorkerLoop>(*worker);
+    worker->thread_ = platform::start_thread("sluice-worker", [&loop = *worker->loop_] { loop.run(); });
     gpu = worker->gpu_;
     log::write(log::Level::info, "started a worker on CUDA device ", ordinal, " (", driver.name_of(ordinal),
                ")");
@@ -213,6 +213,7 @@ Status Worker::stop(Time deadline) {
     }
     doorbell.ring();
     thread_.join();
+    loop_.reset();
     resources_->graphs.wait_for_helper(never);
     releaser().flush(deadline);
     {

@@ -10,6 +10,8 @@
 
 namespace sluice {
 
+class WorkerLoop;
+
 struct WorkerOptions {
     std::size_t staging_bytes = std::size_t{24} << 20U;
     /// Signal completion with events, even where streams can write to memory.
@@ -121,6 +123,8 @@ private:
     Status ending_;
     Latch ended_;
 
+    /// Only its own thread uses it.
+    std::shared_ptr<WorkerLoop> loop_;
     std::thread thread_;
 };
 
