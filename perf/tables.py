@@ -38,7 +38,7 @@ def ratio(row: Row) -> str:
 def target(row: Row) -> str:
     if not row.has("must"):
         return ""
-    least = re.search(r"([\d.]+)x", row.text("must"))
+    least = re.search(r"([\d.,]+)x", row.text("must").replace("kx", ",000x"))
     return (f"{least[1]}×" if least else row.text("must")) + ("" if row.fields.get("met") else " (missed)")
 
 
