@@ -27,6 +27,8 @@ void Run::change_streams(CUcontext context, CUstream handle) {
     if (!is_forced()) end();
     std::swap(latest_, earlier_);
     if (!latest_.is(context, handle)) latest_ = {context, handle, hold_stream(context, handle)};
+    Gpu* const gpu = latest_.stream ? latest_.stream->gpu.get() : nullptr;
+    if (gpu != nullptr && !gpu->was_checked && !gpu->was_checked.exchange(true)) report_obstacles(*gpu);
 }
 
 }  // namespace sluice::shim

@@ -79,6 +79,11 @@ void start_worker(Gpu& gpu, int index) try {
 
 }  // namespace
 
+void report_obstacles(const Gpu& gpu) {
+    const Expected<int> index = choose_device(gpu.device);
+    if (!index.ok() && !runtime::is_exiting) say_inactive(index.status().message());
+}
+
 void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls) try {
     const bool is_forced = runtime::shim_mode == runtime::ShimMode::force;
     const std::uint32_t due = is_forced ? 1 : calls_worth_a_worker;

@@ -5,6 +5,8 @@
 
 namespace sluice::shim {
 
+/// Says so now if a setting would keep the shim from ever queueing there.
+void report_obstacles(const Gpu& gpu);
 /// For calls that would have been queued, with the context current. Enough of them start the worker in the
 /// background.
 void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls);

@@ -18,6 +18,7 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     /// Set once the worker is ready. It stays alive for as long as a section that has seen it.
     std::atomic<Worker*> worker = nullptr;
     std::shared_ptr<Worker> worker_owner;
+    std::atomic<bool> was_checked = false;
     /// How many calls would have been queued, had there been a worker.
     std::atomic<std::uint32_t> wanted = 0;
     /// Whether the credits know of every call. The mutex of the streams guards it.

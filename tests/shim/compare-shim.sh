@@ -123,7 +123,7 @@ off() {
     run_plain "$bin/shim-driver" all
     run off "${shim[@]}" SLUICE_REPORT=0 SLUICE_SHIM=off "$bin/shim-driver" all
     same_as_plain off && warns off "SLUICE_SHIM is off"
-    run absent "${plain[@]}" "${audited[@]}" SLUICE_REPORT=0 SLUICE_DEVICES=9 SLUICE_SHIM=force "$bin/shim-driver" floods
+    run absent "${plain[@]}" "${audited[@]}" SLUICE_REPORT=0 SLUICE_DEVICES=9 "$bin/shim-driver" short_runs
     warns absent "the devices setting"
     run misspelt "${plain[@]}" "${shim[@]}" SLUICE_WAKE=fast "$bin/shim-driver" all
     same_as_plain misspelt && warns misspelt "SLUICE_WAKE cannot be"
