@@ -1,6 +1,7 @@
 #include "credits.hpp"
 
 #include "streams.hpp"
+#include "workers/base/trace/trace.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -133,11 +134,11 @@ bool Credits::refund_if_idle(Stream& stream) {
 void Credits::ask_driver(Stream& stream, bool begins_run) {
     // A run often follows a wait, so a question that is due waits a while for one to begin.
     if (--stream.calls_until_question > (begins_run ? 0 : -calls_between_questions)) return;
-    const trace::Span span("wait for credits on the GPU");
+    const trace::Span span("wait for room on the GPU");
     stream.flush();
     const std::shared_ptr<Timeline> timeline = stream.held_timeline();
     const std::uint64_t issued = timeline ? timeline->issued() : 0;
-    const std::uint64_t commands = issued - std::min(issued, stream.idle_at + hardware_queue_entries());
+    const std::uint64_t commands = issued - std::min(issued, stream.idle_at + queue_size_);
     const Time deadline =
         Clock::now() + least_patience +
         std::min(most_patience, static_cast<Duration::rep>(commands) * patience_per_command);
@@ -146,14 +147,14 @@ void Credits::ask_driver(Stream& stream, bool begins_run) {
     if (is_idle) stream.idle_at = issued;
 
     std::int64_t asked = 0;
-    if (in_driver_ > limit_ / 3) {
+    if (is_worth_asking()) {
         for (const auto& other : busy_streams()) {
             ++asked;
             if (other.get() != &stream) refund_if_idle(*other);
         }
     }
     stream.calls_until_question =
-        in_driver_ > limit_ / 3 ? std::max(calls_between_questions, asked * calls_per_stream_asked) : 0;
+        is_worth_asking() ? std::max(calls_between_questions, asked * calls_per_stream_asked) : 0;
 }
 
 CUresult Credits::observe(Stream* stream, const std::function<CUresult()>& wait) {

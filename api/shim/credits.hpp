@@ -51,7 +51,7 @@ public:
     /// Now and then, while much is counted: asks the driver whether streams are idle, and gives their entries
     /// back.
     void refresh(Stream& stream, bool begins_run) {
-        if (in_driver_ > limit_ / 3) [[unlikely]]
+        if (is_worth_asking()) [[unlikely]]
             ask_driver(stream, begins_run);
     }
 
@@ -77,14 +77,16 @@ private:
     static std::shared_mutex& questions();
     [[nodiscard]] std::uint64_t queued() const { return queued_[0] + queued_[1] + queued_[2]; }
     [[nodiscard]] std::uint64_t total() const;
+    [[nodiscard]] bool is_worth_asking() const { return in_driver_ > limit_ / 3; }
     void refund(Account& account, std::uint64_t charged);
     void make_way();
     void ask_driver(Stream& stream, bool begins_run);
     bool refund_if_idle(Stream& stream);
     std::vector<std::shared_ptr<Stream>> busy_streams();
 
+    const std::uint32_t queue_size_ = hardware_queue_entries();
     /// The rest of a queue is for errors in the estimates.
-    const std::uint32_t limit_ = hardware_queue_entries() * 7 / 8;
+    const std::uint32_t limit_ = queue_size_ * 7 / 8;
     /// By kind of stream, as if each command were to be issued by itself.
     alignas(cache_line) std::array<std::atomic<std::uint64_t>, 3> queued_{};
     /// Issued or sent direct, and not known to have run.

@@ -43,7 +43,7 @@ constexpr std::uint32_t entries_of_small_call = 4;
 bool Route::wait_for_room() {
     Credits& credits = stream->gpu->credits;
     if (!is_observed()) return credits.wait_for_room(*stream);
-    const trace::Span span("make credits in the queue");
+    const trace::Span span("make room in the queue");
     const Time start = Clock::now();
     const bool has_room = credits.wait_for_room(*stream);
     room_waits.add(start);

@@ -1,6 +1,7 @@
 #include "workers/device/waiting.hpp"
 
 #include "workers/base/platform/heap.hpp"
+#include "workers/base/trace/trace.hpp"
 #include "workers/device/worker.hpp"
 #include "workers/issue/executor.hpp"
 

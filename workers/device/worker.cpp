@@ -1,5 +1,6 @@
 // What other threads ask of a worker. Its own thread is in worker_loop.cpp.
 #include "workers/device/worker.hpp"
+#include "workers/base/trace/trace.hpp"
 
 #include <algorithm>
 #include <cstring>
