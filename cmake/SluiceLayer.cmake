@@ -1,16 +1,18 @@
-# sluice_layer(<name> [FOLDERS <folder>...] SOURCES <file>... [PUBLIC <target>...] [PRIVATE <target>...])
+# sluice_layer(<name> [FOLDERS <folder>...]  [PUBLIC <target>...] [PRIVATE <target>...])
 #
-# Makes the current directory the static library sluice::<name>, whose headers are included as "<name>/file.hpp".
+# Makes the sources under the current directory, but for those in platform/, the static library sluice::<name>, whose headers are included as "<name>/file.hpp".
 # The source root is on no include path. Each layer has a root of its own that holds one link, to its directory, so
 # including a layer that is not linked fails to compile. Its folders are layers too, lowest first, and the build
 # fails if a file includes from a later one.
 function(sluice_layer name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;SOURCES;PUBLIC;PRIVATE")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;PUBLIC;PRIVATE")
     set(root "${PROJECT_BINARY_DIR}/layers/${name}")
     file(MAKE_DIRECTORY "${root}")
     file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
 
-    add_library(sluice_${name} STATIC ${arg_SOURCES})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+    list(FILTER sources EXCLUDE REGEX "/platform/")
+    add_library(sluice_${name} STATIC ${sources})
     add_library(sluice::${name} ALIAS sluice_${name})
     target_include_directories(sluice_${name} PUBLIC "$<BUILD_INTERFACE:${root}>")
     target_link_libraries(sluice_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})

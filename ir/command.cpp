@@ -72,27 +72,26 @@ std::string Fill::describe() const {
     return text("fill ", count, " x ", width, " bytes at ", Hex{destination}, " with ", Hex{pattern});
 }
 
-std::string Mark::describe() const { return std::string(name()); }
-
 std::string Wait::describe() const { return text("wait for command ", number, " of stream ", stream); }
 
 std::string Event::describe() const { return text(name(), " ", Hex{reinterpret_cast<Address>(event)}); }
-
-std::string Lend::describe() const { return std::string(name()); }
 
 std::string Free::describe() const {
     constexpr std::array names{"free memory", "free module", "free stream"};
     return names.at(static_cast<std::size_t>(what));
 }
 
-std::string Clear::describe() { return std::string(name()); }
-
 std::string_view name_of(const Command& command) {
     return std::visit([](const auto& alternative) { return alternative.name(); }, command);
 }
 
 std::string describe(const Command& command) {
-    return std::visit([](const auto& alternative) { return alternative.describe(); }, command);
+    return std::visit(
+        [](const auto& what) {
+            if constexpr (requires { what.describe(); }) return what.describe();
+            return std::string(what.name());
+        },
+        command);
 }
 
 bool is_cancellable(const Command& command) {

@@ -1,4 +1,4 @@
-// The commands: plain data that owns nothing. Each gives its own name and text form.
+// The commands: plain data that owns nothing. Each gives its own name, and its text form if that says more.
 #pragma once
 
 #include <array>
@@ -47,6 +47,11 @@ struct LaunchMany {
 };
 
 enum class Direction : std::uint8_t { host_to_device, device_to_host, device_to_device, host_to_host, peer };
+
+constexpr Direction direction_of(bool to_host, bool from_host) {
+    if (from_host) return to_host ? Direction::host_to_host : Direction::host_to_device;
+    return to_host ? Direction::device_to_host : Direction::device_to_device;
+}
 
 /// A copy among device and pinned memory. The host side is given by its host address.
 struct Copy {
@@ -123,7 +128,6 @@ struct Mark {
     bool is_timed = false;
 
     [[nodiscard]] std::string_view name() const { return is_timed ? "timestamp" : "mark"; }
-    [[nodiscard]] std::string describe() const;
 };
 
 /// Holds the stream until a command of another has ended.
@@ -153,7 +157,6 @@ struct Lend {
     bool is_call = false;
 
     [[nodiscard]] std::string_view name() const { return is_call ? "call" : "borrow"; }
-    [[nodiscard]] std::string describe() const;
 };
 
 /// The point after which the stream no longer uses something. It is never cancelled or refused.
@@ -168,7 +171,6 @@ struct Free {
 /// Ends the stream's failure.
 struct Clear {
     [[nodiscard]] static std::string_view name() { return "clear"; }
-    [[nodiscard]] static std::string describe();
 };
 
 /// The one list of commands.

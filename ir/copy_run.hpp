@@ -11,6 +11,9 @@ namespace sluice::ir {
 /// Neighbours that continue each other on both sides become one transfer.
 class CopyRun {
 public:
+    /// The driver's type of address.
+    using Pointer = unsigned long long;
+
     /// Their table fits a launch's usual 4 KB of arguments.
     static constexpr std::size_t most_transfers = 128;
 
@@ -25,8 +28,8 @@ public:
     [[nodiscard]] std::size_t copies() const { return copies_; }
     /// Whether a kernel could do every transfer, and as fast as a copy engine.
     [[nodiscard]] bool suits_kernel() const { return suits_kernel_; }
-    std::span<Address> destinations() { return std::span(destinations_).first(transfers_); }
-    std::span<Address> sources() { return std::span(sources_).first(transfers_); }
+    std::span<Pointer> destinations() { return std::span(destinations_).first(transfers_); }
+    std::span<Pointer> sources() { return std::span(sources_).first(transfers_); }
     std::span<std::size_t> sizes() { return std::span(sizes_).first(transfers_); }
 
 private:
@@ -36,8 +39,8 @@ private:
     bool suits_kernel_ = true;
     std::size_t copies_ = 0;
     std::size_t transfers_ = 0;
-    std::array<Address, most_transfers> destinations_;
-    std::array<Address, most_transfers> sources_;
+    std::array<Pointer, most_transfers> destinations_;
+    std::array<Pointer, most_transfers> sources_;
     std::array<std::size_t, most_transfers> sizes_;
 };
 

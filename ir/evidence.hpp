@@ -13,11 +13,26 @@ class Evidence {
 public:
     /// True when the proposed graph should be built. All evidence then starts afresh, which keeps a stream
     /// with many rare patterns from building all the time.
-    bool add(const Candidate& candidate);
+    bool add(const Candidate& candidate) {
+        if (candidate.saving <= 0) return false;
+        Tally& tally = candidate.key < by_length_.size()
+                           ? by_length_[candidate.key]
+                           : by_signature_[candidate.key % by_signature_.size()];
+        if (tally.key != candidate.key) tally = {candidate.key, 0};
+        tally.saving += candidate.saving;
+        if (tally.saving < cost::build_graph + cost::build_node * static_cast<std::int64_t>(candidate.length))
+            return false;
+        *this = {};
+        return true;
+    }
 
     /// Notes that launches were issued. Old evidence is forgotten, so that a graph which would save only a
     /// few percent of the work is never built, however long the stream lives.
-    void age(std::size_t launches);
+    void age(std::size_t launches) {
+        constexpr std::size_t lifetime = 16384;
+        age_ += launches;
+        if (age_ >= lifetime) *this = {};
+    }
 
 private:
     struct Tally {
@@ -27,7 +42,7 @@ private:
 
     std::size_t age_ = 0;
     /// Lengths have a tally each, so that a flood of one-off signatures cannot displace them.
-    std::array<std::int64_t, max_graph_length + 1> by_length_{};
+    std::array<Tally, max_graph_length + 1> by_length_{};
     std::array<Tally, 61> by_signature_{};
 };
 

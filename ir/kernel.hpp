@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,25 @@ struct Kernel {
     bool is_copy = false;
     std::vector<Parameter> parameters;
     std::string name;
+
+    /// Writes the arguments to `packed`. `value_of(index)` gives the address of each, or null to give up.
+    template <class ValueOf>
+    [[gnu::always_inline]] bool pack(std::byte* packed, ValueOf value_of) const {
+        for (std::size_t index = 0; index < parameters.size(); ++index) {
+            const void* const value = value_of(index);
+            const auto [offset, size] = parameters[index];
+            if (value == nullptr) return false;
+            // The usual sizes become single moves.
+            if (size == 4) {
+                std::memcpy(packed + offset, value, 4);
+            } else if (size == 8) {
+                std::memcpy(packed + offset, value, 8);
+            } else {
+                std::memcpy(packed + offset, value, size);
+            }
+        }
+        return true;
+    }
 };
 
 struct Shape {

@@ -16,7 +16,10 @@ class Node {
 public:
     explicit Node(const Launch& launch) { assign(launch); }
 
-    void assign(const Launch& launch);
+    void assign(const Launch& launch) {
+        if (!launch.is_inline()) outside_.assign(launch.arguments().begin(), launch.arguments().end());
+        launch_ = launch;
+    }
 
     [[nodiscard]] Change change_to(const Launch& launch) const {
         if (launch.kernel != launch_.kernel || launch.shape != launch_.shape) return Change::kernel_or_shape;
@@ -28,7 +31,11 @@ public:
     }
 
     /// Valid until the node changes or moves.
-    [[nodiscard]] Launch launch() const;
+    [[nodiscard]] Launch launch() const {
+        Launch copy = launch_;
+        if (!copy.is_inline()) copy.outside_arguments = outside_.data();
+        return copy;
+    }
 
 private:
     Launch launch_;

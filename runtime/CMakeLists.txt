@@ -1,41 +1,4 @@
 sluice_layer(runtime
     FOLDERS process images objects submit memory interop libraries groups
-    SOURCES
-        groups/group.cpp
-        groups/group_submit.cpp
-        images/graph_hazards.cpp
-        images/image.cpp
-        images/kernel_names.cpp
-        images/ptx.cpp
-        interop/events.cpp
-        interop/loans.cpp
-        interop/scopes.cpp
-        memory/copies.cpp
-        memory/memory.cpp
-        memory/operands.cpp
-        memory/peers.cpp
-        memory/registration.cpp
-        memory/results.cpp
-        memory/transfers.cpp
-        objects/client.cpp
-        objects/forgetting.cpp
-        objects/handles.cpp
-        objects/kernel.cpp
-        objects/module.cpp
-        objects/pending_writes.cpp
-        objects/pinned_ranges.cpp
-        objects/pool.cpp
-        objects/stream.cpp
-        process/lifecycle.cpp
-        process/setting_values.cpp
-        process/settings.cpp
-        submit/callbacks.cpp
-        submit/launch.cpp
-        submit/launch_many.cpp
-        submit/notifier.cpp
-        submit/shapes.cpp
-        submit/submit.cpp
-        submit/tickets.cpp
     PUBLIC sluice::workers
     PRIVATE sluice::decompressors)
-add_subdirectory(libraries)

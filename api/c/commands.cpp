@@ -1,8 +1,8 @@
 // The calls that submit a command.
 #include "operands.hpp"
 #include "runtime/memory/copies.hpp"
-#include "runtime/memory/results.hpp"
-#include "runtime/submit/launch_many.hpp"
+#include "runtime/memory/memory.hpp"
+#include "runtime/submit/launch.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
@@ -33,15 +33,15 @@ sluice_status sluice_launch_many(sluice_stream stream, sluice_kernel kernel, uin
 
 sluice_status sluice_upload(sluice_stream stream, sluice_buffer destination, uint64_t offset,
                             const void* source, uint64_t size, sluice_ticket* ticket, sluice_error* error) {
-    return guard_ticket(ticket, error, [&] {
-        return runtime::upload(stream, {destination, offset}, runtime::host_region(source, size));
+    return guard_transfer(stream, "upload", ticket, error, [&](runtime::Attempt& attempt) {
+        return draft_upload(attempt, {destination, offset}, runtime::host_region(source, size));
     });
 }
 
 sluice_status sluice_download(sluice_stream stream, void* destination, sluice_buffer source, uint64_t offset,
                               uint64_t size, sluice_ticket* ticket, sluice_error* error) {
-    return guard_ticket(ticket, error, [&] {
-        return runtime::download(stream, runtime::host_region(destination, size), {source, offset});
+    return guard_transfer(stream, "download", ticket, error, [&](runtime::Attempt& attempt) {
+        return draft_download(attempt, runtime::host_region(destination, size), {source, offset});
     });
 }
 
@@ -49,41 +49,38 @@ sluice_status sluice_download_counted(sluice_stream stream, const sluice_argumen
                                       const sluice_argument* source, const sluice_argument* counter,
                                       uint64_t item_size, uint64_t* items, sluice_ticket* ticket,
                                       sluice_error* error) {
-    return guard_ticket(ticket, error, [&]() -> Submitted {
+    return guard_transfer(stream, "download", ticket, error, [&](runtime::Attempt& attempt) -> Drafted {
         SLUICE_LET(to, operand_of(destination, "destination"));
         SLUICE_LET(from, operand_of(source, "source"));
         SLUICE_LET(count, operand_of(counter, "counter"));
-        auto counted = runtime::counted_of(to, from, count, item_size, items);
-        return counted.ok() ? runtime::download_counted(stream, *counted)
-                            : prefixed(counted.status(), "download: ");
+        return draft_counted_download(attempt, to, from, count, item_size, items);
     });
 }
 
 sluice_status sluice_copy_box(sluice_stream stream, const sluice_argument* destination,
                               const sluice_argument* source, const sluice_box* box, sluice_ticket* ticket,
                               sluice_error* error) {
-    return guard_ticket(ticket, error, [&]() -> Submitted {
+    return guard_transfer(stream, "copy", ticket, error, [&](runtime::Attempt& attempt) -> Drafted {
         SLUICE_LET(to, operand_of(destination, "destination"));
         SLUICE_LET(from, operand_of(source, "source"));
         SLUICE_TRY(require(box, "box"));
-        auto route = runtime::route_of(to, from, rows_of(*box));
-        return route.ok() ? runtime::copy(stream, *route) : prefixed(route.status(), "copy: ");
+        return draft_any_copy(attempt, to, from, rows_of(*box));
     });
 }
 
 sluice_status sluice_copy(sluice_stream stream, sluice_buffer destination, uint64_t destination_offset,
                           sluice_buffer source, uint64_t source_offset, uint64_t size, sluice_ticket* ticket,
                           sluice_error* error) {
-    return guard_ticket(ticket, error, [&] {
-        return runtime::copy(stream, {destination, destination_offset}, {source, source_offset}, size);
+    return guard_transfer(stream, "copy", ticket, error, [&](runtime::Attempt& attempt) {
+        return draft_copy(attempt, {destination, destination_offset}, {source, source_offset}, size);
     });
 }
 
 sluice_status sluice_fill(sluice_stream stream, sluice_buffer destination, uint64_t offset, uint64_t size,
                           const void* pattern, uint32_t pattern_size, sluice_ticket* ticket,
                           sluice_error* error) {
-    return guard_ticket(ticket, error, [&] {
-        return runtime::fill(stream, {destination, offset}, size, pattern, pattern_size);
+    return guard_transfer(stream, "fill", ticket, error, [&](runtime::Attempt& attempt) {
+        return draft_fill(attempt, {destination, offset}, size, pattern, pattern_size);
     });
 }
 

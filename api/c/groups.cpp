@@ -1,26 +1,21 @@
 #include "operands.hpp"
+#include "runtime/libraries/libraries.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
-
-using Verb = runtime::Member::Verb;
+using runtime::Attempt;
+using runtime::Member;
+using Operands = Member::Operands;
 
 namespace {
 
-struct NamedOperand {
-    const sluice_argument* operand;
-    const char* name;
-};
-
-sluice_status add(sluice_group group, runtime::Member member, std::initializer_list<NamedOperand> operands,
-                  sluice_error* error) {
-    return guard(error, [&] {
-        for (const NamedOperand& given : operands) {
-            SLUICE_LET(operand, operand_of(given.operand, given.name));
-            member.operands.push_back(operand);
-        }
-        return runtime::add_to_group(group, std::move(member));
-    });
+Status add(sluice_group group, Member member,
+           std::initializer_list<std::pair<const sluice_argument*, const char*>> operands) {
+    for (const auto& [given, name] : operands) {
+        SLUICE_LET(operand, operand_of(given, name));
+        member.operands.push_back(operand);
+    }
+    return runtime::add_to_group(group, std::move(member));
 }
 
 }  // namespace
@@ -39,7 +34,14 @@ sluice_status sluice_group_launch(sluice_group group, sluice_kernel kernel, cons
     return guard(error, [&] {
         SLUICE_TRY(require(shape, "shape"));
         SLUICE_LET(list, arguments_of(arguments, argument_count));
-        runtime::Member member{.verb = Verb::launch, .kernel = kernel, .extents = extents_of(*shape)};
+        SLUICE_TRY(runtime::hold<runtime::Kernel>(kernel).status());
+        const auto draft = [kernel, extents = extents_of(*shape)](Attempt& attempt,
+                                                                  Operands given) -> Drafted {
+            runtime::Transfer launch;
+            SLUICE_TRY(draft_launch(attempt, kernel, extents, {given.data(), given.size()}, launch.draft));
+            return launch;
+        };
+        Member member{draft, 0, kernel};
         for (std::size_t index = 0; index < list.count; ++index) member.operands.push_back(list[index]);
         return runtime::add_to_group(group, std::move(member));
     });
@@ -47,48 +49,80 @@ sluice_status sluice_group_launch(sluice_group group, sluice_kernel kernel, cons
 
 sluice_status sluice_group_copy(sluice_group group, const sluice_argument* destination,
                                 const sluice_argument* source, const sluice_box* box, sluice_error* error) {
-    return add(group,
-               {.verb = Verb::copy, .rows = box != nullptr ? std::optional(rows_of(*box)) : std::nullopt},
-               {{destination, "destination"}, {source, "source"}}, error);
+    const auto rows = box != nullptr ? std::optional(rows_of(*box)) : std::nullopt;
+    const auto draft = [rows](Attempt& attempt, Operands given) {
+        return draft_any_copy(attempt, given[0], given[1], rows);
+    };
+    return guard(error, [&] {
+        return add(group, {draft}, {{destination, "destination"}, {source, "source"}});
+    });
 }
 
 sluice_status sluice_group_download_counted(sluice_group group, const sluice_argument* destination,
                                             const sluice_argument* source, const sluice_argument* counter,
                                             uint64_t item_size, const sluice_argument* items,
                                             sluice_error* error) {
+    const auto draft = [item_size](Attempt& attempt, Operands given) -> Drafted {
+        const runtime::Argument& report = given[3];
+        if (report.buffer != 0 || report.offset != 0 ||
+            (report.value != nullptr && report.size != sizeof(uint64_t)))
+            return failure(Code::invalid_argument,
+                           "the place for the count must be host memory of 8 bytes, such as a span");
+        return draft_counted_download(attempt, given[0], given[1], given[2], item_size,
+                                      static_cast<uint64_t*>(const_cast<void*>(report.value)));
+    };
     const sluice_argument nowhere{};
-    return add(group, {.verb = Verb::counted_download, .item_size = item_size},
-               {{destination, "destination"},
-                {source, "source"},
-                {counter, "counter"},
-                {items != nullptr ? items : &nowhere, "items"}},
-               error);
+    const sluice_argument* const count = items != nullptr ? items : &nowhere;
+    return guard(error, [&] {
+        return add(group, {draft},
+                   {{destination, "destination"}, {source, "source"}, {counter, "counter"}, {count, ""}});
+    });
 }
 
 sluice_status sluice_group_fill(sluice_group group, const sluice_argument* destination,
                                 const sluice_argument* pattern, sluice_error* error) {
-    return add(group, {.verb = Verb::fill}, {{destination, "destination"}, {pattern, "pattern"}}, error);
+    const auto draft = [](Attempt& attempt, Operands given) {
+        return draft_fill(attempt, {given[0].buffer, given[0].offset}, given[0].size, given[1].value,
+                          given[1].size);
+    };
+    return guard(error, [&] {
+        return add(group, {draft, 1}, {{destination, "destination"}, {pattern, "pattern"}});
+    });
 }
 
 sluice_status sluice_group_fft(sluice_group group, sluice_fft fft, const sluice_argument* destination,
                                const sluice_argument* source, sluice_error* error) {
-    return add(group, {.verb = Verb::fft, .fft = fft}, {{destination, "destination"}, {source, "source"}},
-               error);
+    const auto draft = [fft](Attempt& attempt, Operands given) {
+        return draft_fft(attempt, fft, given[0], given[1]);
+    };
+    return guard(error, [&] {
+        SLUICE_TRY(runtime::check_fft(fft));
+        return add(group, {draft}, {{destination, "destination"}, {source, "source"}});
+    });
 }
 
 sluice_status sluice_group_gemm(sluice_group group, const sluice_product* product, const sluice_argument* c,
                                 const sluice_argument* a, const sluice_argument* b, sluice_error* error) {
-    runtime::Member member{.verb = Verb::gemm};
-    const sluice_status read = guard(error, [&] {
-        SLUICE_LET(given, product_of(product));
-        member.product = given;
-        return Status{};
+    return guard(error, [&] {
+        SLUICE_LET(kept, product_of(product));
+        SLUICE_TRY(prepare_gemm(kept));
+        const auto draft = [kept](Attempt& attempt, Operands given) {
+            return draft_gemm(attempt, kept, given[0], given[1], given[2]);
+        };
+        return add(group, {draft}, {{c, "c"}, {a, "a"}, {b, "b"}});
     });
-    return read != SLUICE_OK ? read : add(group, std::move(member), {{c, "c"}, {a, "a"}, {b, "b"}}, error);
 }
 
 sluice_status sluice_group_wait_for(sluice_group group, const sluice_argument* awaited, sluice_error* error) {
-    return add(group, {.verb = Verb::wait}, {{awaited, "awaited"}}, error);
+    const auto draft = [](Attempt& attempt, Operands given) -> Drafted {
+        runtime::Ticket ticket;
+        if (given[0].buffer != 0 || given[0].value == nullptr || given[0].size != sizeof ticket)
+            return failure(Code::invalid_argument, "the argument of a wait must be a ticket");
+        std::memcpy(&ticket, given[0].value, sizeof ticket);
+        SLUICE_LET(wait, draft_wait(attempt.section, attempt.stream, ticket));
+        return runtime::Transfer{wait};
+    };
+    return guard(error, [&] { return add(group, {draft, 0}, {{awaited, "awaited"}}); });
 }
 
 sluice_status sluice_group_submit(sluice_stream stream, sluice_group group, const sluice_argument* arguments,

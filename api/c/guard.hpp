@@ -52,14 +52,17 @@ inline Status require(const void* pointer, const char* name) {
 
 /// For work that gives a handle. It is zero after a failure.
 template <class Work>
+Status make_handle(std::uint64_t* handle, Work work) {
+    SLUICE_TRY(require(handle, "for the new handle"));
+    *handle = 0;
+    SLUICE_LET(made, work());
+    *handle = made;
+    return {};
+}
+
+template <class Work>
 sluice_status guard_handle(std::uint64_t* handle, sluice_error* error, Work work) noexcept {
-    return guard_fallible(error, [&] {
-        SLUICE_TRY(require(handle, "for the new handle"));
-        *handle = 0;
-        SLUICE_LET(made, work());
-        *handle = made;
-        return Status{};
-    });
+    return guard_fallible(error, [&] { return make_handle(handle, work); });
 }
 
 using Submitted = Expected<runtime::Ticket>;
@@ -117,6 +120,24 @@ sluice_status guard_info(Info* info, sluice_error* error, Work work) noexcept {
         std::memcpy(info, &filled, filled.struct_size);
         return Status{};
     });
+}
+
+inline void add_issued(const CounterSet& counted, sluice_counters& filled) {
+    filled.queued += counted.queued;
+    filled.direct += counted.direct;
+    filled.by_waiters += counted.by_waiters;
+    filled.batched += counted.batched;
+    filled.patched += counted.patched;
+    filled.batched_copies += counted.batched_copies;
+    filled.chains += counted.chains;
+    filled.chains_built += counted.chains_built;
+    filled.issued += counted.issued;
+    filled.batches += counted.batches;
+    filled.delays_sampled += counted.delays_sampled;
+    filled.total_delay += counted.total_delay;
+    filled.deepest_backlog = std::max(filled.deepest_backlog, counted.deepest_backlog.load());
+    filled.largest_batch = std::max(filled.largest_batch, counted.largest_batch.load());
+    filled.longest_delay = std::max(filled.longest_delay, counted.longest_delay.load());
 }
 
 }  // namespace sluice::api

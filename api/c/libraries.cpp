@@ -1,8 +1,6 @@
 // Compiling, FFT and GEMM.
+#include "runtime/libraries/libraries.hpp"
 #include "operands.hpp"
-#include "runtime/libraries/compile.hpp"
-#include "runtime/libraries/fft.hpp"
-#include "runtime/libraries/gemm.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
@@ -69,21 +67,21 @@ sluice_status sluice_fft_close(sluice_fft fft, sluice_error* error) {
 
 sluice_status sluice_fft_run(sluice_stream stream, sluice_fft fft, const sluice_argument* destination,
                              const sluice_argument* source, sluice_ticket* ticket, sluice_error* error) {
-    return guard_ticket(ticket, error, [&]() -> Submitted {
+    return guard_transfer(stream, "fft", ticket, error, [&](runtime::Attempt& attempt) -> Drafted {
         SLUICE_LET(to, operand_of(destination, "destination"));
         SLUICE_LET(from, operand_of(source, "source"));
-        return runtime::run_fft(stream, fft, to, from);
+        return draft_fft(attempt, fft, to, from);
     });
 }
 
 sluice_status sluice_gemm(sluice_stream stream, const sluice_product* product, const sluice_argument* c,
                           const sluice_argument* a, const sluice_argument* b, sluice_ticket* ticket,
                           sluice_error* error) {
-    return guard_ticket(ticket, error, [&]() -> Submitted {
+    return guard_transfer(stream, "gemm", ticket, error, [&](runtime::Attempt& attempt) -> Drafted {
         SLUICE_LET(given, product_of(product));
         SLUICE_LET(result, operand_of(c, "c"));
         SLUICE_LET(left, operand_of(a, "a"));
         SLUICE_LET(right, operand_of(b, "b"));
-        return runtime::run_gemm(stream, given, result, left, right);
+        return draft_gemm(attempt, given, result, left, right);
     });
 }

@@ -2,7 +2,6 @@
 #include "runtime/memory/memory.hpp"
 
 #include "guard.hpp"
-#include "runtime/memory/results.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

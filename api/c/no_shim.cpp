@@ -6,3 +6,5 @@
 sluice::Status sluice::shim::without_workers(const std::function<Status()>& release) { return release(); }
 
 int32_t sluice_shim_is_active() { return 0; }
+
+void sluice::shim::catch_up() {}

@@ -3,6 +3,8 @@
 
 #include "guard.hpp"
 #include "runtime/groups/group.hpp"
+#include "runtime/libraries/libraries.hpp"
+#include "runtime/memory/copies.hpp"
 
 namespace sluice::api {
 
@@ -43,6 +45,14 @@ inline runtime::Rows rows_of(const sluice_box& box) {
             box.depth,
             {box.destination_pitch, box.destination_rows},
             {box.source_pitch, box.source_rows}};
+}
+
+using Drafted = Expected<runtime::Transfer>;
+
+template <class MakeDraft>
+sluice_status guard_transfer(sluice_stream stream, const char* name, sluice_ticket* ticket,
+                             sluice_error* error, MakeDraft draft) noexcept {
+    return guard_ticket(ticket, error, [&] { return runtime::submit_transfer(stream, name, draft); });
 }
 
 }  // namespace sluice::api

@@ -1,9 +1,9 @@
 // Events, queued functions, borrowing, scopes, and what other code unloads or resets.
 #include "guard.hpp"
-#include "runtime/interop/events.hpp"
-#include "runtime/interop/loans.hpp"
-#include "runtime/interop/scopes.hpp"
-#include "runtime/objects/forgetting.hpp"
+#include "runtime/interop/interop.hpp"
+#include "runtime/objects/kernel.hpp"
+#include "runtime/submit/submit.hpp"
+#include "runtime/submit/tickets.hpp"
 #include "shim_hooks.hpp"
 
 using namespace sluice;
@@ -11,27 +11,44 @@ using namespace sluice::api;
 
 namespace {
 
-/// Has the driver given all that the shim has accepted from the program.
-void catch_up_with_shim() {
-    runtime::Process* const process = runtime::process_if_started();
-    if (process != nullptr && sluice_shim_is_active() != 0) process->workers.drain_foreign_streams();
-}
-
 /// The shim may still hold the program's earlier records of the event, and waits for it.
 Status catch_up_with(CUevent event) {
     SLUICE_TRY(require(event, "event"));
-    catch_up_with_shim();
+    shim::catch_up();
     return {};
 }
 
-Status invoke_function(sluice_function function, void* user, CUstream stream) {
-    sluice_error error;
-    error.message[0] = '\0';
-    const std::int32_t result = function(user, stream, &error);
-    if (result == 0) return {};
-    const std::string_view said(error.message, strnlen(error.message, sizeof error.message));
-    if (said.empty()) return failure(Code::function_failed, "the function returned ", result);
-    return failure(Code::function_failed, said);
+/// A user's function, which is cleaned up after when the last command or group that holds it has gone.
+struct UserFunction {
+    ~UserFunction() {
+        const platform::WaitForMemory patient;
+        if (clean_up != nullptr)
+            runtime::post_callback([job = clean_up, data = user, held = std::move(pending)] { job(data); });
+    }
+
+    Status call(CUstream stream) const {
+        sluice_error error;
+        error.message[0] = '\0';
+        const std::int32_t result = [&] {
+            const platform::WaitForMemory impatient(false);
+            return function(user, stream, &error);
+        }();
+        if (result == 0) return {};
+        const std::string_view said(error.message, strnlen(error.message, sizeof error.message));
+        if (said.empty()) return failure(Code::function_failed, "the function returned ", result);
+        return failure(Code::function_failed, said);
+    }
+
+    sluice_function function = nullptr;
+    void* user = nullptr;
+    /// Set once the function has been accepted.
+    sluice_clean_up clean_up = nullptr;
+    std::shared_ptr<void> pending;
+};
+
+Draft draft_user_call(const runtime::Stream& stream, const std::shared_ptr<UserFunction>& held) {
+    return draft_call(stream,
+                      [held](const runtime::LastUse& turn) { return held->call(turn.timeline->stream); });
 }
 
 }  // namespace
@@ -56,10 +73,18 @@ sluice_status sluice_stream_call(sluice_stream stream, sluice_function function,
                                  void* user, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
         SLUICE_TRY(require(reinterpret_cast<const void*>(function), "function"));
-        runtime::Call queued{[function, user](CUstream raw) { return invoke_function(function, user, raw); },
-                             {}};
-        if (clean_up != nullptr) queued.clean_up = [clean_up, user] { clean_up(user); };
-        return runtime::submit_call(stream, std::move(queued));
+        const auto held = std::make_shared<UserFunction>();
+        held->function = function;
+        held->user = user;
+        SLUICE_LET(
+            taken, runtime::enqueue(stream, "call", [&](runtime::Attempt& attempt) -> runtime::Taken {
+                held->pending = count_pending(attempt.stream.client);
+                return attempt.stream.timeline->try_submit_or_release(draft_user_call(attempt.stream, held));
+            }));
+        held->clean_up = clean_up;
+        // The function has been taken over, so even a synchronous failure is left to the ticket.
+        std::ignore = runtime::finish_if_synchronous(taken);
+        return taken;
     });
 }
 
@@ -81,7 +106,7 @@ sluice_status sluice_stream_return(sluice_stream stream, sluice_ticket* ticket, 
 sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error) {
     return guard(error, [&] {
         const Time deadline = deadline_of(timeout);
-        catch_up_with_shim();
+        shim::catch_up();
         return runtime::enter_scope(stream, deadline);
     });
 }
@@ -89,7 +114,7 @@ sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_
 sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&] {
         const platform::WaitForMemory patient;
-        catch_up_with_shim();
+        shim::catch_up();
         return runtime::leave_scope(stream);
     });
 }
@@ -105,12 +130,6 @@ sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count,
 sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error) {
     return guard(error, [&] {
         const Time deadline = deadline_of(timeout);
-        const auto release = [&] { return runtime::release_gpu(ordinal, deadline); };
-        if (runtime::process_if_started() != nullptr && !runtime::is_exiting &&
-            sluice_shim_is_active() != 0) {
-            catch_up_with_shim();
-            return shim::without_workers(release);
-        }
-        return release();
+        return shim::without_workers([&] { return runtime::release_gpu(ordinal, deadline); });
     });
 }

@@ -11,4 +11,7 @@ namespace sluice::shim {
 /// returned.
 Status without_workers(const std::function<Status()>& release);
 
+/// Has the driver given all that the shim has accepted from the program.
+void catch_up();
+
 }  // namespace sluice::shim

@@ -30,24 +30,6 @@ Expected<runtime::StreamOptions> stream_options_of(const sluice_stream_options* 
                                   given.group_limit};
 }
 
-void add_issued(const CounterSet& counted, sluice_counters& filled) {
-    filled.queued += counted.queued;
-    filled.direct += counted.direct;
-    filled.by_waiters += counted.by_waiters;
-    filled.batched += counted.batched;
-    filled.patched += counted.patched;
-    filled.batched_copies += counted.batched_copies;
-    filled.chains += counted.chains;
-    filled.chains_built += counted.chains_built;
-    filled.issued += counted.issued;
-    filled.batches += counted.batches;
-    filled.delays_sampled += counted.delays_sampled;
-    filled.total_delay += counted.total_delay;
-    filled.deepest_backlog = std::max(filled.deepest_backlog, counted.deepest_backlog.load());
-    filled.largest_batch = std::max(filled.largest_batch, counted.largest_batch.load());
-    filled.longest_delay = std::max(filled.longest_delay, counted.longest_delay.load());
-}
-
 void read_counters(const CounterSet& counted, const runtime::Device& device, sluice_counters& filled) {
     add_issued(counted, filled);
     filled.stalls = counted.stalls;

@@ -1,7 +1,6 @@
 // The ways to learn that a command has ended.
+#include "runtime/submit/tickets.hpp"
 #include "guard.hpp"
-#include "runtime/submit/callbacks.hpp"
-#include "runtime/submit/notifier.hpp"
 
 using namespace sluice;
 using namespace sluice::api;

@@ -1,10 +1,9 @@
+#include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "commands.hpp"
@@ -22,60 +21,26 @@ struct DemoOptions {
     std::size_t frames = 0;  ///< 0 suits the device
 };
 
-/// A thread pool that hands out the pipeline's steps one at a time, as a dataflow scheduler would. The lock
-/// is only for taking turns: Sluice needs none.
-class Pool {
-public:
-    Pool(DemoPipeline& pipeline, std::size_t steps) : pipeline_(&pipeline), steps_(steps) {}
-
-    /// Returns how often a step came from another thread than the one before it.
-    std::size_t run(std::size_t size) {
-        std::vector<std::jthread> threads;
-        for (std::size_t made = 0; made < size; ++made) threads.emplace_back([=, this] { work(size == 1); });
-        threads.clear();
-        if (failure_) std::rethrow_exception(failure_);
-        return changes_;
-    }
-
-private:
-    void work(bool alone) {
-        const auto self = std::this_thread::get_id();
-        while (true) {
-            std::unique_lock lock(mutex_);
-            // A mutex lets its last holder straight back in, so at least each frame is left to another
-            // thread.
-            changed_.wait(lock, [&] {
-                return alone || next_ == steps_ || last_ != self ||
-                       next_ % DemoPipeline::steps_per_frame != 0;
-            });
-            if (next_ == steps_) break;
-            if (std::exchange(last_, self) != self && next_ != 0) {
-                ++changes_;
-                changed_.notify_all();
+/// Hands each frame to the next thread, as a dataflow scheduler might. The counter is only for taking turns:
+/// Sluice needs no lock.
+void submit_in_turns(DemoPipeline& pipeline, std::size_t frames, std::size_t threads) {
+    std::atomic<std::size_t> next = 0;
+    std::exception_ptr failure;
+    const auto work = [&](std::size_t frame) {
+        for (; frame < frames; frame += threads, ++next, next.notify_all()) {
+            for (std::size_t seen = next; seen != frame; seen = next) next.wait(seen);
+            try {
+                if (!failure) pipeline.submit(frame);
+            } catch (...) {
+                failure = std::current_exception();
             }
-            submit_next();
         }
-        changed_.notify_all();
-    }
-
-    void submit_next() {
-        try {
-            pipeline_->submit(next_++);
-        } catch (...) {
-            failure_ = std::current_exception();
-            next_ = steps_;
-        }
-    }
-
-    DemoPipeline* pipeline_;
-    std::size_t steps_;
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    std::size_t next_ = 0;
-    std::thread::id last_;
-    std::size_t changes_ = 0;
-    std::exception_ptr failure_;
-};
+    };
+    std::vector<std::jthread> pool;
+    while (pool.size() < threads) pool.emplace_back(work, pool.size());
+    pool.clear();
+    if (failure) std::rethrow_exception(failure);
+}
 
 DeviceInfo choose_device() {
     const char* const chosen = std::getenv("SLUICE_DRIVER");
@@ -108,7 +73,7 @@ void run_demo(const DemoOptions& options) {
 
     DemoPipeline pipeline(module_for(device), frames);
     const auto start = std::chrono::steady_clock::now();
-    const std::size_t changes = Pool(pipeline, frames * DemoPipeline::steps_per_frame).run(options.threads);
+    submit_in_turns(pipeline, frames, options.threads);
     pipeline.stream().synchronize();
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     pipeline.check();
@@ -116,7 +81,7 @@ void run_demo(const DemoOptions& options) {
     const auto launches = static_cast<double>(frames * DemoPipeline::stages);
     const Counters counters = pipeline.stream().counters();
     std::cout << std::fixed << std::setprecision(0) << "threads   " << options.threads
-              << "; the submitting thread changed " << changes << " times\n"
+              << "; the submitting thread changed " << (options.threads > 1 ? frames - 1 : 0) << " times\n"
               << "rate      " << static_cast<double>(frames) / elapsed.count() << " frames and "
               << launches / elapsed.count() << " launches a second\n"
               << "batched   " << 100 * static_cast<double>(counters.batched) / launches

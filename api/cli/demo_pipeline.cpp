@@ -38,16 +38,11 @@ DemoPipeline::DemoPipeline(const std::filesystem::path& module, std::size_t fram
     stream_.upload(signal_, Frame{}).wait();
 }
 
-void DemoPipeline::submit(std::size_t step) {
-    const std::size_t frame = step / steps_per_frame;
-    const std::size_t place = step % steps_per_frame;
-    if (place == 0) {
-        stream_.upload(frame_, make_frame(frame));
-    } else if (place <= stages) {
-        stream_.launch(stir_, {frame_words / block_size, block_size}, signal_, frame_, key(frame, place - 1));
-    } else {
-        stream_.download(std::span(downloads_).subspan(frame * frame_words, frame_words), signal_);
-    }
+void DemoPipeline::submit(std::size_t frame) {
+    stream_.upload(frame_, make_frame(frame));
+    for (std::size_t stage = 0; stage < stages; ++stage)
+        stream_.launch(stir_, {frame_words / block_size, block_size}, signal_, frame_, key(frame, stage));
+    stream_.download(std::span(downloads_).subspan(frame * frame_words, frame_words), signal_);
 }
 
 void DemoPipeline::check() const {

@@ -7,17 +7,16 @@
 
 namespace sluice::cli {
 
-/// The demo's work, as numbered steps. For each frame: upload it, stir it into a running signal several
-/// times, and download the signal. Steps must be submitted in order, but each may come from any thread.
+/// The demo's work. For each frame: upload it, stir it into a running signal several
+/// times, and download the signal. Frames must be submitted in order, but each may come from any thread.
 class DemoPipeline {
 public:
     static constexpr std::size_t frame_words = 1024;
     static constexpr std::size_t stages = 64;
-    static constexpr std::size_t steps_per_frame = stages + 2;
 
     DemoPipeline(const std::filesystem::path& module, std::size_t frames);
 
-    void submit(std::size_t step);
+    void submit(std::size_t frame);
     [[nodiscard]] const Stream& stream() const { return stream_; }
 
     /// Once the stream has finished: throws unless every frame's download is what the CPU computes.

@@ -1,4 +1,4 @@
-#include "arguments.hpp"
+#include "calls.hpp"
 
 #include <cstring>
 

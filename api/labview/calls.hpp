@@ -3,6 +3,7 @@
 
 #include <sluice/sluice.h>
 #include <sluice/sluice_labview.h>
+#include <vector>
 
 #include "c/guard.hpp"
 #include "workers/base/platform/process.hpp"
@@ -14,6 +15,7 @@
 
 namespace sluice::labview {
 
+using api::make_handle;
 using runtime::Handle;
 
 /// Keeps the message for sluice_lv_message, and gives the status as LabVIEW's code.
@@ -67,19 +69,21 @@ private:
 using InputArray = Array<const std::byte>;
 using OutputArray = Array<std::byte>;
 
-/// For work that gives a handle. It is zero after a failure.
-template <class Work>
-Status make_handle(Handle* handle, Work work) {
-    SLUICE_TRY(api::require(handle, "for the new handle"));
-    *handle = 0;
-    SLUICE_LET(made, work());
-    *handle = made;
-    return {};
-}
-
 /// An output that the caller may leave out.
 inline void store(std::uint64_t* output, std::uint64_t value) {
     if (output != nullptr) *output = value;
 }
+
+// LabVIEW carries kernel arguments in an array of numbers that the sluice_lv_put functions fill.
+/// A group's first two parameters are a frame's input and output, and the user's follow.
+inline constexpr std::uint32_t first_user_parameter = 2;
+
+inline sluice_argument start_of(Handle buffer) { return {nullptr, 0, buffer, 0}; }
+
+enum class Parameters { refused, allowed };
+
+/// The values point into the array.
+Expected<std::vector<sluice_argument>> read_arguments(const std::uint64_t* array, std::int32_t length,
+                                                      Parameters parameters);
 
 }  // namespace sluice::labview

@@ -1,7 +1,7 @@
 // A frame is a group whose first parameters are its input, and a slot of its ring.
-#include "frames.hpp"
+#include "ring.hpp"
 
-#include "arguments.hpp"
+#include "calls.hpp"
 #include "nodes.hpp"
 
 namespace sluice::labview {

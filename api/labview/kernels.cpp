@@ -1,7 +1,7 @@
 // Modules, launches, FFT and GEMM.
 #include <cstring>
 
-#include "arguments.hpp"
+#include "calls.hpp"
 #include "nodes.hpp"
 
 using namespace sluice;

@@ -72,4 +72,6 @@ private:
 
 Status close_ring(Handle handle);
 
+Status close_frame(Handle handle);
+
 }  // namespace sluice::labview

@@ -1,6 +1,6 @@
 // Sessions, devices, streams, and learning that a command has ended.
-#include "frames.hpp"
 #include "nodes.hpp"
+#include "ring.hpp"
 #include "workers/base/platform/library.hpp"
 
 using namespace sluice;

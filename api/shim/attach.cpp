@@ -3,8 +3,8 @@
 
 #include <dlfcn.h>
 
-#include "dispatch.hpp"
 #include "real_driver.hpp"
+#include "treatments.hpp"
 #include "workers/base/platform/output_file.hpp"
 #include "workers/base/platform/process.hpp"
 
@@ -60,8 +60,6 @@ void sluice_private_shim_arrive_v1() {
 
 int32_t sluice_shim_is_active() {
     // An auditor shows itself only once there is a driver to cover.
-    const auto variables = sluice::platform::variables_with_prefix("LD_AUDIT");
-    sluice::platform::start_shim(!variables.empty() &&
-                                 variables.front().second.find("sluice") != std::string::npos);
+    sluice::platform::start_shim(sluice::platform::variable("LD_AUDIT").find("sluice") != std::string::npos);
     return started != nullptr && check_routes().ok() ? 1 : 0;
 }

@@ -37,7 +37,7 @@ using Hook = Answer (*)(Call& call);
 enum class Shortcut : std::uint8_t {
     never,
     always,
-    // These hold until the process has a worker.
+    // These hold until the process first queues.
     ends_run,
     ends_run_on_stream,
     extends_run_on_stream,
@@ -65,24 +65,20 @@ struct Site {
     Stopwatch real_calls;
 };
 
-/// The size of a plain copy that has pageable memory on one side, or else 0.
-std::uint64_t pageable_bytes_of(const Call& copy);
+bool is_pageable(CUdeviceptr address, std::size_t size);
 
 /// A call that the application is making on this thread.
 class Call {
 public:
     Call(Site& called, const sluice_frame& frame) : site(called), frame_(frame) {}
 
-    /// Counting integers and pointers only. One past the function's last is a word of its caller's frame.
-    template <class T>
-    [[nodiscard, gnu::no_sanitize_address]] T argument(std::size_t index) const {
-        const std::size_t in_registers = std::size(frame_.registers);
-        const std::uint64_t word =
-            index < in_registers ? frame_.registers[index]
-                                 : reinterpret_cast<const std::uint64_t*>(&frame_ + 1)[index - in_registers];
-        T value;
-        std::memcpy(&value, &word, sizeof value);  // NOLINT(bugprone-sizeof-expression): handles are pointers
-        return value;
+    /// Calls a hook with the leading arguments that it takes, which must be integers and pointers.
+    template <class... Arguments>
+    Answer apply(Answer (*hook)(Call&, Arguments...)) {
+        return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+            return hook(*this, argument<Arguments>(Index)...);
+        }
+        (std::index_sequence_for<Arguments...>());
     }
 
     [[nodiscard]] const void* return_address() const {
@@ -100,18 +96,20 @@ public:
                                                              : argument<CUstream>(site.stream_argument));
     }
 
-    /// Makes the real call and comes back. For functions of at most `Count` integers and pointers.
-    template <std::size_t Count = 6>
+    /// Makes the real call and comes back. For functions that take only integers and pointers.
     [[nodiscard]] CUresult forward() const {
         if (site.role == Role::none || !is_observed()) [[likely]]
-            return call_real(std::make_index_sequence<Count>());
+            return call_real(Words());
         const trace::Span span(site.name);
         const Time began = Clock::now();
-        const CUresult result = call_real(std::make_index_sequence<Count>());
-        if (site.real_calls.add(began)) {
-            if (site.role == Role::copy) site.pageable_bytes += pageable_bytes_of(*this);
-        } else if (Time unset = never; site.role == Role::launch || site.role == Role::copy) {
+        const CUresult result = call_real(Words());
+        if (Time unset = never;
+            !site.real_calls.add(began) && (site.role == Role::launch || site.role == Role::copy)) {
             work_began.compare_exchange_strong(unset, Clock::now());
+        } else if (site.role == Role::copy && site.name.find_first_of("23P") == std::string::npos) {
+            const auto size = argument<std::size_t>(2);
+            if (is_pageable(argument<CUdeviceptr>(0), size) || is_pageable(argument<CUdeviceptr>(1), size))
+                site.pageable_bytes += size;
         }
         return result;
     }
@@ -119,6 +117,21 @@ public:
     Site& site;
 
 private:
+    /// More than any function of the driver has.
+    using Words = std::make_index_sequence<12>;
+
+    /// One past the function's last is a word of its caller's frame.
+    template <class T>
+    [[nodiscard, gnu::no_sanitize_address]] T argument(std::size_t index) const {
+        const std::size_t in_registers = std::size(frame_.registers);
+        const std::uint64_t word =
+            index < in_registers ? frame_.registers[index]
+                                 : reinterpret_cast<const std::uint64_t*>(&frame_ + 1)[index - in_registers];
+        T value;
+        std::memcpy(&value, &word, sizeof value);  // NOLINT(bugprone-sizeof-expression): handles are pointers
+        return value;
+    }
+
     template <std::size_t... Index>
     [[nodiscard]] CUresult call_real(std::index_sequence<Index...> /*indices*/) const {
         using Real = CUresult (*)(decltype(Index)...);

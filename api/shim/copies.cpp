@@ -1,6 +1,7 @@
 // Asynchronous copies and fills.
 #include "routing.hpp"
 #include "treatments.hpp"
+#include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -32,80 +33,60 @@ Memory classify(CUdeviceptr address, std::size_t size) {
     return type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
 }
 
-/// The direction, if the copy may be queued. `named` is the one that the function's name gives, if it gives
-/// one.
-std::optional<ir::Direction> direction_of(Memory to, Memory from, std::size_t size,
-                                          std::optional<ir::Direction> named) {
+/// `Named` is the direction that the function's name gives; with `peer` it gives none.
+template <ir::Direction Named>
+Answer queue_copy(Call& call, CUdeviceptr destination, CUdeviceptr source, std::size_t size,
+                  CUstream stream) {
     using enum ir::Direction;
-    // Only where the name says so is memory that the driver does not know certain to be the host's.
-    const bool is_staged = from == Memory::pageable && named == host_to_device && size <= most_staged_bytes;
-    std::optional<ir::Direction> direction;
-    if (to == Memory::device && (from == Memory::pinned || is_staged)) direction = host_to_device;
-    if (to == Memory::device && from == Memory::device) direction = device_to_device;
-    if (to == Memory::pinned && from == Memory::device) direction = device_to_host;
-    return named && named != direction ? std::nullopt : direction;
-}
-
-Answer queue_copy(Call& call, std::optional<ir::Direction> named) {
-    ir::Copy copy{call.argument<CUdeviceptr>(0), call.argument<CUdeviceptr>(1), call.argument<std::size_t>(2),
-                  named.value_or(ir::Direction::host_to_device)};
-    Route route(call, call.argument<CUstream>(3), true);
+    ir::Copy copy{destination, source, size, Named != peer ? Named : host_to_device};
+    Route route(call, stream, true);
     if (!route.pays()) return route.forward(queue_entries(copy));
-    const Memory from = classify(copy.source, copy.size);
-    const auto direction = direction_of(classify(copy.destination, copy.size), from, copy.size, named);
-    if (!direction) {
+    const Memory to = classify(destination, size);
+    const Memory from = classify(source, size);
+    // Only where the name says so is memory that the driver does not know certain to be the host's.
+    const bool is_staged = from == Memory::pageable && Named == host_to_device && size <= most_staged_bytes;
+    const ir::Direction direction = ir::direction_of(to != Memory::device, from != Memory::device);
+    if (to > Memory::pinned || (from > Memory::pinned && !is_staged) || direction == host_to_host ||
+        (Named != peer && Named != direction)) {
         // It may well wait for the stream.
         Run::own().end();
         return route.forward(queue_entries(copy));
     }
-    copy.direction = *direction;
+    copy.direction = direction;
     const bool is_queued =
         route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
             draft.command = copy;
-            if (from != Memory::pageable) return true;
-            const Piece piece = timeline.arguments.take(copy.size);
-            if (!piece) return false;
-            std::memcpy(piece.data, reinterpret_cast<const void*>(copy.source), copy.size);
-            std::get<ir::Copy>(draft.command).source = reinterpret_cast<ir::Address>(piece.data);
-            draft.attachment = piece.chunk;
-            return true;
+            return !is_staged || stage(timeline.arguments, {source, size}, draft);
         });
     return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(copy));
 }
 
 template <class Pattern>
-Answer queue_fill(Call& call) {
-    const ir::Fill fill{call.argument<CUdeviceptr>(0), call.argument<std::size_t>(2),
-                        call.argument<Pattern>(1), sizeof(Pattern)};
-    Route route(call, call.argument<CUstream>(3), true);
-    const bool is_queued =
-        route.pays() && fill.count <= SIZE_MAX / fill.width && fill.destination % fill.width == 0 &&
-        classify(fill.destination, fill.count * fill.width) == Memory::device &&
-        route.try_to_queue([&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
-            draft.command = fill;
-            return true;
-        });
-    return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(fill));
+Answer queue_fill(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count, CUstream stream) {
+    Route route(call, stream, true);
+    return route.queue_or_forward(ir::Fill{destination, count, pattern, sizeof pattern},
+                                  route.pays() && count <= SIZE_MAX / sizeof pattern &&
+                                      destination % sizeof pattern == 0 &&
+                                      classify(destination, count * sizeof pattern) == Memory::device);
 }
+
+constexpr Row copy_table[] = {
+    queued<queue_copy<ir::Direction::peer>>("cuMemcpyAsync", {4000, "cuMemcpyAsync"}, 3),
+    queued<queue_copy<ir::Direction::host_to_device>>("cuMemcpyHtoDAsync", {3020, "cuMemcpyHtoDAsync_v2"}, 3),
+    queued<queue_copy<ir::Direction::device_to_host>>("cuMemcpyDtoHAsync", {3020, "cuMemcpyDtoHAsync_v2"}, 3),
+    queued<queue_copy<ir::Direction::device_to_device>>("cuMemcpyDtoDAsync", {3020, "cuMemcpyDtoDAsync_v2"},
+                                                        3),
+    queued<queue_fill<std::uint8_t>>("cuMemsetD8Async", {3020, "cuMemsetD8Async"}, 3),
+    queued<queue_fill<std::uint16_t>>("cuMemsetD16Async", {3020, "cuMemsetD16Async"}, 3),
+    queued<queue_fill<std::uint32_t>>("cuMemsetD32Async", {3020, "cuMemsetD32Async"}, 3),
+};
 
 }  // namespace
 
-std::uint64_t pageable_bytes_of(const Call& copy) {
-    if (copy.site.name.find_first_of("23P") != std::string::npos) return 0;
-    const auto size = copy.argument<std::size_t>(2);
-    const auto is_pageable = [&](std::size_t side) {
-        return classify(copy.argument<CUdeviceptr>(side), size) == Memory::pageable;
-    };
-    return is_pageable(0) || is_pageable(1) ? size : 0;
+constinit const std::span<const Row> copy_rows = copy_table;
+
+bool is_pageable(CUdeviceptr address, std::size_t size) {
+    return classify(address, size) == Memory::pageable;
 }
-
-Answer copy_unified(Call& call) { return queue_copy(call, std::nullopt); }
-Answer copy_to_device(Call& call) { return queue_copy(call, ir::Direction::host_to_device); }
-Answer copy_to_host(Call& call) { return queue_copy(call, ir::Direction::device_to_host); }
-Answer copy_on_device(Call& call) { return queue_copy(call, ir::Direction::device_to_device); }
-
-Answer fill_8(Call& call) { return queue_fill<std::uint8_t>(call); }
-Answer fill_16(Call& call) { return queue_fill<std::uint16_t>(call); }
-Answer fill_32(Call& call) { return queue_fill<std::uint32_t>(call); }
 
 }  // namespace sluice::shim

@@ -1,14 +1,13 @@
 // Finds the site of each thunk, and runs its hook.
-#include "dispatch.hpp"
 
 #include <map>
 #include <mutex>
 
 #include "pacing.hpp"
 #include "real_driver.hpp"
-#include "report.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/settings.hpp"
+#include "startup.hpp"
 #include "treatments.hpp"
 #include "workers/base/log.hpp"
 #include "workers/base/platform/heap.hpp"
@@ -106,8 +105,7 @@ void* thunk_for(const char* name, int asked_version, void* real) {
         }
         Call call(site, *frame);
         Answer answer = hook(call);
-        // Of the calls that are timed, only launches have more arguments than fit the registers.
-        if (!answer && site.role > Role::launch && is_observed()) answer = call.forward();
+        if (!answer && site.role != Role::none && is_observed()) answer = call.forward();
         if (!answer) return site.real;
         frame->result = *answer;
     } catch (const std::exception& error) {
@@ -125,24 +123,36 @@ void* thunk_for(const char* name, int asked_version, void* real) {
     return is_spared ? site.real : run_hook(thunk, frame);
 }
 
-}  // namespace
-
-Answer get_address(Call& call) {
+Answer get_address(Call& call, const char* name, void** address, int version) {
     const CUresult result = call.forward();
-    auto* const address = call.argument<void**>(1);
     if (result != CUDA_SUCCESS || *address == nullptr) return result;
-    *address = thunk_for(call.argument<const char*>(0), call.argument<int>(2), *address);
+    *address = thunk_for(name, version, *address);
     return *address != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+template <bool Creates>
 Answer choose_context(Call& call) {
     // Making a context can wait for the GPU.
-    if (call.site.name == "cuCtxCreate") go_direct(call);
+    if (Creates) go_direct(call);
     const CUresult result = call.forward();
     CUcontext current = result == CUDA_SUCCESS ? real_driver().current() : nullptr;
-    if (current != nullptr && current != chosen_context) chosen_context = current;
+    if (current == nullptr || (current == chosen_context && !Creates)) return result;
+    chosen_context = current;
+    Gpu& gpu = *hold_stream(current, CU_STREAM_LEGACY)->gpu;
+    if (Creates) gpu.was_created = true;
+    start_worker(gpu);
     return result;
 }
+
+constexpr Row dispatch_table[] = {
+    {"cuGetProcAddress", typed<get_address>},   {"cuCtxCreate", choose_context<true>},
+    {"cuCtxSetCurrent", choose_context<false>}, {"cuCtxPushCurrent", choose_context<false>},
+    {"cuCtxPopCurrent", choose_context<false>},
+};
+
+}  // namespace
+
+constinit const std::span<const Row> dispatch_rows = dispatch_table;
 
 void forget_chosen_context(CUcontext context) { chosen_context.compare_exchange_strong(context, nullptr); }
 

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "routing.hpp"
+#include "streams.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -32,37 +33,36 @@ struct Events {
     std::unordered_map<CUevent, Event> known;
 };
 
-Events& events() {
+Events& known_events() {
     static auto* const instance = new Events;
     return *instance;
 }
 
 std::optional<Event> look_up(CUevent event) {
-    const std::lock_guard lock(events().lock);
-    const auto found = events().known.find(event);
-    return found != events().known.end() ? std::optional(found->second) : std::nullopt;
+    const std::lock_guard lock(known_events().lock);
+    const auto found = known_events().known.find(event);
+    return found != known_events().known.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void forget(CUevent event) {
-    const std::lock_guard lock(events().lock);
-    events().known.erase(event);
+    const std::lock_guard lock(known_events().lock);
+    known_events().known.erase(event);
 }
 
 /// So that the event reports a late failure of what was queued before it.
 void note_direct_record(CUevent event, const Route& route) {
     std::shared_ptr<Timeline> timeline = route.stream != nullptr ? route.stream->held_timeline() : nullptr;
     const std::uint64_t number = timeline ? timeline->issued() : 0;
-    const std::lock_guard lock(events().lock);
-    const auto found = events().known.find(event);
-    if (found != events().known.end() && !found->second.last_record.is_queued())
+    const std::lock_guard lock(known_events().lock);
+    const auto found = known_events().known.find(event);
+    if (found != known_events().known.end() && !found->second.last_record.is_queued())
         found->second.last_record = {std::move(timeline), number};
 }
 
 Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, unsigned flags) {
     const std::optional<Event> before = look_up(event);
     // A timed record measures when the GPU got there, which must not depend on when the worker did.
-    const bool is_timing =
-        is_record && before && before->is_timed && runtime::shim_mode != runtime::ShimMode::force;
+    const bool is_timing = is_record && before && before->is_timed && !is_forced();
     Route route(call, stream, before && flags == 0 && !is_timing && !is_capturing());
     if (!before) flush_all();
     if (before && (route.stream == nullptr || before->last_use.timeline.get() != route.stream->timeline))
@@ -76,9 +76,9 @@ Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, u
         return true;
     };
     const auto submit = [&](Timeline& timeline, const Draft& draft) -> std::uint64_t {
-        const std::lock_guard lock(events().lock);
-        const auto found = events().known.find(event);
-        if (found == events().known.end() || found->second.context != route.context) return 0;
+        const std::lock_guard lock(known_events().lock);
+        const auto found = known_events().known.find(event);
+        if (found == known_events().known.end() || found->second.context != route.context) return 0;
         Event& state = found->second;
         if (state.last_use.timeline.get() != &timeline && state.last_use.is_queued()) return 0;
         const std::uint64_t number = timeline.try_submit(draft.command);
@@ -95,23 +95,19 @@ Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, u
 
 CUresult with_late_failure(CUresult result, const std::optional<Event>& event) {
     if (result != CUDA_SUCCESS || !event || !event->last_record.timeline) return result;
-    return event->last_record.timeline->take_refusal(event->last_record.number);
+    return take_late_failure(*event->last_record.timeline, event->last_record.number);
 }
 
-}  // namespace
-
-Answer create_event(Call& call) {
+Answer create_event(Call& call, CUevent* event, unsigned flags) {
     const CUresult result = call.forward();
-    if (result != CUDA_SUCCESS || (call.argument<unsigned>(1) & CU_EVENT_INTERPROCESS) != 0) return result;
+    if (result != CUDA_SUCCESS || (flags & CU_EVENT_INTERPROCESS) != 0) return result;
     CUcontext context = real_driver().current();
-    const std::lock_guard lock(events().lock);
-    events().known[*call.argument<CUevent*>(0)] = {
-        context, (call.argument<unsigned>(1) & CU_EVENT_DISABLE_TIMING) == 0, {}, {}};
+    const std::lock_guard lock(known_events().lock);
+    known_events().known[*event] = {context, (flags & CU_EVENT_DISABLE_TIMING) == 0, {}, {}};
     return result;
 }
 
-Answer destroy_event(Call& call) {
-    auto* const event = call.argument<CUevent>(0);
+Answer destroy_event(Call& call, CUevent event) {
     const std::optional<Event> state = look_up(event);
     if (!state) return go_direct(call);
     forget(event);
@@ -120,37 +116,43 @@ Answer destroy_event(Call& call) {
     return std::nullopt;
 }
 
-Answer record_event(Call& call) {
-    return queue_event(call, call.argument<CUevent>(0), call.argument<CUstream>(1), true, 0);
+Answer record_with_flags(Call& call, CUevent event, CUstream stream, unsigned flags) {
+    return queue_event(call, event, stream, true, flags);
+}
+Answer record_event(Call& call, CUevent event, CUstream stream) {
+    return record_with_flags(call, event, stream, 0);
 }
 
-Answer record_event_with_flags(Call& call) {
-    return queue_event(call, call.argument<CUevent>(0), call.argument<CUstream>(1), true,
-                       call.argument<unsigned>(2));
+Answer wait_for_event(Call& call, CUstream stream, CUevent event, unsigned flags) {
+    return queue_event(call, event, stream, false, flags);
 }
 
-Answer wait_for_event(Call& call) {
-    return queue_event(call, call.argument<CUevent>(1), call.argument<CUstream>(0), false,
-                       call.argument<unsigned>(2));
-}
-
-Answer query_event(Call& call) {
-    const std::optional<Event> event = look_up(call.argument<CUevent>(0));
-    if (!event) return go_direct(call);
+template <bool Waits>
+Answer observe_event(Call& call, CUevent event) {
+    const std::optional<Event> state = look_up(event);
+    if (Waits || !state) go_direct(call);
     // Until its record is issued, the driver would answer for the one before.
-    event->last_record.flush();
-    return with_late_failure(call.forward(), event);
+    if (state) state->last_record.flush();
+    return with_late_failure(call.forward(), state);
 }
 
-Answer synchronize_event(Call& call) {
-    const std::optional<Event> event = look_up(call.argument<CUevent>(0));
-    go_direct(call);
-    return with_late_failure(call.forward(), event);
-}
+constexpr Row event_table[] = {
+    queued<record_event>("cuEventRecord", {2000, "cuEventRecord"}, 1),
+    queued<record_with_flags>("cuEventRecordWithFlags", {11010, "cuEventRecordWithFlags"}, 1),
+    queued<wait_for_event>("cuStreamWaitEvent", {3020, "cuStreamWaitEvent"}, 0),
+    {"cuEventCreate", typed<create_event>},
+    {"cuEventDestroy", typed<destroy_event>},
+    {"cuEventQuery", typed<observe_event<false>>},
+    {"cuEventSynchronize", typed<observe_event<true>>, {}, Shortcut::ends_run},
+};
+
+}  // namespace
+
+constinit const std::span<const Row> event_rows = event_table;
 
 void forget_events() {
-    const std::lock_guard lock(events().lock);
-    events().known.clear();
+    const std::lock_guard lock(known_events().lock);
+    known_events().known.clear();
 }
 
 }  // namespace sluice::shim

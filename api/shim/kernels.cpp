@@ -4,9 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "report.hpp"
 #include "runtime/images/graph_hazards.hpp"
-#include "runtime/objects/read_map.hpp"
 #include "treatments.hpp"
 #include "workers/stream/countdown.hpp"
 
@@ -16,7 +14,17 @@ namespace {
 /// Replaced kernels are kept while graphs may name them, and cleared out when there are this many.
 constexpr std::size_t most_replaced = 4096;
 
-using Functions = runtime::ReadMap<Function>;
+/// The shim's kernels have no client.
+struct Function : runtime::Kernel {
+    Function() : Kernel(nullptr) {}
+
+    bool may_be_queued = false;
+    /// The latest blocks, shared sizes and attributes that have been launched directly.
+    std::array<std::atomic<std::uint64_t>, 16> accepted{};
+    std::size_t accepted_count = 0;
+};
+
+runtime::KernelTable& table() { return runtime::KernelTable::instance(); }
 
 /// The value that an attribute was last set to for any kernel of one name, and how often that has changed.
 struct Latest {
@@ -31,11 +39,9 @@ struct Note {
 };
 
 struct KnownFunctions {
-    Functions functions;
-    std::unordered_multimap<std::string, Functions::Key> by_name;
-    /// Held while functions are learnt or forgotten.
-    std::mutex mutex;
-    std::vector<std::shared_ptr<Function>> replaced;
+    // The table's mutex guards these two.
+    std::unordered_multimap<std::string, runtime::KernelTable::Key> by_name;
+    std::vector<std::shared_ptr<runtime::Kernel>> replaced;
 
     SpinLock notes_lock;
     std::map<std::pair<std::string, int>, Latest> latest;
@@ -83,18 +89,16 @@ std::shared_ptr<Function> describe_function(const Context& context, CUfunction h
     CUfunction of_kernel = nullptr;
     const bool is_kernel =
         context.driver->kernel_function(&of_kernel, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
-    auto kernel = runtime::describe_kernel(nullptr, 0, context, is_kernel ? of_kernel : handle);
     auto function = std::make_shared<Function>();
     // A fixed cluster size puts conditions on the grid, and NCCL's kernels must meet their peers' on time.
-    if (kernel.ok() && (*kernel)->fixed_cluster[0] == 0 &&
-        (*kernel)->layout.name.find("nccl") == std::string::npos) {
-        function->kernel = *kernel;
-        function->kernel->layout.may_join_graphs = false;
-        runtime::when_examined([held = function->kernel] {
-            held->layout.may_join_graphs =
-                !has_unread_code && !runtime::is_kept_out_of_graphs(held->layout.name);
-        });
-    }
+    function->may_be_queued = describe_kernel(*function, context, is_kernel ? of_kernel : handle).ok() &&
+                              function->fixed_cluster[0] == 0 &&
+                              function->layout.name.find("nccl") == std::string::npos;
+    function->layout.may_join_graphs = false;
+    runtime::when_examined([function] {
+        function->layout.may_join_graphs =
+            !has_unread_code && !runtime::is_kept_out_of_graphs(function->layout.name);
+    });
     return function;
 }
 
@@ -113,10 +117,10 @@ Answer set_attribute(Call& call, void* handle, std::uintptr_t owner, int attribu
     }
     const std::string name = name_of(handle);
     const Change change;
-    std::unique_lock lock(known_functions().mutex);
+    std::unique_lock lock(table().mutex);
     const auto [first, last] = known_functions().by_name.equal_range(name);
     for (auto next = first; next != last; ++next)
-        known_functions().replaced.push_back(known_functions().functions.erase(next->second));
+        known_functions().replaced.push_back(table().erase(next->second));
     known_functions().by_name.erase(first, last);
     // A kernel with no name cannot be told from any other.
     const bool forgets_all = name.empty() || known_functions().replaced.size() > most_replaced;
@@ -134,8 +138,8 @@ Answer set_attribute(Call& call, void* handle, std::uintptr_t owner, int attribu
 }
 
 /// The first question about a function may load it, which waits for the GPU.
-Answer query_function(Call& call, std::size_t index) {
-    const std::tuple key{&call.site, call.argument<void*>(index), real_driver().current()};
+Answer query_second(Call& call, void* /*answer*/, void* handle) {
+    const std::tuple key{&call.site, handle, real_driver().current()};
     {
         const std::lock_guard lock(known_functions().notes_lock);
         if (!known_functions().queried.insert(key).second) return std::nullopt;
@@ -143,7 +147,65 @@ Answer query_function(Call& call, std::size_t index) {
     return go_direct(call);
 }
 
+Answer query_third(Call& call, void* answer, void* /*other*/, void* handle) {
+    return query_second(call, answer, handle);
+}
+
+Answer set_function_attribute(Call& call, void* function, int attribute, int value) {
+    return set_attribute(call, function, reinterpret_cast<std::uintptr_t>(real_driver().current()), attribute,
+                         value);
+}
+
+Answer set_kernel_attribute(Call& call, int attribute, int value, void* kernel, unsigned device) {
+    return set_attribute(call, kernel, device, attribute, value);
+}
+
+constexpr int cache_attribute = -1;
+
+Answer set_function_cache(Call& call, void* function, int value) {
+    return set_function_attribute(call, function, cache_attribute, value);
+}
+
+Answer set_kernel_cache(Call& call, void* kernel, int value, unsigned device) {
+    return set_attribute(call, kernel, device, cache_attribute, value);
+}
+
+Answer invalidate_kernels(Call& call) {
+    const Change change;
+    go_direct(call);
+    forget_kernels();
+    return call.forward();
+}
+
+Answer set_limit(Call& call, CUlimit limit, std::size_t wanted) {
+    std::size_t value = 0;
+    const bool is_unchanged =
+        real_driver().context_get_limit(&value, limit) == CUDA_SUCCESS && value == wanted;
+    return is_unchanged ? std::nullopt : invalidate_kernels(call);
+}
+
+constexpr Row kernel_table[] = {
+    {"cuFuncSetAttribute", typed<set_function_attribute>},
+    {"cuKernelSetAttribute", typed<set_kernel_attribute>},
+    {"cuFuncSetCacheConfig", typed<set_function_cache>},
+    {"cuKernelSetCacheConfig", typed<set_kernel_cache>},
+    {"cuCtxSetLimit", typed<set_limit>},
+    {"cuFuncSet*", invalidate_kernels},
+    {"cuKernelSet*", invalidate_kernels},
+    {"cuCtxSet*", invalidate_kernels},
+    {"cuModuleUnload", invalidate_kernels},
+    {"cuLibraryUnload", invalidate_kernels},
+    {"cuKernelGetFunction", typed<query_second>},
+    {"cuOccupancyMaxActive*", typed<query_second>},
+    {"cuOccupancyAvailable*", typed<query_second>},
+    {"cuFuncGetAttribute", typed<query_third>},
+    {"cuKernelGetAttribute", typed<query_third>},
+    {"cuOccupancyMaxPotentialBlockSize*", typed<query_third>},
+};
+
 }  // namespace
+
+constinit const std::span<const Row> kernel_rows = kernel_table;
 
 std::string name_of(void* handle) {
     const char* name = nullptr;
@@ -154,30 +216,29 @@ std::string name_of(void* handle) {
 
 const ir::Kernel* find_launchable(const ReadSection& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape) {
-    const Function* found = known_functions().functions.find(section, {function, context});
-    if (found == nullptr || !found->kernel || !has_accepted(*found, shape)) return nullptr;
-    const runtime::Kernel& kernel = *found->kernel;
+    const auto* kernel = static_cast<const Function*>(table().find(section, {function, context}));
+    if (kernel == nullptr || !kernel->may_be_queued || !has_accepted(*kernel, shape)) return nullptr;
     const std::array grid{shape.grid_x, shape.grid_y, shape.grid_z};
     for (unsigned axis = 0; axis < grid.size(); ++axis) {
-        if (grid[axis] == 0 || grid[axis] > kernel.most_grid[axis]) return nullptr;
+        if (grid[axis] == 0 || grid[axis] > kernel->most_grid[axis]) return nullptr;
         if (shape.cluster(axis) != 0 && grid[axis] % shape.cluster(axis) != 0) return nullptr;
     }
-    return &kernel.layout;
+    return &kernel->layout;
 }
 
 void learn_launch(const Gpu& gpu, CUfunction function, const ir::Shape& shape, std::uint64_t ended_before) {
     const std::shared_ptr<Worker> worker = held_worker(gpu);
     if (!worker) return;
-    const Functions::Key key{function, gpu.context};
-    const std::lock_guard lock(known_functions().mutex);
+    const runtime::KernelTable::Key key{function, gpu.context};
+    const auto fresh = table().hold(key) ? nullptr : describe_function(worker->context(), function);
+    const std::lock_guard lock(table().mutex);
     if (changes_begun != ended_before) return;
-    std::shared_ptr<Function> learnt = known_functions().functions.hold(key);
-    if (!learnt) {
-        learnt = describe_function(worker->context(), function);
-        known_functions().functions.insert(key, learnt);
-        known_functions().by_name.emplace(learnt->kernel ? learnt->kernel->layout.name : name_of(function),
-                                          key);
+    if (fresh && !table().hold(key)) {
+        table().insert(key, fresh);
+        known_functions().by_name.emplace(fresh->layout.name, key);
     }
+    const auto learnt = std::static_pointer_cast<Function>(table().hold(key));
+    if (!learnt) return;
     if (shape.shared_bytes <= most_keyed_shared_bytes && !has_accepted(*learnt, shape))
         learnt->accepted[learnt->accepted_count++ % learnt->accepted.size()] = block_key(shape);
 }
@@ -189,17 +250,21 @@ void forget_kernels() {
         known_functions().latest.clear();
         known_functions().queried.clear();
     }
-    const std::lock_guard lock(known_functions().mutex);
-    std::vector<std::shared_ptr<Function>> doomed = std::exchange(known_functions().replaced, {});
-    std::ranges::move(known_functions().functions.erase_if([](const Function&) { return true; }),
+    std::unique_lock lock(table().mutex);
+    auto doomed = std::exchange(known_functions().replaced, {});
+    std::ranges::move(table().erase_if([](const runtime::Kernel& kernel) { return !kernel.client; }),
                       std::back_inserter(doomed));
     known_functions().by_name.clear();
+    lock.unlock();
     if (doomed.empty()) return;
 
     // Entries that are not yet retired name their kernels, and so do graphs.
     std::vector<std::shared_ptr<Timeline>> timelines;
-    const std::vector<std::shared_ptr<Worker>> workers = reported_workers();
-    for (const auto& worker : workers) {
+    std::vector<std::shared_ptr<Worker>> workers;
+    for (const auto& gpu : all_gpus()) {
+        const std::shared_ptr<Worker> worker = held_worker(*gpu);
+        if (!worker) continue;
+        workers.push_back(worker);
         for (auto& timeline : worker->open_timelines()) {
             if (timeline->options.foreign) timelines.push_back(std::move(timeline));
         }
@@ -207,43 +272,6 @@ void forget_kernels() {
     after_submitted_work(timelines, ir::Free::What::module, [doomed] {});
     for (const auto& timeline : timelines) flush(*timeline);
     for (const auto& worker : workers) worker->wait_for_graphs();
-}
-
-Answer set_function_attribute(Call& call) {
-    return set_attribute(call, call.argument<void*>(0),
-                         reinterpret_cast<std::uintptr_t>(real_driver().current()), call.argument<int>(1),
-                         call.argument<int>(2));
-}
-
-Answer set_kernel_attribute(Call& call) {
-    return set_attribute(call, call.argument<void*>(2), call.argument<unsigned>(3), call.argument<int>(0),
-                         call.argument<int>(1));
-}
-
-Answer set_cache_preference(Call& call) {
-    constexpr int as_attribute = -1;
-    const bool names_device = call.site.name == "cuKernelSetCacheConfig";
-    const std::uintptr_t owner =
-        names_device ? call.argument<unsigned>(2) : reinterpret_cast<std::uintptr_t>(real_driver().current());
-    return set_attribute(call, call.argument<void*>(0), owner, as_attribute, call.argument<int>(1));
-}
-
-Answer set_limit(Call& call) {
-    std::size_t value = 0;
-    const bool is_unchanged =
-        real_driver().context_get_limit(&value, call.argument<CUlimit>(0)) == CUDA_SUCCESS &&
-        value == call.argument<std::size_t>(1);
-    return is_unchanged ? std::nullopt : invalidate_kernels(call);
-}
-
-Answer query_function_at_1(Call& call) { return query_function(call, 1); }
-Answer query_function_at_2(Call& call) { return query_function(call, 2); }
-
-Answer invalidate_kernels(Call& call) {
-    const Change change;
-    go_direct(call);
-    forget_kernels();
-    return call.forward();
 }
 
 }  // namespace sluice::shim

@@ -6,14 +6,6 @@
 
 namespace sluice::shim {
 
-struct Function {
-    /// Null for one that always goes direct.
-    std::shared_ptr<const runtime::Kernel> kernel;
-    /// The latest blocks, shared sizes and attributes that have been launched directly.
-    std::array<std::atomic<std::uint64_t>, 16> accepted{};
-    std::atomic<std::size_t> accepted_count = 0;
-};
-
 /// Of a CUfunction or a CUkernel. Empty for neither.
 std::string name_of(void* handle);
 

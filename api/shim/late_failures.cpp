@@ -1,4 +1,4 @@
-#include "late_failures.hpp"
+#include "streams.hpp"
 
 namespace sluice::shim {
 namespace {
@@ -6,6 +6,8 @@ namespace {
 struct Failed {
     std::shared_ptr<Timeline> timeline;
     CUstream stream;
+    std::uint64_t number;
+    CUresult result;
 };
 
 struct Kept {
@@ -19,32 +21,40 @@ Kept& kept() {
     return *instance;
 }
 
+template <class Covers>
+CUresult take_first(Covers covers) {
+    if (kept().is_empty) [[likely]]
+        return CUDA_SUCCESS;
+    const std::lock_guard lock(kept().mutex);
+    // A context that has been reset has its old handle, but none of its old failures.
+    std::erase_if(kept().all, [](const Failed& failed) { return failed.timeline->hub().is_stopping(); });
+    const auto found = std::ranges::find_if(kept().all, covers);
+    const CUresult result = found != kept().all.end() ? found->result : CUDA_SUCCESS;
+    if (found != kept().all.end()) kept().all.erase(found);
+    kept().is_empty = kept().all.empty();
+    return result;
+}
+
 }  // namespace
 
-void keep_late_failure(Timeline& timeline) {
+void keep_late_failure(Timeline& timeline, std::uint64_t number, CUresult result) {
     const std::lock_guard lock(kept().mutex);
-    std::erase_if(kept().all, [&](const Failed& failed) { return failed.timeline.get() == &timeline; });
-    kept().all.push_back({timeline.shared_from_this(), timeline.stream});
+    if (std::ranges::none_of(kept().all,
+                             [&](const Failed& failed) { return failed.timeline.get() == &timeline; }))
+        kept().all.push_back({timeline.shared_from_this(), timeline.stream, number, result});
     kept().is_empty = false;
 }
 
 CUresult take_late_failure(CUcontext context, CUstream stream) {
-    CUresult result = CUDA_SUCCESS;
-    if (kept().is_empty) [[likely]]
-        return result;
-    const std::lock_guard lock(kept().mutex);
-    std::erase_if(kept().all, [&](const Failed& failed) {
-        const Worker& worker = worker_of(*failed.timeline);
-        // A context that has been reset has its old handle, but none of its old failures.
-        if (!worker.ending().ok()) return true;
-        const bool is_covered =
-            worker.context().handle == context && (stream == nullptr || stream == failed.stream);
-        if (!is_covered || result != CUDA_SUCCESS) return false;
-        result = failed.timeline->take_refusal(no_number);
-        return true;
+    return take_first([&](const Failed& failed) {
+        return failed.timeline->hub().context().handle == context &&
+               (stream == nullptr || stream == failed.stream);
     });
-    kept().is_empty = kept().all.empty();
-    return result;
+}
+
+CUresult take_late_failure(const Timeline& timeline, std::uint64_t last) {
+    return take_first(
+        [&](const Failed& failed) { return failed.timeline.get() == &timeline && failed.number <= last; });
 }
 
 void detach_late_failures(CUstream stream) {

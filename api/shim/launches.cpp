@@ -65,7 +65,7 @@ std::optional<std::uint16_t> mode_of(const CUlaunchConfig& config) {
 }
 
 /// The packed arguments that `extra` names, if it names nothing else and they have the kernel's size.
-const void* packed_arguments(void* const* extra, std::size_t size) {
+const std::byte* packed_arguments(void* const* extra, std::size_t size) {
     const void* buffer = nullptr;
     const std::size_t* given_size = nullptr;
     for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
@@ -77,23 +77,7 @@ const void* packed_arguments(void* const* extra, std::size_t size) {
             return nullptr;
         }
     }
-    return given_size != nullptr && *given_size == size ? buffer : nullptr;
-}
-
-/// False for anything unusual, which the driver should judge.
-bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed) {
-    if (request.extra != nullptr) {
-        const void* buffer =
-            request.parameters == nullptr ? packed_arguments(request.extra, kernel.argument_bytes) : nullptr;
-        if (buffer != nullptr) std::memcpy(packed, buffer, kernel.argument_bytes);
-        return buffer != nullptr;
-    }
-    for (std::size_t index = 0; index < kernel.parameters.size(); ++index) {
-        if (request.parameters == nullptr || request.parameters[index] == nullptr) return false;
-        std::memcpy(packed + kernel.parameters[index].offset, request.parameters[index],
-                    kernel.parameters[index].size);
-    }
-    return true;
+    return given_size != nullptr && *given_size == size ? static_cast<const std::byte*>(buffer) : nullptr;
 }
 
 [[gnu::hot]] CUresult queue_launch(Call& call, const Request& request) {
@@ -108,12 +92,15 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
         route.try_to_queue([&](const ReadSection& section, Timeline& timeline, Draft& draft) {
             const ir::Kernel* kernel = find_launchable(section, route.context, request.function, shape);
             if (kernel == nullptr) return false;
-            const Piece piece =
-                timeline.prepare_launch(*std::get_if<ir::Launch>(&draft.command), *kernel, shape);
-            const bool is_captured = piece.data != nullptr && capture(request, *kernel, piece.data);
-            if (piece && !is_captured) piece.chunk->release();
-            draft.attachment = piece.chunk;
-            return is_captured;
+            // Anything unusual is for the driver to judge.
+            const std::byte* const packed = request.extra != nullptr && request.parameters == nullptr
+                                                ? packed_arguments(request.extra, kernel->argument_bytes)
+                                                : nullptr;
+            if (request.extra != nullptr && packed == nullptr) return false;
+            return timeline.draft_launch(draft, *kernel, shape, [&](std::size_t index) -> const void* {
+                if (packed != nullptr) return packed + kernel->parameters[index].offset;
+                return request.parameters != nullptr ? request.parameters[index] : nullptr;
+            });
         });
     if (is_queued) [[likely]]
         return CUDA_SUCCESS;
@@ -134,21 +121,20 @@ bool capture(const Request& request, const ir::Kernel& kernel, std::byte* packed
     return result;
 }
 
-}  // namespace
-
-[[gnu::hot]] Answer launch(Call& call) {
-    const auto size = [&](std::size_t index) { return call.argument<unsigned>(index); };
-    return queue_launch(call, {call.argument<CUfunction>(0),
-                               {size(1), size(2), size(3)},
-                               {size(4), size(5), size(6)},
-                               size(7),
-                               call.argument<CUstream>(8),
-                               call.argument<void**>(9),
-                               call.argument<void**>(10)});
+Answer launch(Call& call, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+              unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
+              void** parameters, void** extra) {
+    return queue_launch(call, {function,
+                               {grid_x, grid_y, grid_z},
+                               {block_x, block_y, block_z},
+                               shared_bytes,
+                               stream,
+                               parameters,
+                               extra});
 }
 
-Answer launch_configured(Call& call) {
-    const auto* config = call.argument<const CUlaunchConfig*>(0);
+Answer launch_configured(Call& call, const CUlaunchConfig* config, CUfunction function, void** parameters,
+                         void** extra) {
     const std::optional<std::uint16_t> mode = config != nullptr ? mode_of(*config) : std::nullopt;
     if (config == nullptr) return go_direct(call);
     if (!mode) {
@@ -156,14 +142,23 @@ Answer launch_configured(Call& call) {
         flush_all();
         return Route(call, config->hStream, false).forward(most_launch_entries);
     }
-    return queue_launch(call, {call.argument<CUfunction>(1),
+    return queue_launch(call, {function,
                                {config->gridDimX, config->gridDimY, config->gridDimZ},
                                {config->blockDimX, config->blockDimY, config->blockDimZ},
                                config->sharedMemBytes,
                                config->hStream,
-                               call.argument<void**>(2),
-                               call.argument<void**>(3),
+                               parameters,
+                               extra,
                                *mode});
 }
+
+constexpr Row launch_table[] = {
+    queued<launch>("cuLaunchKernel", {4000, "cuLaunchKernel"}, 8),
+    {"cuLaunchKernelEx", typed<launch_configured>, {11060, "cuLaunchKernelEx"}},
+};
+
+}  // namespace
+
+constinit const std::span<const Row> launch_rows = launch_table;
 
 }  // namespace sluice::shim

@@ -3,11 +3,11 @@
 
 #include "../c/shim_hooks.hpp"
 #include "kernels.hpp"
-#include "late_failures.hpp"
 #include "routing.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/waiting.hpp"
 #include "startup.hpp"
+#include "streams.hpp"
 #include "treatments.hpp"
 
 namespace sluice::shim {
@@ -23,28 +23,26 @@ int change_holds(CUdevice device, int change) {
 }
 
 void forget_workers() {
+    flush_all();
     forget_kernels();
     drop_workers();
     forget_events();
 }
 
-void forget_everything(Call& call) {
-    go_direct(call);
-    forget_workers();
-}
-
-void let_go_of(Call& call, CUdevice device) {
+Answer let_go_of(Call& /*call*/, CUdevice device) {
     const NoStarts barred;
-    forget_everything(call);
+    forget_workers();
     forget_context(nullptr, device);
     runtime::Process* process = runtime::process_if_started();
-    if (process == nullptr || runtime::is_exiting || device < 0 || device >= process->driver.devices) return;
+    if (process == nullptr || runtime::is_exiting || device < 0 || device >= process->driver.devices)
+        return std::nullopt;
     // A thread that has a raw stream would be waiting for itself.
     std::ignore = process->workers.give_up(device, runtime::has_raw_stream() ? at_once : never);
+    return std::nullopt;
 }
 
 /// The real call is always made: it also flushes what kernels have printed.
-CUresult synchronize_whole(Call& call, CUcontext named) {
+Answer synchronize_whole(Call& call, CUcontext named) {
     go_direct(call);
     CUcontext context = named != nullptr ? named : real_driver().current();
     const std::shared_ptr<Gpu> gpu = find_gpu(context);
@@ -53,16 +51,8 @@ CUresult synchronize_whole(Call& call, CUcontext named) {
     return result == CUDA_SUCCESS ? take_late_failure(context, nullptr) : result;
 }
 
-}  // namespace
-
-Status without_workers(const std::function<Status()>& release) {
-    const NoStarts barred;
-    forget_workers();
-    return release();
-}
-
-Answer synchronize_stream(Call& call) {
-    const Route route(call, call.argument<CUstream>(0), false);
+Answer synchronize_stream(Call& call, CUstream given) {
+    const Route route(call, given, false);
     route.flush();
     if (route.stream == nullptr) return std::nullopt;
     Gpu& gpu = *route.stream->gpu;
@@ -71,17 +61,16 @@ Answer synchronize_stream(Call& call) {
 }
 
 Answer synchronize_context(Call& call) { return synchronize_whole(call, nullptr); }
-Answer synchronize_named_context(Call& call) { return synchronize_whole(call, call.argument<CUcontext>(0)); }
 
-Answer create_stream(Call& call) {
+Answer create_stream(Call& call, CUstream* made) {
     go_direct(call);
     const CUresult result = call.forward();
-    if (result == CUDA_SUCCESS) admit_stream(*call.argument<CUstream*>(0));
+    if (result == CUDA_SUCCESS) admit_stream(*made);
     return result;
 }
 
-Answer destroy_stream(Call& call) {
-    CUstream stream = call.stream(call.argument<CUstream>(0));
+Answer destroy_stream(Call& call, CUstream given) {
+    CUstream stream = call.stream(given);
     go_direct(call);
     forget_stream(stream);
     // Before the handle can be another stream's. Nothing is queued on this one any more.
@@ -90,64 +79,87 @@ Answer destroy_stream(Call& call) {
 }
 
 /// A graph's nodes would not get the stream's attributes.
-Answer set_stream_attribute(Call& call) {
+Answer set_stream_attribute(Call& call, CUstream given) {
     go_direct(call);
-    exclude_stream(call.stream(call.argument<CUstream>(0)));
+    exclude_stream(call.stream(given));
     return std::nullopt;
 }
 
-Answer begin_capture(Call& call) {
-    CUstream stream = call.stream(call.argument<CUstream>(0));
+Answer begin_capture(Call& call, CUstream given) {
+    CUstream stream = call.stream(given);
     const bool was_capturing = !note_capture(stream, true);
     ReadSection::synchronize();
     Credits::await_questions();
     go_direct(call);
-    // A way to begin that is newer than Sluice may have more arguments than any today.
-    const CUresult result = call.forward<12>();
+    const CUresult result = call.forward();
     if (result != CUDA_SUCCESS && !was_capturing) note_capture(stream, false);
     return result;
 }
 
-Answer end_capture(Call& call) {
+Answer end_capture(Call& call, CUstream given) {
     go_direct(call);
     const CUresult result = call.forward();
     // Any other failure may have left the capture going, and staying direct is always right.
     if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
         result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
-        note_capture(call.stream(call.argument<CUstream>(0)), false);
+        note_capture(call.stream(given), false);
     }
     return result;
 }
 
-Answer retain_primary(Call& call) {
+Answer retain_primary(Call& call, CUcontext* /*context*/, CUdevice device) {
     const CUresult result = call.forward();
-    if (result == CUDA_SUCCESS) change_holds(call.argument<CUdevice>(1), 1);
+    if (result == CUDA_SUCCESS) change_holds(device, 1);
     return result;
 }
 
-Answer release_primary(Call& call) {
-    const auto device = call.argument<CUdevice>(0);
+Answer release_primary(Call& call, CUdevice device) {
     if (change_holds(device, -1) > 0) return go_direct(call);
     // The worker's hold must not keep the context alive, unless clients of the interface may be using it.
-    if (runtime::has_had_clients) {
-        forget_everything(call);
-        forget_context(nullptr, device);
-    } else {
-        let_go_of(call, device);
-    }
+    if (!runtime::has_had_clients) return let_go_of(call, device);
+    forget_workers();
+    forget_context(nullptr, device);
     return std::nullopt;
 }
 
-Answer reset_primary(Call& call) {
-    let_go_of(call, call.argument<CUdevice>(0));
+Answer destroy_context(Call& /*call*/, CUcontext context) {
+    forget_workers();
+    if (context != nullptr) forget_context(context, CU_DEVICE_INVALID);
+    forget_chosen_context(context);
     return std::nullopt;
 }
 
-Answer destroy_context(Call& call) {
-    forget_everything(call);
-    if (auto* const context = call.argument<CUcontext>(0)) forget_context(context, CU_DEVICE_INVALID);
-    forget_chosen_context(call.argument<CUcontext>(0));
-    return std::nullopt;
+constexpr Row lifetime_table[] = {
+    {"cuStreamQuery", typed<synchronize_stream>},
+    {"cuStreamSynchronize", typed<synchronize_stream>},
+    {"cuCtxSynchronize", synchronize_context, {2000, "cuCtxSynchronize"}},
+    {"cuCtxSynchronize", typed<synchronize_whole>, {13000, "cuCtxSynchronize_v2"}},
+    {"cuStreamCreate", typed<create_stream>},
+    {"cuStreamCreateWithPriority", typed<create_stream>},
+    {"cuStreamDestroy", typed<destroy_stream>},
+    {"cuStreamSetAttribute", typed<set_stream_attribute>},
+    {"cuStreamCopyAttributes", typed<set_stream_attribute>},
+    {"cuStreamBegin*", typed<begin_capture>},
+    {"cuStreamEndCapture*", typed<end_capture>},
+    {"cuDevicePrimaryCtxRetain", typed<retain_primary>},
+    {"cuDevicePrimaryCtxRelease", typed<release_primary>},
+    {"cuDevicePrimaryCtxReset", typed<let_go_of>},
+    {"cuCtxDestroy", typed<destroy_context>},
+    {"cuCtxDetach", typed<destroy_context>},
+    {"cuGreenCtxDestroy", typed<destroy_context>},
+};
+
+}  // namespace
+
+constinit const std::span<const Row> lifetime_rows = lifetime_table;
+
+void catch_up() { flush_all(); }
+
+Status without_workers(const std::function<Status()>& release) {
+    if (opened_driver == nullptr || runtime::is_exiting) return release();
+    const NoStarts barred;
+    forget_workers();
+    return release();
 }
 
 }  // namespace sluice::shim

@@ -40,33 +40,27 @@ void examine(Bytes image) try {
     has_unread_code = true;
 }
 
-/// cuLibraryLoadData has the most.
-constexpr std::size_t most_load_arguments = 8;
-
-}  // namespace
-
-Answer load_module(Call& call) {
+Answer load_module(Call& call, void* /*loaded*/, const void* image) {
     go_direct(call);
-    const CUresult result = call.forward<most_load_arguments>();
-    if (result == CUDA_SUCCESS) examine(extent_of(call.argument<const void*>(1)));
+    const CUresult result = call.forward();
+    if (result == CUDA_SUCCESS) examine(extent_of(image));
     return result;
 }
 
-Answer load_module_file(Call& call) {
+Answer load_module_file(Call& call, void* /*loaded*/, const char* path) {
     go_direct(call);
-    const CUresult result = call.forward<most_load_arguments>();
+    const CUresult result = call.forward();
     if (result != CUDA_SUCCESS) return result;
-    auto image = runtime::read_image_file(call.argument<const char*>(1));
+    auto image = runtime::read_image_file(path);
     if (image.ok()) examine(*image);
     if (!image.ok()) has_unread_code = true;
     return result;
 }
 
 /// The runtimes that had texture references load their modules through the driver's private tables, unseen.
-Answer find_texture(Call& call) {
+Answer find_texture(Call& call, void* /*found*/, CUmodule module) {
     go_direct(call);
     const CUresult result = call.forward();
-    auto* const module = call.argument<CUmodule>(1);
     unsigned count = 0;
     if (result != CUDA_SUCCESS || real_driver().module_function_count(&count, module) != CUDA_SUCCESS)
         return result;
@@ -77,5 +71,16 @@ Answer find_texture(Call& call) {
     if (runtime::keep_out_of_graphs(std::move(names))) forget_kernels();
     return result;
 }
+
+constexpr Row module_table[] = {
+    {"cuModuleLoad", typed<load_module_file>},   {"cuLibraryLoadFromFile", typed<load_module_file>},
+    {"cuModuleLoadData*", typed<load_module>},   {"cuModuleLoadFatBinary", typed<load_module>},
+    {"cuLibraryLoadData", typed<load_module>},   {"cuModuleGetTexRef", typed<find_texture>},
+    {"cuModuleGetSurfRef", typed<find_texture>},
+};
+
+}  // namespace
+
+constinit const std::span<const Row> module_rows = module_table;
 
 }  // namespace sluice::shim

@@ -4,12 +4,6 @@
 #include "startup.hpp"
 
 namespace sluice::shim {
-namespace {
-
-bool is_forced() { return runtime::shim_mode == runtime::ShimMode::force; }
-
-}  // namespace
-
 [[gnu::hot]] bool Run::extend() {
     const bool is_long = grow() && runtime::shim_mode == runtime::ShimMode::on && !has_profiler &&
                          platform::has_several_cores();
@@ -27,8 +21,7 @@ void Run::change_streams(CUcontext context, CUstream handle) {
     if (!is_forced()) end();
     std::swap(latest_, earlier_);
     if (!latest_.is(context, handle)) latest_ = {context, handle, hold_stream(context, handle)};
-    Gpu* const gpu = latest_.stream ? latest_.stream->gpu.get() : nullptr;
-    if (gpu != nullptr && !gpu->was_checked && !gpu->was_checked.exchange(true)) report_obstacles(*gpu);
+    if (latest_.stream && latest_.stream->gpu->context == context) start_worker(*latest_.stream->gpu);
 }
 
 }  // namespace sluice::shim

@@ -13,7 +13,7 @@ inline std::atomic<bool> is_exiting = false;
 inline std::atomic<bool> has_profiler = false;
 
 /// Set before the first call is queued. Until then, calls may go uncounted.
-inline std::atomic<bool> has_had_worker = false;
+inline std::atomic<bool> has_queued_any = false;
 
 /// What one thread has lately called.
 class Run {
@@ -29,8 +29,8 @@ public:
     static bool takes_shortcut(const Call& call) {
         Run* const run = cached;
         const Shortcut shortcut = call.site.shortcut;
-        if (shortcut == Shortcut::never || run == nullptr || has_had_worker || is_observed() ||
-            is_capturing() || runtime::shim_mode == runtime::ShimMode::force) {
+        if (shortcut == Shortcut::never || run == nullptr || has_queued_any || is_observed() ||
+            is_capturing() || is_forced()) {
             return false;
         }
         if (CUstream handle = call.named_stream();
@@ -40,7 +40,7 @@ public:
             run->end();
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
-        return !run->grow() || run->long_calls_ % calls_between_requests != 0;
+        return run->rests() || !run->grow();
     }
 
     /// The stream that the handle means, or null for none. The thread's calls keep their order across
@@ -53,8 +53,7 @@ public:
 
     /// Counts a call that could be queued. Returns whether the run is, or will probably be, long enough.
     bool extend();
-    /// How many calls have been in such runs since this was last asked.
-    std::uint32_t take_long_calls() { return std::exchange(long_calls_, 0); }
+    [[nodiscard]] bool is_long() const { return std::max(length_, previous_length_) >= least_length; }
     /// The last direct call may have told the application of a fault, which every later call must then
     /// report.
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
@@ -66,6 +65,8 @@ public:
     /// Whether the worker is awake, or is worth waking.
     bool finds_worker(const Doorbell& doorbell) { return !doorbell.is_asleep() || is_worth_a_waking(); }
 
+    /// Queueing has proved impossible, so the next calls go direct with no further ado.
+    void rest() { resting_calls_ = calls_per_rest; }
     void note_queued() { has_queued_ = true; }
 
 private:
@@ -81,13 +82,12 @@ private:
 
     /// A shorter run ends in a wait before the worker has made up for the hand-over.
     static constexpr std::uint32_t least_length = 16;
-    static constexpr std::uint32_t calls_between_requests = 64;
+    static constexpr std::uint32_t calls_per_rest = 256;
 
+    bool rests() { return resting_calls_ > 0 && --resting_calls_ > 0; }
     bool grow() {
         length_ = std::min(length_ + 1, least_length);
-        const bool is_long = std::max(length_, previous_length_) >= least_length;
-        long_calls_ += is_long ? 1 : 0;
-        return is_long;
+        return is_long();
     }
     bool is_worth_a_waking();
     void change_streams(CUcontext context, CUstream handle);
@@ -98,7 +98,7 @@ private:
     Named earlier_;
     std::uint32_t length_ = 0;
     std::uint32_t previous_length_ = 0;
-    std::uint32_t long_calls_ = 0;
+    std::uint32_t resting_calls_ = 0;
     bool has_queued_ = false;
     Time found_asleep_at_;
 };

@@ -1,5 +1,6 @@
-#include "report.hpp"
+#include "treatments.hpp"
 
+#include "../c/guard.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/settings.hpp"
 #include "workers/base/log.hpp"
@@ -8,35 +9,12 @@
 namespace sluice::shim {
 namespace {
 
-/// Of all workers together.
-struct Totals {
-    std::uint64_t queued = 0;
-    std::uint64_t launches = 0;
-    std::uint64_t batched = 0;
-    std::uint64_t issued = 0;
-    std::uint64_t batches = 0;
-    std::uint64_t delays_sampled = 0;
-    std::uint64_t total_delay = 0;
-    std::uint64_t deepest_backlog = 0;
-
-    void add(const CounterSet& counters) {
-        queued += counters.queued;
-        launches += counters.direct + counters.batched;
-        batched += counters.batched;
-        issued += counters.issued;
-        batches += counters.batches;
-        delays_sampled += counters.delays_sampled;
-        total_delay += counters.total_delay;
-        deepest_backlog = std::max(deepest_backlog, counters.deepest_backlog.load());
-    }
-};
-
 struct Sources {
     std::span<const Site> sites;
     std::mutex mutex;
     std::vector<std::shared_ptr<Worker>> workers;
     /// Of workers that have been stopped, and that are not worth keeping in memory.
-    Totals totals;
+    sluice_counters totals{};
 };
 
 Sources& sources() {
@@ -73,8 +51,8 @@ std::vector<Profile::Calls> by_name(Stopwatch Site::*which) {
 void print_report() {
     if (!runtime::wants_report || runtime::is_forked) return;
     const std::lock_guard lock(sources().mutex);
-    Totals totals = sources().totals;
-    for (const auto& worker : sources().workers) totals.add(worker->counters);
+    sluice_counters totals = sources().totals;
+    for (const auto& worker : sources().workers) api::add_issued(worker->counters, totals);
     std::uint64_t direct = 0;
     std::uint64_t direct_launches = 0;
     for (const Site& site : sources().sites) {
@@ -84,7 +62,7 @@ void print_report() {
             direct_launches += calls;
     }
     Profile profile{.elapsed = work_ended.load() - std::min(work_began.load(), work_ended.load()),
-                    .launches = totals.launches + direct_launches,
+                    .launches = totals.direct + totals.batched + direct_launches,
                     .batched = totals.batched,
                     .waiting_for_worker = room_waits.time(),
                     .mean_batch = mean_of(totals.issued, totals.batches),
@@ -113,18 +91,13 @@ void report_at_exit(std::span<const Site> sites) {
     platform::after_exit_handlers(print_report);
 }
 
-std::vector<std::shared_ptr<Worker>> reported_workers() {
-    const std::lock_guard lock(sources().mutex);
-    return sources().workers;
-}
-
 void include_in_report(const std::shared_ptr<Worker>& worker) {
     const std::lock_guard lock(sources().mutex);
     auto& workers = sources().workers;
     if (std::find(workers.begin(), workers.end(), worker) != workers.end()) return;
     std::erase_if(workers, [](const auto& old) {
         const bool has_ended = !old->ending().ok();
-        if (has_ended) sources().totals.add(old->counters);
+        if (has_ended) api::add_issued(old->counters, sources().totals);
         return has_ended;
     });
     workers.push_back(worker);

@@ -7,9 +7,6 @@
 
 namespace sluice::shim {
 
-/// More than any function of the driver has.
-inline constexpr std::size_t most_arguments = 12;
-
 /// Where a call is made. Making one counts the call, and hands over what the stream is ordered after.
 class Route {
 public:
@@ -35,6 +32,15 @@ public:
         });
     }
 
+    /// For a command that needs nothing else.
+    CUresult queue_or_forward(const ir::Command& command, bool may_be_queued = true) {
+        const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+            draft.command = command;
+            return true;
+        };
+        return may_be_queued && try_to_queue(make) ? CUDA_SUCCESS : forward(queue_entries(command));
+    }
+
     /// Hands over the stream's own commands.
     void flush() const;
     /// That, and the real call, which takes so many entries of a hardware queue.
@@ -57,7 +63,7 @@ private:
             return Attempt::direct;
         }
         hook::point("shim.open");
-        Draft draft{ir::Command(std::in_place_type<ir::Launch>)};
+        Draft draft;
         if (!make(section, *timeline, draft)) return Attempt::direct;
         Credits& credits = stream->gpu->credits;
         const std::uint32_t entries = queue_entries(draft.command);
@@ -68,7 +74,7 @@ private:
             return Attempt::queued;
         }
         if (has_room) credits.cancel(stream->kind, entries);
-        if (draft.attachment != nullptr) draft.attachment->release();
+        draft.release();
         return has_room ? Attempt::direct : Attempt::no_room;
     }
 

@@ -3,53 +3,40 @@
 #include <cstdlib>
 
 #include "pacing.hpp"
-#include "report.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/settings.hpp"
+#include "treatments.hpp"
+#include "workers/base/platform/process.hpp"
 
 namespace sluice::shim {
 namespace {
 
-/// Starting a thread costs its starter as much as 20 launches, and slows it for a while after.
-constexpr std::uint32_t calls_worth_a_worker = 256;
-
 /// A flush always finishes, unless another thread's call has stalled the driver.
 constexpr std::chrono::seconds exit_flush_time{10};
 
-struct Starts {
-    std::mutex mutex;
-    std::thread latest;
-    int bars = 0;
-};
-
-Starts& starts() {
-    static auto* const instance = new Starts;
-    return *instance;
-}
+std::mutex starting_mutex;
+std::atomic<int> bars = 0;
 
 /// The application was told that its calls had succeeded, and its exit handlers may read their results.
-void flush_at_exit() {
+void finish_queueing() {
     if (runtime::is_forked) return;
-    {
-        const std::lock_guard lock(starts().mutex);
-        is_exiting = true;
-        if (starts().latest.joinable()) starts().latest.join();
-    }
+    is_exiting = true;
     ReadSection::synchronize();
-    flush_all(Clock::now() + exit_flush_time);
-}
-
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): as the driver does
-    return value != nullptr ? value : "";
+    const Time deadline = Clock::now() + exit_flush_time;
+    flush_all(deadline);
+    for (const auto& gpu : all_gpus()) {
+        const std::shared_ptr<Worker> worker = held_worker(*gpu);
+        if (worker && (gpu->was_created || !runtime::has_had_clients))
+            worker->halt({Code::closed, "the process is exiting"}, deadline);
+    }
 }
 
 /// The index of the device among Sluice's.
 Expected<int> choose_device(CUdevice device) {
-    if (const std::string_view blocking = variable("CUDA_LAUNCH_BLOCKING");
+    if (const std::string blocking = platform::variable("CUDA_LAUNCH_BLOCKING");
         !blocking.empty() && blocking != "0")
         return failure(Code::invalid_setting, "CUDA_LAUNCH_BLOCKING is set");
-    if (variable("CUDA_DEVICE_MAX_CONNECTIONS") == "1") {
+    if (platform::variable("CUDA_DEVICE_MAX_CONNECTIONS") == "1") {
         return failure(Code::invalid_setting,
                        "CUDA_DEVICE_MAX_CONNECTIONS is 1, so kernels of all streams must start in the order "
                        "of the calls");
@@ -67,9 +54,23 @@ Expected<int> choose_device(CUdevice device) {
                    ", which the program uses");
 }
 
-void start_worker(Gpu& gpu, int index) try {
-    auto worker = runtime::process_if_started()->workers.worker(index, runtime::settings()->worker);
-    if (!worker.ok()) return runtime::is_exiting ? void() : say_inactive(worker.status().message());
+}  // namespace
+
+void start_worker(Gpu& gpu) try {
+    if (!gpu.has_tried_worker && !gpu.was_created && !is_primary(gpu)) gpu.has_tried_worker = true;
+    if (gpu.has_tried_worker) return;
+    // Before the lock, because it takes the loader's, which a thread that waits for this one may be holding.
+    Expected<int> index = choose_device(gpu.device);
+    const std::lock_guard lock(starting_mutex);
+    if (bars > 0 || is_exiting || runtime::is_exiting || gpu.has_tried_worker.exchange(true)) return;
+    if (!index.ok()) return say_inactive(index.status().message());
+    if (!platform::has_several_cores() && !is_forced()) return;
+    runtime::Process& process = *runtime::process_if_started();
+    const WorkerOptions options = runtime::settings()->worker;
+    std::shared_ptr<GpuResources> own;
+    auto worker = gpu.was_created ? Worker::start(process.driver, gpu.device, options, own, gpu.context)
+                                  : process.workers.worker(*index, options);
+    if (!worker.ok()) return say_inactive(worker.status().message());
     include_in_report(*worker);
     gpu.worker_owner = *worker;
     gpu.worker = worker->get();
@@ -77,55 +78,14 @@ void start_worker(Gpu& gpu, int index) try {
     // With no memory or thread for a worker, the program runs as it would without the shim.
 }
 
-}  // namespace
-
-void report_obstacles(const Gpu& gpu) {
-    const Expected<int> index = choose_device(gpu.device);
-    if (!index.ok() && !runtime::is_exiting) say_inactive(index.status().message());
-}
-
-void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls) try {
-    const bool is_forced = runtime::shim_mode == runtime::ShimMode::force;
-    const std::uint32_t due = is_forced ? 1 : calls_worth_a_worker;
-    if (gpu->wanted >= due) return;
-    calls = std::clamp(calls, 1U, due);
-    const std::uint32_t before = gpu->wanted.fetch_add(calls);
-    if (before >= due || before + calls < due || !is_primary(*gpu) || spares_processor()) return;
-    // On this thread, because it takes the loader's lock, which a thread that waits for the start may be
-    // holding.
-    Expected<int> index = choose_device(gpu->device);
-    if (!index.ok()) return say_inactive(index.status().message());
-    // Registered after the runtime's handler, which halts the workers, and after cudart's.
-    [[maybe_unused]] static const int registered = std::atexit(flush_at_exit);
-
-    const std::lock_guard lock(starts().mutex);
-    if (starts().latest.joinable()) starts().latest.join();
-    if (starts().bars > 0) gpu->wanted = 0;
-    if (is_exiting || gpu->wanted < due || gpu->worker != nullptr) return;
-    if (is_forced) return start_worker(*gpu, *index);
-    starts().latest =
-        platform::start_thread("sluice-start", [gpu, index = *index] { start_worker(*gpu, index); });
-} catch (const std::system_error&) {
-    // As above.
-}
+void flush_at_exit() { [[maybe_unused]] static const int registered = std::atexit(finish_queueing); }
 
 NoStarts::NoStarts() {
-    const std::lock_guard lock(starts().mutex);
-    if (starts().latest.joinable()) starts().latest.join();
-    ++starts().bars;
+    const std::lock_guard lock(starting_mutex);
+    ++bars;
 }
 
-NoStarts::~NoStarts() {
-    const std::lock_guard lock(starts().mutex);
-    --starts().bars;
-}
-
-void stop_using_worker(const NoStarts& /*barred*/, Gpu& gpu) {
-    gpu.worker = nullptr;
-    ReadSection::synchronize();
-    gpu.worker_owner = nullptr;
-    gpu.wanted = 0;
-}
+NoStarts::~NoStarts() { --bars; }
 
 bool is_primary(const Gpu& gpu) {
     unsigned flags = 0;

@@ -1,15 +1,15 @@
-// Gives a context its worker, at no cost that the program can see.
+// Gives a context its worker when it is first used. Beside making the context, that costs nothing visible.
 #pragma once
 
 #include "streams.hpp"
 
 namespace sluice::shim {
 
-/// Says so now if a setting would keep the shim from ever queueing there.
-void report_obstacles(const Gpu& gpu);
-/// For calls that would have been queued, with the context current. Enough of them start the worker in the
-/// background.
-void ask_for_worker(const std::shared_ptr<Gpu>& gpu, std::uint32_t calls);
+/// With the context current. It tries once, and says so if a setting keeps the shim from acting.
+void start_worker(Gpu& gpu);
+/// Has an exit hand over what is queued. Call it as late as can be, so that it precedes cudart's handlers.
+void flush_at_exit();
+
 /// While one lives, no worker is started.
 class NoStarts {
 public:
@@ -18,9 +18,6 @@ public:
     NoStarts& operator=(const NoStarts&) = delete;
     ~NoStarts();
 };
-
-/// On return, no thread is queueing in the context.
-void stop_using_worker(const NoStarts& barred, Gpu& gpu);
 
 bool is_primary(const Gpu& gpu);
 /// Whether the current context's program has asked for waits that leave the processor to others.

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "late_failures.hpp"
 #include "pacing.hpp"
 #include "runtime/objects/published.hpp"
 #include "runtime/objects/read_map.hpp"
@@ -70,10 +69,14 @@ void exclude(Stream& stream) {
 
 void drop_worker(Gpu& gpu) {
     const NoStarts barred;
-    stop_using_worker(barred, gpu);
+    gpu.worker = nullptr;
+    ReadSection::synchronize();
     for (const auto& stream : known().streams.values()) {
         if (stream->gpu.get() == &gpu) close_timeline(*stream);
     }
+    const std::shared_ptr<Worker> worker = std::exchange(gpu.worker_owner, nullptr);
+    if (worker && gpu.was_created) std::ignore = worker->stop(never);
+    gpu.has_tried_worker = false;
 }
 
 void erase_stream(CUstream handle, bool is_alive) {
@@ -88,7 +91,8 @@ void erase_stream(CUstream handle, bool is_alive) {
 }
 
 void begin_counting(Gpu& gpu) {
-    has_had_worker = true;
+    has_queued_any = true;
+    flush_at_exit();
     if (std::exchange(gpu.is_counted, true)) return;
     for (const auto& stream : known().streams.values()) {
         if (stream->gpu.get() == &gpu) gpu.credits.presume_full(*stream);
@@ -162,9 +166,9 @@ std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     return worker != nullptr ? worker->shared_from_this() : nullptr;
 }
 
-void prepare_to_queue(Stream& stream, std::uint32_t calls) {
-    if (stream.gpu->worker == nullptr) ask_for_worker(stream.gpu, calls);
-    if (stream.gpu->worker == nullptr || stream.timeline != nullptr) return;
+void prepare_to_queue(Stream& stream) {
+    start_worker(*stream.gpu);
+    if (stream.gpu->worker == nullptr || (!is_forced() && spares_processor())) return;
     // Its handle is the same in every context, so calls on it may have gone unnoticed.
     std::ignore = hold_stream(stream.gpu->context, CU_STREAM_LEGACY);
     const std::lock_guard lock(known().mutex);

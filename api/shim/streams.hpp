@@ -1,15 +1,19 @@
 // The application's contexts and streams. Any thread may use them.
 #pragma once
 
+#include <memory>
+
 #include "credits.hpp"
 #include "real_driver.hpp"
 #include "runtime/objects/handles.hpp"
+#include "runtime/process/settings.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::shim {
 
 using runtime::ReadSection;
 
-/// A context in which the application has made a call on a stream.
+/// A context that the application has used.
 struct Gpu : std::enable_shared_from_this<Gpu> {
     Gpu(CUcontext handle, CUdevice its_device) : context(handle), device(its_device) {}
 
@@ -18,9 +22,9 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     /// Set once the worker is ready. It stays alive for as long as a section that has seen it.
     std::atomic<Worker*> worker = nullptr;
     std::shared_ptr<Worker> worker_owner;
-    std::atomic<bool> was_checked = false;
-    /// How many calls would have been queued, had there been a worker.
-    std::atomic<std::uint32_t> wanted = 0;
+    std::atomic<bool> has_tried_worker = false;
+    /// Set for one that was seen coming from cuCtxCreate, and so will be seen ending. Its worker is its own.
+    std::atomic<bool> was_created = false;
     /// Whether the credits know of every call. The mutex of the streams guards it.
     bool is_counted = false;
     Credits credits;
@@ -59,13 +63,13 @@ struct Stream : std::enable_shared_from_this<Stream> {
 
 /// What a handle means on this thread, with that context current. Null if it means nothing without a context.
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle);
-/// Null if no call has named a stream in it.
+/// Null if it has not been used.
 std::shared_ptr<Gpu> find_gpu(CUcontext context);
 std::vector<std::shared_ptr<Gpu>> all_gpus();
 std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
-/// So many calls would have been queued. Starts the worker or opens the stream's timeline, when that is due.
-void prepare_to_queue(Stream& stream, std::uint32_t calls);
+/// Opens the stream's timeline, if its calls may be queued.
+void prepare_to_queue(Stream& stream);
 
 /// Hands every queued command of every context to the driver. It does not wait for the GPU.
 void flush_all(Time deadline = never);
@@ -86,5 +90,18 @@ void drop_workers();
 bool note_capture(CUstream stream, bool has_begun);
 inline std::atomic<bool> has_captures = false;
 inline bool is_capturing() { return has_captures; }
+
+inline bool is_forced() { return runtime::shim_mode == runtime::ShimMode::force; }
+
+/// Keeps the driver's refusal of a command whose call has returned, until another call reports it.
+void keep_late_failure(Timeline& timeline, std::uint64_t number, CUresult result);
+
+/// Reports one, once: of that stream, or with null of any stream of the context.
+CUresult take_late_failure(CUcontext context, CUstream stream);
+
+/// The same for the commands of a timeline, up to `last`.
+CUresult take_late_failure(const Timeline& timeline, std::uint64_t last);
+/// The handle now names another stream.
+void detach_late_failures(CUstream stream);
 
 }  // namespace sluice::shim

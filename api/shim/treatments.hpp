@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
+#include <memory>
+#include <span>
 
 #include "call.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::shim {
 
@@ -14,71 +16,44 @@ struct Signature {
     std::string_view exported = {};
 };
 
+struct Row {
+    /// A name, in which a * at either end stands for any text.
+    std::string_view pattern;
+    Hook hook;
+    /// Without one, the hook reads no more than leading arguments that all versions share.
+    Signature signature = {};
+    Shortcut shortcut = Shortcut::never;
+    std::uint8_t stream_argument = 0;
+};
+
+template <auto Function>
+[[gnu::hot]] Answer typed(Call& call) {
+    return call.apply(Function);
+}
+
+/// For a function that can be queued.
+template <auto Function>
+constexpr Row queued(std::string_view name, Signature signature, std::uint8_t stream_argument) {
+    return {name, typed<Function>, signature, Shortcut::extends_run_on_stream, stream_argument};
+}
+
+extern const std::span<const Row> launch_rows, copy_rows, event_rows, kernel_rows, module_rows, lifetime_rows,
+    dispatch_rows;
+
 /// By the site's name. `has` tells whether the function is of that version.
 Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has);
+/// Call it once, when the real driver is open.
+sluice_dispatch_type start_dispatching(const sluice_front& front);
 
-Answer pass_through(Call& call);
-
-// routing.cpp
 Answer go_direct(Call& call);
-Answer on_stream(Call& call);
-Answer of_unknown_size(Call& call);
-Answer on_unknown_stream(Call& call);
 
-// dispatch.cpp
-Answer get_address(Call& call);
-Answer choose_context(Call& call);
 void forget_chosen_context(CUcontext context);
-
-// launches.cpp
-Answer launch(Call& call);
-Answer launch_configured(Call& call);
-
-// copies.cpp
-Answer copy_unified(Call& call);
-Answer copy_to_device(Call& call);
-Answer copy_to_host(Call& call);
-Answer copy_on_device(Call& call);
-Answer fill_8(Call& call);
-Answer fill_16(Call& call);
-Answer fill_32(Call& call);
-
-// events.cpp
-Answer create_event(Call& call);
-Answer destroy_event(Call& call);
-Answer record_event(Call& call);
-Answer record_event_with_flags(Call& call);
-Answer wait_for_event(Call& call);
-Answer query_event(Call& call);
-Answer synchronize_event(Call& call);
 void forget_events();
 
-// kernels.cpp
-Answer set_function_attribute(Call& call);
-Answer set_kernel_attribute(Call& call);
-Answer set_cache_preference(Call& call);
-Answer set_limit(Call& call);
-Answer query_function_at_1(Call& call);
-Answer query_function_at_2(Call& call);
-Answer invalidate_kernels(Call& call);
+/// Prints the report when the process exits, if one is wanted by then. The sites must never be destroyed.
+void report_at_exit(std::span<const Site> sites);
 
-// modules.cpp
-Answer load_module(Call& call);
-Answer load_module_file(Call& call);
-Answer find_texture(Call& call);
-
-// lifetimes.cpp
-Answer synchronize_stream(Call& call);
-Answer synchronize_context(Call& call);
-Answer synchronize_named_context(Call& call);
-Answer create_stream(Call& call);
-Answer destroy_stream(Call& call);
-Answer set_stream_attribute(Call& call);
-Answer begin_capture(Call& call);
-Answer end_capture(Call& call);
-Answer retain_primary(Call& call);
-Answer release_primary(Call& call);
-Answer reset_primary(Call& call);
-Answer destroy_context(Call& call);
+/// Has the report count what this worker does, even if it is stopped before the exit.
+void include_in_report(const std::shared_ptr<Worker>& worker);
 
 }  // namespace sluice::shim

@@ -1,8 +1,5 @@
 #include "runtime/groups/group.hpp"
 
-#include "runtime/libraries/fft.hpp"
-#include "runtime/libraries/gemm.hpp"
-
 namespace sluice::runtime {
 namespace {
 
@@ -12,9 +9,7 @@ constexpr std::uint64_t most_value_bytes = std::uint64_t{1} << 20U;
 constexpr std::uint64_t most_parameters = 65536;
 
 bool is_value(const Member& member, std::size_t index) {
-    const bool takes_value = member.verb == Member::Verb::launch || member.verb == Member::Verb::wait ||
-                             (member.verb == Member::Verb::fill && index == 1);
-    return takes_value && member.operands[index].buffer == 0;
+    return index >= member.first_value && member.operands[index].buffer == 0;
 }
 
 Status capture_values(Member& member) {
@@ -43,7 +38,7 @@ Status capture_values(Member& member) {
 
 /// What its arguments will take when packed. Checks the handle early, for the sake of a clear message.
 Expected<std::uint64_t> argument_bytes_of(const Member& member) {
-    if (member.verb != Member::Verb::launch) return 0;
+    if (member.kernel == 0) return 0;
     const ReadSection section;
     SLUICE_LET(kernel, section.find<Kernel>(member.kernel));
     return kernel->layout.argument_bytes;
@@ -78,8 +73,6 @@ Status close_group(Handle handle) { return withdraw<Group>(handle).status(); }
 
 Status add_to_group(Handle handle, Member member) {
     SLUICE_LET(group, hold<Group>(handle));
-    if (member.verb == Member::Verb::fft) SLUICE_TRY(check_fft(member.fft));
-    if (member.verb == Member::Verb::gemm) SLUICE_TRY(prepare_gemm(member.product));
     SLUICE_LET(bytes, argument_bytes_of(member));
     const auto kept = std::make_shared<Member>(std::move(member));
     SLUICE_TRY(capture_values(*kept));

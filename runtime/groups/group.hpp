@@ -1,8 +1,7 @@
 // Kept lists of commands that are submitted whole. They hold handles, which each submit checks afresh.
 #pragma once
 
-#include "runtime/libraries/product.hpp"
-#include "runtime/memory/operands.hpp"
+#include "runtime/memory/transfers.hpp"
 #include "runtime/submit/launch.hpp"
 
 namespace sluice::runtime {
@@ -14,17 +13,14 @@ inline bool is_parameter(const Argument& operand) { return operand.buffer >= fir
 
 /// One command of a group. Constant once added.
 struct Member {
-    enum class Verb { launch, copy, counted_download, fill, wait, fft, gemm };
+    using Operands = std::span<const Argument>;
 
-    Verb verb = Verb::launch;
-    /// In the order of the public function's.
-    std::vector<Argument> operands{};
+    std::function<Expected<Transfer>(Attempt&, Operands)> draft;
+    /// From this one on, operands that are not in buffers are values, and before it memory to copy.
+    std::size_t first_value = SIZE_MAX;
+    /// Set for a launch.
     Handle kernel = 0;
-    Extents extents{};
-    std::optional<Rows> rows{};
-    std::uint64_t item_size = 0;
-    Handle fft = 0;
-    Product product{};
+    std::vector<Argument> operands{};
     /// The operands that are values point here.
     std::vector<std::byte> values{};
 };

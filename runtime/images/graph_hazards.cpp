@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/images/image.hpp"
-#include "runtime/images/ptx.hpp"
+#include "runtime/images/symbols.hpp"
 #include "workers/base/log.hpp"
 #include "workers/base/platform/library.hpp"
 #include "workers/base/threading/job_thread.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/images/kernel_names.hpp"
+#include "runtime/images/symbols.hpp"
 
 #include "workers/base/trace/event.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/images/ptx.hpp"
+#include "runtime/images/symbols.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/interop/events.hpp"
+#include "runtime/interop/interop.hpp"
 
 #include "runtime/objects/allowance.hpp"
 #include "runtime/process/waiting.hpp"
@@ -10,17 +10,10 @@ namespace {
 /// An event of Sluice's own that stands for what another stood for at one moment.
 class Snapshot final : public Attachment {
 public:
-    Snapshot() = default;
-    Snapshot(const Snapshot&) = delete;
-    Snapshot& operator=(const Snapshot&) = delete;
-    ~Snapshot() {
-        if (event_ != nullptr) worker_->spare_events.give_back(event_);
-    }
-
     Status take(Stream& stream, CUevent outside) {
         worker_ = stream.device.worker;
         CUresult state = CUDA_SUCCESS;
-        // Asking first also keeps an event that is being captured from drawing the event_imports into its
+        // Asking first also keeps an event that is being captured from drawing the hidden stream into its
         // graph.
         SLUICE_TRY(worker_->with_context([&](const Driver& driver) {
             state = driver.event_query(outside);
@@ -31,12 +24,13 @@ public:
         const platform::WaitForMemory patient;
         SLUICE_LET(event_imports, stream.event_imports.take(*worker_));
         Status status = worker_->with_context([&](const Driver& driver) {
-            SLUICE_LET(own, worker_->spare_events.take(driver));
-            event_ = own;
+            SLUICE_LET(own, worker_->events.take(driver));
+            event_ = std::move(own);
             SLUICE_TRY(
                 driver.check(driver.stream_wait_event(event_imports->stream, outside, CU_EVENT_WAIT_DEFAULT),
                              "waiting for the event"));
-            return driver.check(driver.event_record(own, event_imports->stream), "following the event");
+            return driver.check(driver.event_record(event_.get(), event_imports->stream),
+                                "following the event");
         });
         stream.event_imports.put_back(std::move(event_imports));
         return status;
@@ -44,7 +38,7 @@ public:
 
     [[nodiscard]] bool is_taken() const { return worker_ != nullptr; }
     [[nodiscard]] ir::Command command() const {
-        return event_ != nullptr ? ir::Command(ir::Event{event_, false, true}) : ir::Mark{};
+        return event_ != nullptr ? ir::Command(ir::Event{event_.get(), false, true}) : ir::Mark{};
     }
 
     void release() noexcept override { delete this; }
@@ -54,10 +48,10 @@ public:
 private:
     std::shared_ptr<Worker> worker_;
     /// Null if the other event had already happened.
-    CUevent event_ = nullptr;
+    EventPool::Event event_;
 };
 
-/// Has the event_exports wait for the command and then record the event.
+/// Has the hidden timeline wait for the command and then record the event.
 Status record_through(Timeline& event_exports, Timeline& target, std::uint64_t number, CUevent event,
                       Time deadline) {
     const std::uint64_t wait = event_exports.try_submit_wait(target, number, false);

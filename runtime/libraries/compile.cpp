@@ -1,14 +1,12 @@
-#include "runtime/libraries/compile.hpp"
+#include "runtime/libraries/libraries.hpp"
 
 #include <filesystem>
 
 #include "runtime/images/image.hpp"
 #include "runtime/images/image_formats.hpp"
-#include "runtime/images/ptx.hpp"
-#include "runtime/libraries/compiler_options.hpp"
+#include "runtime/images/symbols.hpp"
+#include "runtime/libraries/compiler.hpp"
 #include "runtime/libraries/loader.hpp"
-#include "runtime/libraries/nvrtc.hpp"
-#include "runtime/libraries/source_text.hpp"
 #include "runtime/objects/client.hpp"
 #include "runtime/objects/module.hpp"
 #include "workers/base/platform/output_file.hpp"

@@ -1,8 +1,7 @@
-#include "runtime/libraries/compiler_options.hpp"
+#include "runtime/libraries/compiler.hpp"
 
 #include <algorithm>
 
-#include "runtime/libraries/source_text.hpp"
 #include "runtime/process/setting_values.hpp"
 #include "workers/base/platform/output_file.hpp"
 

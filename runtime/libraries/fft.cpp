@@ -1,8 +1,8 @@
-#include "runtime/libraries/fft.hpp"
+#include "runtime/libraries/libraries.hpp"
 
 #include "runtime/libraries/abi.hpp"
-#include "runtime/libraries/library_call.hpp"
 #include "runtime/libraries/loader.hpp"
+#include "runtime/libraries/operand.hpp"
 #include "runtime/libraries/work_areas.hpp"
 
 namespace sluice::runtime {
@@ -116,6 +116,8 @@ public:
     }
 
     Status run(const LastUse& turn, void* destination, void* source) {
+        const LibraryUse use;
+        SLUICE_TRY(use.status());
         const std::lock_guard lock(mutex_);
         SLUICE_LET(area, areas_->take(turn));
         SLUICE_TRY(Cufft::check(library_.set_stream(*plan_, turn.timeline->stream), "choosing the stream"));
@@ -174,22 +176,6 @@ private:
     std::optional<WorkAreas> areas_;
 };
 
-class FftCall final : public LibraryCall {
-public:
-    FftCall(const Stream& stream, Fft& fft, void* destination, void* source)
-        : LibraryCall(stream, fft.sizes.launches),
-          fft_(share(fft)),
-          destination_(destination),
-          source_(source) {}
-
-private:
-    Status run(const LastUse& turn) override { return fft_->run(turn, destination_, source_); }
-
-    std::shared_ptr<Fft> fft_;
-    void* destination_;
-    void* source_;
-};
-
 Expected<Handle> plan_fft(Handle client, int device, const FftOptions& options) {
     SLUICE_LET(owner, hold_device(client, device));
     const Context& context = owner.device->worker->context();
@@ -232,14 +218,9 @@ Expected<Transfer> draft_fft(Attempt& attempt, Handle handle, const Argument& de
         return failure(Code::overlap,
                        "the destination overlaps the source: only a complex transform may, and then exactly");
     }
-    return Transfer{{ir::Lend{true}, new FftCall(stream, *fft, to.pointer(), from.pointer())},
-                    {to.on_host()}};
-}
-
-Expected<Ticket> run_fft(Handle stream, Handle handle, const Argument& destination, const Argument& source) {
-    return submit(stream, "fft", [&](Attempt& attempt) {
-        return try_submit_call(attempt, draft_fft(attempt, handle, destination, source));
-    });
+    const auto run = [held = share(*fft), written = to.pointer(),
+                      read = from.pointer()](const LastUse& turn) { return held->run(turn, written, read); };
+    return Transfer{draft_call(stream, run, sizes.launches), {to.on_host()}};
 }
 
 }  // namespace sluice::runtime

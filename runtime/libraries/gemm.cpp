@@ -1,8 +1,8 @@
-#include "runtime/libraries/gemm.hpp"
+#include "runtime/libraries/libraries.hpp"
 
 #include "runtime/libraries/abi.hpp"
-#include "runtime/libraries/library_call.hpp"
 #include "runtime/libraries/loader.hpp"
+#include "runtime/libraries/operand.hpp"
 #include "runtime/libraries/work_areas.hpp"
 
 namespace sluice::runtime {
@@ -80,6 +80,8 @@ public:
     }
 
     Status run(const LastUse& turn, const Product& product, const Matrices& matrices) {
+        const LibraryUse use;
+        SLUICE_TRY(use.status());
         const std::lock_guard lock(mutex_);
         if (state_ == nullptr) {
             cublas::State* created = nullptr;
@@ -128,22 +130,6 @@ private:
     std::mutex mutex_;
     cublas::State* state_ = nullptr;
     WorkAreas areas_;
-};
-
-class GemmCall final : public LibraryCall {
-public:
-    GemmCall(const Stream& stream, Multiplier& multiplier, const Product& product, const Matrices& matrices)
-        : LibraryCall(stream, gemm_launches),
-          multiplier_(share(multiplier)),
-          product_(product),
-          matrices_(matrices) {}
-
-private:
-    Status run(const LastUse& turn) override { return multiplier_->run(turn, product_, matrices_); }
-
-    std::shared_ptr<Multiplier> multiplier_;
-    Product product_;
-    Matrices matrices_;
 };
 
 Status open_multiplier(const ClientDevice& owner) {
@@ -197,15 +183,10 @@ Expected<Transfer> draft_gemm(Attempt& attempt, const Product& product, const Ar
         return attempt.prepare(
             [owner = ClientDevice{stream.client, &stream.device}] { return open_multiplier(owner); });
     const Matrices matrices{result.pointer(), left.pointer(), right.pointer()};
-    return Transfer{{ir::Lend{true}, new GemmCall(stream, *multiplier, product, matrices)},
-                    {result.on_host()}};
-}
-
-Expected<Ticket> run_gemm(Handle stream, const Product& product, const Argument& c, const Argument& a,
-                          const Argument& b) {
-    return submit(stream, "gemm", [&](Attempt& attempt) {
-        return try_submit_call(attempt, draft_gemm(attempt, product, c, a, b));
-    });
+    const auto run = [held = share(*multiplier), product, matrices](const LastUse& turn) {
+        return held->run(turn, product, matrices);
+    };
+    return Transfer{draft_call(stream, run, gemm_launches), {result.on_host()}};
 }
 
 }  // namespace sluice::runtime

@@ -1,4 +1,4 @@
-#include "runtime/libraries/includes.hpp"
+#include "runtime/libraries/compiler.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -7,7 +7,6 @@
 #include "runtime/images/image.hpp"
 #include "runtime/images/image_formats.hpp"
 #include "runtime/libraries/loader.hpp"
-#include "runtime/libraries/source_text.hpp"
 
 namespace sluice::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/libraries/nvrtc.hpp"
+#include "runtime/libraries/compiler.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/libraries/source_text.hpp"
+#include "runtime/libraries/compiler.hpp"
 
 #include <filesystem>
 

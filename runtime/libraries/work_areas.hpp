@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/objects/buffer.hpp"
+#include "runtime/memory/memory.hpp"
 
 namespace sluice::runtime {
 
@@ -12,7 +12,21 @@ public:
     WorkAreas(ClientDevice owner, std::uint64_t bytes) : owner_(std::move(owner)), bytes_(bytes) {}
 
     /// An area that is this stream's until the command has completed. Null if the size is 0.
-    Expected<void*> take(const LastUse& turn);
+    Expected<void*> take(const LastUse& turn) {
+        if (bytes_ == 0) return static_cast<void*>(nullptr);
+        auto area = std::ranges::find_if(
+            areas_, [&](const Area& known) { return known.last_use.timeline == turn.timeline; });
+        if (area == areas_.end())
+            area =
+                std::ranges::find_if(areas_, [](const Area& known) { return known.last_use.has_passed(); });
+        if (area == areas_.end()) {
+            auto buffer = take_buffer(owner_, Pool::Memory::device, bytes_, nullptr);
+            if (!buffer.ok()) return prefixed(buffer.status(), "the library's work area: ");
+            area = areas_.insert(areas_.end(), Area{std::move(*buffer), {}});
+        }
+        area->last_use = turn;
+        return reinterpret_cast<void*>(area->buffer->address);
+    }
 
     [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 

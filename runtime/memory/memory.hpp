@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/memory/transfers.hpp"
 #include "runtime/objects/buffer.hpp"
 
 namespace sluice::runtime {
@@ -19,5 +20,15 @@ Expected<Handle> adopt_memory(Handle client, int device, ir::Address address, st
 Status unregister_memory(Handle handle, Time deadline);
 
 Status trim(Handle client, int device, Time deadline);
+
+// Downloads that start in one call and are fetched in another.
+struct StartedResult {
+    Handle result = 0;
+    Ticket ticket;
+};
+
+Expected<StartedResult> start_result(Handle stream, Place source, std::uint64_t size);
+Status fetch_result(Handle handle, void* destination, std::uint64_t capacity, Time deadline);
+Status discard_result(Handle handle);
 
 }  // namespace sluice::runtime

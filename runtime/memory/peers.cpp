@@ -1,4 +1,4 @@
-#include "runtime/memory/peers.hpp"
+#include "runtime/memory/transfers.hpp"
 
 #include "workers/base/log.hpp"
 

@@ -1,8 +1,7 @@
-#include "runtime/memory/results.hpp"
+#include "runtime/memory/memory.hpp"
 
 #include <cstring>
 
-#include "runtime/memory/memory.hpp"
 #include "runtime/process/waiting.hpp"
 
 namespace sluice::runtime {

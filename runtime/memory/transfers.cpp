@@ -1,9 +1,5 @@
 #include "runtime/memory/transfers.hpp"
 
-#include "runtime/memory/peers.hpp"
-#include "workers/stream/staging/feed.hpp"
-#include "workers/stream/staging/host_copy.hpp"
-
 namespace sluice::runtime {
 namespace {
 
@@ -28,11 +24,6 @@ ir::Region written_on_host(const Range& range, std::uint64_t size, const ir::Str
     return range.is_pinned() ? host_region(range.host(), size, strides) : ir::Region{};
 }
 
-bool can_reach(const ir::Region& region) {
-    return PinnedRange::any_overlaps(reinterpret_cast<const void*>(region.start),
-                                     region.end() - region.start);
-}
-
 bool is_own_device_memory(const Attempt& attempt, const Place& place) {
     const auto* buffer = attempt.section.try_find<Buffer>(place.buffer);
     return buffer != nullptr && buffer->host == nullptr && buffer->device == attempt.stream.device.index;
@@ -49,26 +40,14 @@ Expected<Range> find_side(Attempt& attempt, const Place& side, const Place& othe
 Expected<Transfer> draft_upload(Attempt& attempt, const Place& destination, const ir::Region& source) {
     SLUICE_LET(range, use_staged_range(attempt, destination, source));
     SLUICE_TRY(attempt.stream.client->pending_writes.check_readable(source));
-    Timeline& timeline = *attempt.stream.timeline;
-    if (!timeline.has_room()) return lacks_room();
-    if (source.size > timeline.uploads.pool().chunk_bytes()) {
-        Feed* const feed = Feed::create(timeline, source.size);
-        if (feed == nullptr) return lacks_room();
-        return Transfer{{ir::Upload{range.address(), source.size, destination.strides}, feed}};
-    }
-
-    const Piece piece = source.size > 0 ? timeline.uploads.take(source.size) : Piece{};
-    if (source.size > 0 && !piece) return lacks_room();
-    gather({piece.data, source.size}, source, 0);
     const ir::Copy copy{.destination = range.address(),
-                        .source = staged_base(piece.data, 0),
                         .size = source.size,
                         .direction = ir::Direction::host_to_device,
-                        .starts_inside = range.offset > 0 && piece && piece.data != piece.chunk->data(),
+                        .starts_inside = range.offset > 0,
                         .to = destination.strides,
                         .from = destination.strides.packed(),
                         .suits_kernel = range.buffer->is_ordinary()};
-    return Transfer{{copy, piece.chunk}};
+    return Transfer{{copy}, {}, source};
 }
 
 Expected<Transfer> draft_download(Attempt& attempt, const ir::Region& destination, const Place& source) {
@@ -76,32 +55,47 @@ Expected<Transfer> draft_download(Attempt& attempt, const ir::Region& destinatio
     const ir::Download download{.destination = reinterpret_cast<std::byte*>(destination.start),
                                 .source = range.address(),
                                 .size = destination.size,
-                                .holds_stream = can_reach(destination),
+                                .holds_stream = PinnedRange::any_overlaps(destination),
                                 .to = destination.strides,
                                 .from = source.strides};
     return Transfer{{download}, {destination}};
 }
 
-Expected<Transfer> draft_counted_download(Attempt& attempt, const Counted& counted) {
-    const ir::Region data = host_region(counted.destination, counted.most_items * counted.item_size);
-    const ir::Region report =
-        host_region(counted.items, counted.items != nullptr ? sizeof *counted.items : 0);
-    if (counted.counter_size != 4 && counted.counter_size != 8)
-        return failure(Code::invalid_argument, "a counter has 4 or 8 bytes, not ", counted.counter_size);
+Expected<Transfer> draft_counted_download(Attempt& attempt, const Argument& destination,
+                                          const Argument& source, const Argument& counter,
+                                          std::uint64_t item_size, std::uint64_t* items) {
+    if (destination.buffer != 0)
+        return failure(Code::invalid_argument,
+                       "the destination is a buffer: give host memory, or a pinned buffer's host pointer");
+    SLUICE_TRY(check_memory("destination", destination));
+    if (item_size == 0) return failure(Code::invalid_argument, "the item size is 0");
+    const std::uint64_t most_items = std::min(destination.size, source.size) / item_size;
+    const ir::Region data = host_region(destination.value, most_items * item_size);
+    const ir::Region report = host_region(items, items != nullptr ? sizeof *items : 0);
+    if (counter.size != 4 && counter.size != 8)
+        return failure(Code::invalid_argument, "a counter has 4 or 8 bytes, not ", counter.size);
     if (ir::overlap(data, report))
         return failure(Code::overlap, "the count would be written into the destination");
-    SLUICE_LET(source, use_staged_range(attempt, counted.source, data));
-    auto counter = use_staged_range(attempt, counted.counter, host_region(&counted, counted.counter_size));
-    if (!counter.ok()) return prefixed(counter.status(), "the counter: ");
-    const ir::CountedDownload download{.destination = static_cast<std::byte*>(counted.destination),
-                                       .source = source.address(),
-                                       .item_size = counted.item_size,
-                                       .most_items = counted.most_items,
-                                       .counter = counter->address(),
-                                       .items = counted.items,
-                                       .counter_size = static_cast<std::uint8_t>(counted.counter_size),
-                                       .holds_stream = can_reach(data) || can_reach(report)};
+    SLUICE_LET(from, use_staged_range(attempt, {source.buffer, source.offset}, data));
+    auto count =
+        use_staged_range(attempt, {counter.buffer, counter.offset}, host_region(&counter, counter.size));
+    if (!count.ok()) return prefixed(count.status(), "the counter: ");
+    const ir::CountedDownload download{
+        .destination = reinterpret_cast<std::byte*>(data.start),
+        .source = from.address(),
+        .item_size = item_size,
+        .most_items = most_items,
+        .counter = count->address(),
+        .items = items,
+        .counter_size = static_cast<std::uint8_t>(counter.size),
+        .holds_stream = PinnedRange::any_overlaps(data) || PinnedRange::any_overlaps(report)};
     return Transfer{{download}, {data, report}};
+}
+
+Status check_memory(const char* side, const Argument& operand) {
+    if (operand.buffer != 0 || operand.offset == 0) return {};
+    return failure(Code::invalid_argument, "the ", side,
+                   " is a value, or has an offset: give host memory as a span");
 }
 
 ir::Copy copy_between(const Range& destination, const Range& source, std::uint64_t size) {
@@ -109,11 +103,9 @@ ir::Copy copy_between(const Range& destination, const Range& source, std::uint64
     const auto address = [](const Range& range) {
         return range.is_pinned() ? reinterpret_cast<ir::Address>(range.host()) : range.address();
     };
-    const ir::Direction among_devices =
-        destination.buffer->device == source.buffer->device ? device_to_device : peer;
-    const ir::Direction from_host = destination.is_pinned() ? host_to_host : host_to_device;
-    const ir::Direction from_device = destination.is_pinned() ? device_to_host : among_devices;
-    const ir::Direction direction = source.is_pinned() ? from_host : from_device;
+    ir::Direction direction = ir::direction_of(destination.is_pinned(), source.is_pinned());
+    if (direction == device_to_device && destination.buffer->device != source.buffer->device)
+        direction = peer;
     return {.destination = address(destination),
             .source = address(source),
             .size = size,

@@ -120,11 +120,11 @@ Status Client::close(Time deadline) {
     after_submitted_work(ir::Free::What::stream, [self = share(*this), held = std::move(objects),
                                                   registrations, work_ended]() mutable {
         for (const auto& registration : registrations) registration->unpin();
-        std::erase_if(
-            held, [](const auto& object) { return dynamic_cast<const Kernel*>(object.get()) == nullptr; });
+        for (auto& object : held) {
+            if (const auto kernel = std::dynamic_pointer_cast<Kernel>(std::exchange(object, nullptr)))
+                retire_kernel(kernel, *(*self->device(kernel->device))->worker);
+        }
         for (Device* device : self->devices()) {
-            // A graph that is being built may still read the kernels, and a release waits for that.
-            if (!held.empty()) device->worker->releaser().add([held](const Driver& /*driver*/) {});
             device->pool->close();
             device->pinned_pool->close();
         }

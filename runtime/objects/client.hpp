@@ -25,7 +25,6 @@ struct Device {
     std::shared_ptr<Worker> worker;
     std::shared_ptr<Pool> pool;
     std::shared_ptr<Pool> pinned_pool;
-    FunctionCache functions;
     /// The contexts of the devices to which peer access has been enabled, or found impossible.
     Published<std::map<int, CUcontext>> peers;
     /// What holds its cuBLAS handle, from the first GEMM on.

@@ -1,7 +1,6 @@
 #include "runtime/objects/kernel.hpp"
 
 #include "runtime/images/graph_hazards.hpp"
-#include "runtime/objects/forgetting.hpp"
 #include "runtime/objects/stream.hpp"
 
 namespace sluice::runtime {
@@ -54,17 +53,14 @@ Expected<std::shared_ptr<Kernel>> import_kernel(const Stream& stream, const void
 
 }  // namespace
 
-Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>& client, int device,
-                                                  const Context& context, CUfunction function) {
+Status describe_kernel(Kernel& kernel, const Context& context, CUfunction function) {
     const Driver& driver = *context.driver;
-    auto kernel = std::make_shared<Kernel>(client);
-    kernel->device = device;
-    kernel->layout.function = function;
+    kernel.layout.function = function;
     const char* name = nullptr;
     SLUICE_TRY(driver.check(driver.function_name(&name, function), "reading a kernel's name"));
-    kernel->layout.name = name;
+    kernel.layout.name = name;
     SLUICE_TRY(driver.check(driver.function_load(function), text("loading ", name)));
-    SLUICE_TRY(read_parameters(driver, function, kernel->layout));
+    SLUICE_TRY(read_parameters(driver, function, kernel.layout));
 
     CUresult result = CUDA_SUCCESS;
     const auto attribute = [&](CUfunction_attribute which) {
@@ -72,14 +68,14 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
         if (result == CUDA_SUCCESS) result = driver.function_attribute(&value, which, function);
         return static_cast<std::uint32_t>(value);
     };
-    kernel->most_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    kernel->most_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    kernel->fixed_cluster = {attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
-                             attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-                             attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
-    kernel->layout.may_join_graphs = kernel->fixed_cluster[0] == 0 && !is_kept_out_of_graphs(name);
+    kernel.most_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    kernel.most_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    kernel.fixed_cluster = {attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+                            attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+                            attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+    kernel.layout.may_join_graphs = kernel.fixed_cluster[0] == 0 && !is_kept_out_of_graphs(name);
     const std::uint32_t static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    kernel->stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    kernel.stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     SLUICE_TRY(driver.check(result, text("reading the limits of ", name)));
 
     CUdevice gpu = 0;
@@ -89,25 +85,26 @@ Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>&
         if (result == CUDA_SUCCESS) result = driver.device_attribute(&value, which, gpu);
         return static_cast<std::uint32_t>(value);
     };
-    kernel->most_grid = {limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
-                         limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
-    kernel->most_block = {limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
-                          limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
-                          limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+    kernel.most_grid = {limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                        limit(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+    kernel.most_block = {limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                         limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                         limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
     const std::uint32_t shared_on_request = limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-    kernel->most_shared_bytes_on_request =
+    kernel.most_shared_bytes_on_request =
         std::max(shared_on_request - std::min(shared_on_request, static_shared_bytes),
-                 kernel->most_shared_bytes.load());
-    kernel->allows_clusters = limit(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0;
-    kernel->allows_cooperation = limit(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0;
-    SLUICE_TRY(driver.check(result, "reading the device's limits"));
-    return kernel;
+                 kernel.most_shared_bytes.load());
+    kernel.allows_clusters = limit(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0;
+    kernel.allows_cooperation = limit(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0;
+    return driver.check(result, "reading the device's limits");
 }
 
 Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, const Device& device,
                                               CUfunction function) {
     const Context& context = device.worker->context();
-    SLUICE_LET(kernel, describe_kernel(client, device.index, context, function));
+    auto kernel = std::make_shared<Kernel>(client);
+    kernel->device = device.index;
+    SLUICE_TRY(describe_kernel(*kernel, context, function));
     SLUICE_TRY(grow_stack(*context.driver, kernel->stack_bytes, kernel->layout.name));
     // Now, when the caller expects to wait for the GPU.
     device.worker->copy_kernels.load(context);
@@ -115,21 +112,35 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
 }
 
 Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver resolve) {
+    KernelTable& table = KernelTable::instance();
     std::shared_ptr<Stream> held;
     {
         const ReadSection section;
         SLUICE_LET(found, find_open_stream(section, stream));
-        const auto& kernels = found->device.functions.read(section);
-        if (const auto kernel = kernels.find(function); kernel != kernels.end()) return kernel->second;
+        if (const Kernel* known = table.find(section, {function, &found->device}))
+            return known->handle.load();
         held = share(*found);
     }
     held->device.limit_leftovers();
     SLUICE_LET(kernel, import_kernel(*held, function, resolve));
     const platform::WaitForMemory patient;
+    kernel->key = {function, &held->device};
+    const std::lock_guard lock(table.mutex);
+    if (const auto first = table.hold(kernel->key)) return first->handle.load();
     SLUICE_LET(handle, enter_handle(kernel));
-    remember_kernel(function, handle, kernel, held->device);
-    held->device.functions.change([&](auto& kernels) { kernels.emplace(function, handle); });
+    kernel->handle = handle;
+    table.insert(kernel->key, kernel);
     return handle;
+}
+
+void retire_kernel(const std::shared_ptr<Kernel>& kernel, Worker& worker) {
+    // It can be forgotten until then.
+    const std::shared_ptr<void> listing(nullptr, [kernel](void* /*none*/) {
+        KernelTable& table = KernelTable::instance();
+        const std::lock_guard lock(table.mutex);
+        if (table.hold(kernel->key) == kernel) table.erase(kernel->key);
+    });
+    worker.releaser().add([listing](const Driver& /*driver*/) {});
 }
 
 }  // namespace sluice::runtime

@@ -4,7 +4,8 @@
 
 #include "ir/kernel.hpp"
 #include "runtime/objects/published.hpp"
-#include "workers/driver/context.hpp"
+#include "runtime/objects/read_map.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 
@@ -35,22 +36,38 @@ struct Kernel : Object {
     /// Held around driver calls on the function, outside a section.
     std::mutex unloading;
     bool is_unloaded = false;
+
+    /// Set for one that is in the table: a function's address, and the client's Device or the shim's context.
+    ReadMap<Kernel>::Key key{};
+    std::atomic<Handle> handle = 0;
+};
+
+/// The kernels that callers name by a function's address, whether through the interface or the shim.
+struct KernelTable : ReadMap<Kernel> {
+    static KernelTable& instance() {
+        static auto* const table = new KernelTable;
+        return *table;
+    }
+    /// Held while it is changed.
+    std::mutex mutex;
 };
 
 /// Loads the function and reads its layout and limits. Needs the context current.
-Expected<std::shared_ptr<Kernel>> describe_kernel(const std::shared_ptr<Client>& client, int device,
-                                                  const Context& context, CUfunction function);
-
+Status describe_kernel(Kernel& kernel, const Context& context, CUfunction function);
 /// The same, and does now all that would make the function's first launch wait for the GPU. Needs the context
 /// current.
 Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& client, const Device& device,
                                               CUfunction function);
 
-/// The kernels of the __global__ functions that one client has launched on one device, by host address.
-using FunctionCache = Published<std::map<const void*, Handle>>;
-
 using Resolver = std::int32_t (*)(void** kernel, const void* function);
 
 Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver resolve);
+
+/// For functions whose library is about to be unloaded. Launches get until the deadline to be issued. A
+/// timeout means that a worker may still be using a function.
+Status forget_kernels(std::span<const void* const> functions, Time deadline);
+
+/// Destroys a kernel that no command names any more, once no graph that is being built does either.
+void retire_kernel(const std::shared_ptr<Kernel>& kernel, Worker& worker);
 
 }  // namespace sluice::runtime

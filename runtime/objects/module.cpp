@@ -2,7 +2,7 @@
 
 #include "runtime/images/graph_hazards.hpp"
 #include "runtime/images/image.hpp"
-#include "runtime/images/kernel_names.hpp"
+#include "runtime/images/symbols.hpp"
 #include "runtime/objects/buffer.hpp"
 #include "workers/base/trace/trace.hpp"
 

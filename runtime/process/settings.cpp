@@ -152,8 +152,7 @@ Status apply(const Setting& setting, Text shown, Text value, Settings& settings)
 struct Store {
     Store() {
         // That is how NVIDIA's profilers attach.
-        trace::set_output(trace::Output::nvtx,
-                          !platform::variables_with_prefix("NVTX_INJECTION64_PATH").empty());
+        trace::set_output(trace::Output::nvtx, !platform::variable("NVTX_INJECTION64_PATH").empty());
         auto variables = platform::variables_with_prefix("");
         // Of two that differ only in case, the one in capitals comes last, and counts.
         std::ranges::sort(variables, std::greater());

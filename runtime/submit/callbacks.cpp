@@ -1,4 +1,4 @@
-#include "runtime/submit/callbacks.hpp"
+#include "runtime/submit/tickets.hpp"
 
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/waiting.hpp"
@@ -17,16 +17,14 @@ JobThread& callback_thread() {
 
 }  // namespace
 
-PendingCallback::PendingCallback(std::shared_ptr<Client> client) : client_(std::move(client)) {
-    ++client_->pending_callbacks;
+std::shared_ptr<void> count_pending(std::shared_ptr<Client> client) {
+    callback_thread();
+    ++client->pending_callbacks;
+    return {nullptr, [held = std::move(client)](void* /*none*/) {
+                --held->pending_callbacks;
+                held->callback_finished.notify();
+            }};
 }
-
-PendingCallback::~PendingCallback() {
-    --client_->pending_callbacks;
-    client_->callback_finished.notify();
-}
-
-void prepare_callbacks() { callback_thread(); }
 
 void post_callback(std::function<void()> job) {
     callback_thread().post([job = std::move(job)] {
@@ -44,8 +42,7 @@ Status add_callback(Ticket ticket, Callback callback, void* user) {
     if (stream->client->pending_callbacks >= most_pending_callbacks) {
         return failure(Code::full, "the client already has ", most_pending_callbacks, " callbacks pending");
     }
-    prepare_callbacks();
-    const auto pending = std::make_shared<PendingCallback>(stream->client);
+    const auto pending = count_pending(stream->client);
     stream->timeline->watch(ticket.number, [callback, user, pending](Status outcome) {
         post_callback([callback, user, pending, outcome = std::move(outcome)] {
             callback(user, static_cast<std::int32_t>(outcome.code()), outcome.c_str());

@@ -1,4 +1,4 @@
-#include "runtime/submit/launch_many.hpp"
+#include "runtime/submit/launch.hpp"
 
 #include "workers/issue/steps/launch_table.hpp"
 
@@ -41,24 +41,23 @@ Expected<std::uint64_t> measure(const Attempt& attempt, const ManyLaunches& many
                    " bytes, but one call may have ", most_table_bytes, ": split it");
 }
 
-/// Takes milliseconds, so not inside a section.
-void fill(Table& table, const std::vector<ir::Parameter>& parameters, const ManyLaunches& many) {
+/// `first` has the first launch's arguments. Takes milliseconds, so not inside a section.
+void fill(Table& table, const std::vector<ir::Parameter>& parameters, const std::byte* first,
+          const ManyLaunches& many) {
     table.shapes.reserve(many.shape_count);
     for (std::uint64_t index = 0; index < many.shape_count; ++index)
         table.shapes.push_back(shape_of(many.shape(index)));
-    for (std::size_t index = 0; index < parameters.size(); ++index) {
-        const Argument argument = many.arguments[index];
-        const std::uint64_t stride = stride_of(many, index);
-        if (stride == 0) continue;
-        LaunchTable::Column& column = table.columns.emplace_back();
-        column.parameter = parameters[index];
-        column.stride = stride;
-        if (argument.buffer != 0) continue;
-        column.values.resize(many.count * argument.size);
-        for (std::uint64_t launch = 0; launch < many.count; ++launch) {
-            std::memcpy(&column.values[launch * argument.size],
-                        static_cast<const std::byte*>(argument.value) + launch * stride, argument.size);
-        }
+    for (const auto [offset, size] : parameters) {
+        const Argument argument = many.arguments[table.columns.size()];
+        const std::uint64_t stride = stride_of(many, table.columns.size());
+        LaunchTable::Column& column = table.columns.emplace_back(
+            LaunchTable::Column{{first + offset, first + offset + size}, stride, argument.buffer != 0});
+        if (stride == 0 || column.is_address) continue;
+        column.stride = size;
+        column.values.resize(many.count * size);
+        for (std::uint64_t launch = 1; launch < many.count; ++launch)
+            std::memcpy(&column.values[launch * size],
+                        static_cast<const std::byte*>(argument.value) + launch * stride, size);
     }
     table.is_filled = true;
 }
@@ -81,16 +80,17 @@ Taken try_launch(Attempt& attempt, const Kernel& kernel, const ManyLaunches& man
     Timeline& timeline = *stream.timeline;
     SLUICE_TRY(check_kernel(kernel, stream, many.arguments.count));
     if (!table->is_filled) SLUICE_TRY(check_shapes(attempt, kernel, many));
-    table->first_arguments.assign(kernel.layout.argument_bytes, {});
-    SLUICE_TRY(pack_arguments(attempt, kernel.layout, many.arguments, table->first_arguments.data()));
+    std::vector<std::byte> first(kernel.layout.argument_bytes);
+    CheckedValues values{attempt, kernel.layout, many.arguments};
+    if (!kernel.layout.pack(first.data(), std::ref(values))) return values.status;
     SLUICE_LET(bytes, measure(attempt, many));
 
     attempt.shortage = Shortage::launch_tables;
     if (!timeline.has_room() || !table->allowance.take(stream.table_bytes, bytes, most_table_bytes))
         return no_room;
     if (!table->is_filled) {
-        return attempt.prepare([&, parameters = kernel.layout.parameters] {
-            fill(*table, parameters, many);
+        return attempt.prepare([&, first, parameters = kernel.layout.parameters] {
+            fill(*table, parameters, first.data(), many);
             return timeline.branches.opened().empty() ? timeline.branches.open(timeline) : Status{};
         });
     }

@@ -1,4 +1,4 @@
-#include "runtime/submit/notifier.hpp"
+#include "runtime/submit/tickets.hpp"
 
 #include <list>
 

@@ -7,8 +7,7 @@
 #include "catch.hpp"
 #include "runtime/images/graph_hazards.hpp"
 #include "runtime/images/image.hpp"
-#include "runtime/images/kernel_names.hpp"
-#include "runtime/images/ptx.hpp"
+#include "runtime/images/symbols.hpp"
 #include "support/backend.hpp"
 #include "support/data.hpp"
 

@@ -1,7 +1,7 @@
 // Source text in the system's code page, as LabVIEW passes it. A manifest makes that page Shift-JIS here.
 #include <cstdio>
 
-#include "runtime/libraries/source_text.hpp"
+#include "runtime/libraries/compiler.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): Windows's
 extern "C" __declspec(dllimport) unsigned GetACP();

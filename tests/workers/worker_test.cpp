@@ -125,9 +125,11 @@ TEST_CASE_METHOD(Application, "a drain waits for the worker, and not for the GPU
     timeline->try_submit(step(1));
     const std::uint64_t last = timeline->try_submit(step(2));
     REQUIRE(pause.wait_until_held());
-    CHECK_FALSE(worker()->drain(Clock::now() + std::chrono::milliseconds(10)));
+    CHECK_FALSE(
+        timeline->wait_issued(timeline->last_submitted(), Clock::now() + std::chrono::milliseconds(10)));
 
-    auto drained = std::async(std::launch::async, [&] { return worker()->drain(soon()); });
+    auto drained = std::async(std::launch::async,
+                              [&] { return timeline->wait_issued(timeline->last_submitted(), soon()); });
     pause.release();
     CHECK(drained.get());
     CHECK(is_holding());

@@ -24,12 +24,12 @@ constexpr std::size_t most_timelines = 16384;
 
 Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
                                                 const WorkerOptions& options,
-                                                std::shared_ptr<GpuResources>& gpu) {
+                                                std::shared_ptr<GpuResources>& gpu, CUcontext other) {
     if (trace::is_on(trace::Output::nvtx)) trace::nvtx::prepare();
     // Staging may be more than the machine has.
     const platform::WaitForMemory impatient(false);
     auto worker = std::make_shared<Worker>(options);
-    SLUICE_LET(context, worker->primary_.retain(driver, ordinal));
+    SLUICE_LET(context, worker->primary_.retain(driver, ordinal, other));
     worker->context_ = context;
     worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
     worker->resources_ = std::make_unique<DeviceResources>(worker->context_, *worker->gpu_, worker->doorbell,
@@ -114,13 +114,6 @@ std::vector<std::shared_ptr<Timeline>> Worker::open_timelines() {
     timelines.reserve(open_.size());
     for (const auto& [key, timeline] : open_) timelines.push_back(timeline);
     return timelines;
-}
-
-bool Worker::drain(Time deadline) {
-    bool drained = true;
-    for (const auto& timeline : open_timelines())
-        drained &= timeline->wait_issued(timeline->last_submitted(), deadline) || timeline->has_ended();
-    return drained;
 }
 
 void Worker::wait_for_graphs() {
@@ -229,7 +222,7 @@ Status Worker::stop(Time deadline) {
         resources_.reset();
         copy_kernels.unload();
         timestamps.drop();
-        spare_events.drop(*context_.driver);
+        events.drop(*context_.driver);
         probe_ = {};
         staging.unpin();
         completion_counters.unpin();

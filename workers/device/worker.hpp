@@ -5,7 +5,6 @@
 #include <thread>
 #include <unordered_map>
 
-#include "workers/device/spare_events.hpp"
 #include "workers/issue/device_resources.hpp"
 
 namespace sluice {
@@ -25,10 +24,12 @@ struct WorkerOptions {
 class Worker final : public StreamHub, public std::enable_shared_from_this<Worker> {
 public:
     /// Workers on the same GPU have that in common: `gpu` is used if set, and set otherwise. Starting makes
-    /// no driver resource, and pins nothing.
+    /// no driver resource, and pins nothing. `other` is served in place of the primary context, and must
+    /// outlast the worker's stop.
     static Expected<std::shared_ptr<Worker>> start(const Driver& driver, int ordinal,
                                                    const WorkerOptions& options,
-                                                   std::shared_ptr<GpuResources>& gpu);
+                                                   std::shared_ptr<GpuResources>& gpu,
+                                                   CUcontext other = nullptr);
 
     explicit Worker(const WorkerOptions& options) : StreamHub(options.staging_bytes), options_(options) {}
 
@@ -40,8 +41,6 @@ public:
     /// Those that have not been closed, or whose closing has not retired.
     std::vector<std::shared_ptr<Timeline>> open_timelines();
 
-    /// Waits until all that was submitted to any stream has been handed to the driver; not for the GPU.
-    bool drain(Time deadline);
     /// Waits until the graphs that were being built, or destroyed, have been.
     void wait_for_graphs();
     /// Waits until what was being issued has been, and every graph from before then has been destroyed. False
@@ -86,7 +85,6 @@ public:
 
     Timestamps timestamps;
     CopyKernels copy_kernels;
-    SpareEvents spare_events;
     /// Threads that are waiting for its streams with no time limit.
     alignas(cache_line) std::atomic<std::uint32_t> waiters = 0;
 

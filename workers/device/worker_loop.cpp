@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "workers/base/log.hpp"
-#include "workers/device/suspects.hpp"
 #include "workers/device/waiting.hpp"
 #include "workers/issue/executor.hpp"
 
@@ -20,6 +19,32 @@ constexpr Duration head_start = 10us;
 constexpr Duration borrowers_time = 2ms;
 /// A command that nobody waits for can start three times this late, while the cores are oversubscribed.
 constexpr Duration sleep_when_oversubscribed = 250us;
+
+/// What fits a message, with the earliest on each stream first: those are the likeliest.
+constexpr std::size_t most_streams = 8;
+constexpr std::size_t most_names = 4;
+
+/// Names the commands that were on the GPU when it faulted.
+std::string describe_suspects(std::span<const std::shared_ptr<Timeline>> timelines) {
+    const Time deadline = Clock::now() + std::chrono::milliseconds(50);
+    std::string list;
+    std::size_t streams = 0;
+    for (const auto& timeline : timelines) {
+        // A caller lets go when it hears of the fault, unless it is held up in the driver.
+        const Issuer issuer(*timeline, deadline);
+        const std::uint64_t first = timeline->completed() + 1;
+        const std::uint64_t last = issuer ? issuer.state().next - 1 : timeline->last_submitted();
+        if (first > last) continue;
+        if (++streams > most_streams) continue;
+        list += text(
+            list.empty() ? "" : "; ", "commands ", first, " to ", last, " of stream ", timeline->id, " (",
+            issuer ? issuer.state().backlog.names(first, last, most_names, ", ") : "being issued", ")");
+    }
+    if (streams == 0)
+        return "This worker had nothing on the GPU, so the fault is in other work on the context";
+    if (streams > most_streams) list += text("; and ", streams - most_streams, " more streams");
+    return text("Suspects: ", list, ". SLUICE_SYNC=1 narrows them to one");
+}
 
 }  // namespace
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "workers/base/platform/heap.hpp"
-#include "workers/device/waiting.hpp"
 
 namespace sluice {
 namespace {
@@ -100,16 +99,6 @@ Status WorkerSet::give_up(int ordinal, Time deadline) {
     return stopped;
 }
 
-void WorkerSet::drain_foreign_streams() {
-    for (Gpu& gpu : gpus_) {
-        for (const auto& worker : workers_of(gpu)) {
-            for (const auto& timeline : worker->open_timelines()) {
-                if (timeline->options.foreign) flush(*timeline);
-            }
-        }
-    }
-}
-
 void WorkerSet::halt(Time deadline) {
     is_halted_ = true;
     for (Gpu& gpu : gpus_) {
@@ -117,7 +106,10 @@ void WorkerSet::halt(Time deadline) {
         for (Backoff backoff; !lock.try_lock() && !has_passed(deadline);) backoff.pause();
         if (!lock.owns_lock() || !gpu.shared) continue;
         gpu.shared->releaser.disable(deadline);
-        for (const auto& [device, worker] : gpu.workers) worker->drain(deadline);
+        for (const auto& [device, worker] : gpu.workers) {
+            for (const auto& timeline : worker->open_timelines())
+                timeline->wait_issued(timeline->last_submitted(), deadline);
+        }
         for (const auto& [device, worker] : gpu.workers)
             worker->halt({Code::closed, "the process is exiting"}, Clock::now() + halting_time);
     }

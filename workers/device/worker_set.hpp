@@ -35,9 +35,6 @@ public:
     /// Either way the driver is given nothing of the context again.
     Status give_up(int ordinal, Time deadline);
 
-    /// Waits until all that was submitted to foreign streams has been handed to the driver.
-    void drain_foreign_streams();
-
     /// For the process's exit: lets queued work be issued until the deadline, then halts for good.
     void halt(Time deadline);
 

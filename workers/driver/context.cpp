@@ -2,12 +2,13 @@
 
 namespace sluice {
 
-Expected<Context> PrimaryHold::retain(const Driver& driver, int ordinal) {
+Expected<Context> PrimaryHold::retain(const Driver& driver, int ordinal, CUcontext other) {
     driver_ = driver;
     const std::string what = text("starting CUDA device ", ordinal);
     SLUICE_TRY(driver.check(driver.device_get(&device_, ordinal), what));
-    SLUICE_TRY(driver.check(driver.primary_retain(&life_.handle, device_), what));
-    is_held_ = true;
+    life_.handle = other;
+    if (other == nullptr) SLUICE_TRY(driver.check(driver.primary_retain(&life_.handle, device_), what));
+    is_held_ = other == nullptr;
     SLUICE_TRY(driver.check(driver.context_id(life_.handle, &life_.id), what));
     life_.ordinal = ordinal;
     driver_.life = &life_;

@@ -4,14 +4,15 @@
 
 namespace sluice {
 
-/// Names a device's primary context. It owns nothing.
+/// Names a context. It owns nothing.
 struct Context {
     const Driver* driver = nullptr;
     int ordinal = 0;
     CUcontext handle = nullptr;
 };
 
-/// Keeps the primary context alive. It never resets it or changes its flags.
+/// Keeps the primary context alive, or names one that its owner does. It never resets either, or changes its
+/// flags.
 class PrimaryHold {
 public:
     PrimaryHold() = default;
@@ -20,7 +21,7 @@ public:
     ~PrimaryHold() { release(); }
 
     /// The context's driver is a table of this object's own, which knows the context's life.
-    Expected<Context> retain(const Driver& driver, int ordinal);
+    Expected<Context> retain(const Driver& driver, int ordinal, CUcontext other = nullptr);
     /// A hold outlasts a reset, so it is released after one too.
     void release();
 

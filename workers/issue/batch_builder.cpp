@@ -59,7 +59,8 @@ Then BatchBuilder::finish(CUresult result, Then then, std::uint32_t cost) {
     resources.note(result);
     // After a fault the command is no more to blame than any other; the worker condemns them all.
     if (is_fatal(result)) return Then::stop;
-    issuer.note_refusal(state.next, result);
+    if (const auto& foreign = timeline.options.foreign; foreign && foreign->on_refusal)
+        foreign->on_refusal(timeline, state.next, result);
     return fail(Code::driver_error, driver.check(result, "the driver refused it").message());
 }
 
@@ -72,6 +73,9 @@ Then BatchBuilder::finish_piece(CUresult result, std::uint32_t calls, std::size_
 }
 
 Then BatchBuilder::skip() {
+    if (const auto& foreign = timeline.options.foreign;
+        foreign && foreign->on_refusal && timeline.ending().code() == Code::no_memory)
+        foreign->on_refusal(timeline, state.next, CUDA_ERROR_OUT_OF_MEMORY);
     if (std::holds_alternative<ir::Clear>(entry->command)) issuer.note_clear_skipped(state.next);
     if (std::holds_alternative<ir::Upload>(entry->command)) {
         static_cast<Feed*>(entry->attachment)->stop();
@@ -96,6 +100,32 @@ void BatchBuilder::report_entries() const {
     if (timeline.options.foreign->on_issued) timeline.options.foreign->on_issued(one_by_one, batch.cost);
 }
 
+void BatchBuilder::record(Signal& signal) const {
+    signal.event = std::move(*timeline.hub().events.take(driver));
+    if (signal.event && driver.event_record(signal.event.get(), timeline.stream) != CUDA_SUCCESS)
+        signal.event.reset();
+    if (signal.event) signal.awaits_idle = false;
+}
+
+/// Has the stream write to its counter, or falls back to what the driver will do.
+void BatchBuilder::send_signal() {
+    Signal& signal = batch.signal;
+    if (wants_event) record(signal);
+    const CompletionCounter* const counter = issuer.completion_counter();
+    if (counter != nullptr && issuing != Issuing::by_polling_caller) {
+        const bool is_piece = state.progress > 0;
+        signal.value = is_piece ? ++state.pieces : batch.last;
+        const CUdeviceptr address = counter->address + (is_piece ? offsetof(CompletionCounter, pieces) : 0);
+        if (driver.stream_write(timeline.stream, address, signal.value, CU_STREAM_WRITE_VALUE_DEFAULT) ==
+            CUDA_SUCCESS)
+            signal.word = is_piece ? &counter->pieces : &counter->number;
+    }
+    signal.awaits_idle = signal.word == nullptr && !signal.event;
+    if (signal.awaits_idle &&
+        (issuing != Issuing::by_polling_caller || state.backlog.find(state.next) != nullptr))
+        record(signal);
+}
+
 bool BatchBuilder::seal() {
     if (is_blank() && !batch.copy_out) return false;
     batch.last = state.next - 1;
@@ -103,10 +133,7 @@ bool BatchBuilder::seal() {
         report_entries();
         batch.cost = 0;
     } else if (batch.cost > 0) {
-        const bool is_piece = state.progress > 0;
-        batch.signal = resources.completion.send(
-            timeline.stream, issuing == Issuing::by_polling_caller ? nullptr : issuer.completion_counter(),
-            is_piece, is_piece ? ++state.pieces : batch.last, wants_event);
+        send_signal();
         batch.cost += 1 + unseen_cost;
         charge();
         state.cost += batch.cost;

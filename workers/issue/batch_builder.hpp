@@ -13,7 +13,7 @@ enum class Then { go_on, stop };
 enum class Issuing {
     by_worker,
     by_caller,
-    /// The caller goes on to poll. Where many contend for the driver, an event costs less than a write to a
+    /// The caller goes on to poll. Where many contend for the driver, asking costs less than a write to a
     /// counter.
     by_polling_caller,
 };
@@ -58,6 +58,8 @@ struct BatchBuilder {
     /// Fails the command, naming it.
     Then fail(Code code, std::string_view cause);
 
+    /// Gives the signal an event, unless the driver refuses.
+    void record(Signal& signal) const;
     /// Signals the batch's end and files it. False if it is empty.
     bool seal();
 
@@ -82,6 +84,7 @@ struct BatchBuilder {
 
 private:
     void charge();
+    void send_signal();
     void report_entries() const;
 };
 

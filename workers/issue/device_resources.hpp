@@ -27,7 +27,6 @@ struct DeviceResources {
           timestamps(times),
           releaser(gpu.releaser),
           credits(gpu.credits),
-          completion(driver),
           graphs(context, bell, releaser) {}
 
     const Driver& driver;
@@ -44,7 +43,6 @@ struct DeviceResources {
     std::atomic<bool> is_crowded = false;
     /// How many streams other code has now. It may have put work on them that the credits know nothing of.
     alignas(cache_line) std::atomic<std::size_t> loans = 0;
-    Completion completion;
     GraphStore graphs;
     JobThread copier{"sluice-copier", true};
 

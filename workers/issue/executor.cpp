@@ -1,8 +1,5 @@
 #include "workers/issue/executor.hpp"
 
-#include "workers/issue/graphs/graph_step.hpp"
-#include "workers/issue/retirer.hpp"
-#include "workers/issue/steps/steps.hpp"
 #include "workers/issue/stream_trace.hpp"
 
 namespace sluice {
@@ -51,11 +48,15 @@ Then step_or_skip(BatchBuilder& builder) {
 }
 
 bool issue_batch(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
-    const IssueState& state = issuer.state();
+    IssueState& state = issuer.state();
     if (state.held_by < state.next && state.held_by > issuer.timeline.retired()) return false;
     if (!resources.has_ended && (resources.fault != CUDA_SUCCESS || resources.notices_reset())) return false;
     hook::point("issue.look");
     BatchBuilder builder(resources, issuer, issuing);
+    // Earlier tickets must not wait for later work.
+    if (state.signalled < state.batches.size() && state.batches.back().signal.awaits_idle &&
+        !resources.has_ended)
+        builder.record(state.batches.back().signal);
     while (builder.find_next() && step_or_skip(builder) == Then::go_on) {
     }
     return builder.seal();

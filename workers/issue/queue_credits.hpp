@@ -3,13 +3,20 @@
 #include <atomic>
 #include <cstdint>
 
+#include "workers/base/platform/process.hpp"
 #include "workers/base/threading/spin.hpp"
 
 namespace sluice {
 
 /// How many entries a hardware queue takes before a launch blocks: about 1,020, unless
 /// CUDA_SCALE_LAUNCH_QUEUES makes that fewer.
-std::uint32_t hardware_queue_entries();
+inline std::uint32_t hardware_queue_entries() {
+    constexpr std::uint32_t usual = 1024;
+    const std::string scale = platform::variable("CUDA_SCALE_LAUNCH_QUEUES");
+    // Whatever the driver makes of a value that is not one of its own, the smallest size is safe.
+    if (scale.empty() || scale == "1x" || scale == "2x" || scale == "4x") return usual;
+    return scale == "0.5x" ? usual / 2 : usual / 4;
+}
 
 /// Counts what Sluice's own streams have in flight on one GPU, so that an issuer parks a stream before a
 /// launch could block. Streams share 8 hardware queues, and there is no telling which share one, so the whole

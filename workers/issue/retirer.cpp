@@ -1,4 +1,4 @@
-#include "workers/issue/retirer.hpp"
+#include "workers/issue/executor.hpp"
 
 #include <cstring>
 
@@ -17,13 +17,13 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
         if (resources.has_ended) return true;
         // Only a word can be read without the driver.
         if (batch.cost != 0 && batch.signal.word == nullptr && resources.notices_reset()) return false;
-        const CUresult result = resources.completion.poll(timeline.stream, batch.signal);
+        const CUresult result = batch.signal.poll(resources.driver, timeline.stream);
         resources.note(result);
         return result == CUDA_SUCCESS;
     };
     // Each question contends for the driver, and the latest batch's answer holds for all.
     const bool asks_once = issuing == Issuing::by_polling_caller && before < state.batches.size() &&
-                           state.batches.back().signal.event;
+                           state.batches.back().signal.word == nullptr && state.batches.back().cost != 0;
     if (asks_once && (state.is_lent || !has_ended(state.batches.back()))) return false;
     for (; state.signalled < state.batches.size(); ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
@@ -55,7 +55,6 @@ bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing is
     bool fed = false;
     while (state.signalled > 0 && state.batches.front().copy_outs <= timeline.copy_outs_done()) {
         Batch& batch = state.batches.front();
-        resources.completion.recycle(batch.signal.event);
         if (batch.count_size > 0) {
             state.fetched_count = 0;
             std::memcpy(&state.fetched_count, batch.staging.data, batch.count_size);

@@ -1,4 +1,5 @@
 #include "workers/stream/completion.hpp"
+#include "workers/base/platform/heap.hpp"
 
 namespace sluice {
 
@@ -35,54 +36,31 @@ void CompletionCounterPool::unpin() {
     for (Page& page : pages_) page.pinning = {};
 }
 
-Signal Completion::send(CUstream stream, const CompletionCounter* completion_counter, bool is_piece,
-                        std::uint64_t value, bool wants_event) {
-    Signal signal;
-    if (wants_event) signal.event = record(stream);
-    if (completion_counter != nullptr) {
-        const CUdeviceptr address =
-            completion_counter->address +
-            (is_piece ? offsetof(CompletionCounter, pieces) : offsetof(CompletionCounter, number));
-        if (driver_.stream_write(stream, address, value, CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS) {
-            signal.word = is_piece ? &completion_counter->pieces : &completion_counter->number;
-            signal.value = value;
-            return signal;
-        }
-    }
-    if (!signal.event) signal.event = record(stream);
-    signal.awaits_idle = !signal.event;
-    return signal;
+void EventPool::GiveBack::operator()(CUevent event) const {
+    const platform::WaitForMemory patient;
+    const std::lock_guard lock(pool->lock_);
+    pool->spare_.push_back(event);
 }
 
-CUresult Completion::poll(CUstream stream, const Signal& signal) const {
-    if (signal.word != nullptr) return *signal.word >= signal.value ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-    if (signal.event) return driver_.event_query(signal.event.get());
-    return signal.awaits_idle ? driver_.stream_query(stream) : CUDA_SUCCESS;
-}
-
-OwnedEvent Completion::take_event() {
+Expected<EventPool::Event> EventPool::take(const Driver& driver) {
     std::unique_lock lock(lock_);
-    if (events_.empty()) {
-        lock.unlock();
-        CUevent created = nullptr;
-        if (driver_.event_create(&created, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return {};
-        return {driver_, created};
-    }
-    OwnedEvent event = std::move(events_.back());
-    events_.pop_back();
-    return event;
+    CUevent event = spare_.empty() ? nullptr : spare_.back();
+    if (event != nullptr) spare_.pop_back();
+    lock.unlock();
+    if (event == nullptr)
+        SLUICE_TRY(driver.check(driver.event_create(&event, CU_EVENT_DISABLE_TIMING), "creating an event"));
+    return Event(event, {this});
 }
 
-void Completion::recycle(OwnedEvent& event) {
-    if (!event) return;
+void EventPool::drop(const Driver& driver) {
     const std::lock_guard lock(lock_);
-    events_.push_back(std::move(event));
+    for (CUevent event : std::exchange(spare_, {})) const OwnedEvent dropped(driver, event);
 }
 
-OwnedEvent Completion::record(CUstream stream) {
-    OwnedEvent event = take_event();
-    if (event && driver_.event_record(event.get(), stream) != CUDA_SUCCESS) recycle(event);
-    return event;
+CUresult Signal::poll(const Driver& driver, CUstream stream) const {
+    if (word != nullptr) return *word >= value ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    if (event) return driver.event_query(event.get());
+    return awaits_idle ? driver.stream_query(stream) : CUDA_SUCCESS;
 }
 
 }  // namespace sluice

@@ -43,38 +43,36 @@ private:
     std::vector<CompletionCounter*> free_;
 };
 
+/// Lends out untimed events. Any thread may use it.
+class EventPool {
+public:
+    /// Giving one back makes no driver call, so that it is safe while the process exits.
+    struct GiveBack {
+        void operator()(CUevent event) const;
+        EventPool* pool;
+    };
+    using Event = std::unique_ptr<CUevent_st, GiveBack>;
+
+    /// Both need the context current.
+    Expected<Event> take(const Driver& driver);
+    void drop(const Driver& driver);
+
+private:
+    SpinLock lock_;
+    std::vector<CUevent> spare_;
+};
+
 /// What shows that a batch is done. With nothing set, it is done when the batch before it is.
 struct Signal {
+    /// CUDA_SUCCESS, CUDA_ERROR_NOT_READY or a fault.
+    [[nodiscard]] CUresult poll(const Driver& driver, CUstream stream) const;
+
     const std::atomic<std::uint64_t>* word = nullptr;
     std::uint64_t value = 0;
     /// Recorded at the batch's end: for a mark, so that other streams can wait for it, or in place of a word.
-    OwnedEvent event;
-    /// The last resort, when the driver would neither write nor record: wait for the stream to be idle.
+    EventPool::Event event;
+    /// With neither: it is done when the stream is idle.
     bool awaits_idle = false;
-};
-
-/// Sends and reads signals. Any issuer may use it.
-class Completion {
-public:
-    explicit Completion(const Driver& driver) : driver_(driver) {}
-
-    /// Has the stream write `value` to a word, or falls back to what the driver will do.
-    Signal send(CUstream stream, const CompletionCounter* completion_counter, bool is_piece,
-                std::uint64_t value, bool wants_event);
-
-    /// CUDA_SUCCESS, CUDA_ERROR_NOT_READY or a fault.
-    [[nodiscard]] CUresult poll(CUstream stream, const Signal& signal) const;
-
-    void recycle(OwnedEvent& event);
-
-private:
-    /// Empty if the driver will make none.
-    OwnedEvent take_event();
-    OwnedEvent record(CUstream stream);
-
-    const Driver& driver_;
-    SpinLock lock_;
-    std::vector<OwnedEvent> events_;
 };
 
 }  // namespace sluice

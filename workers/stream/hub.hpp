@@ -38,6 +38,7 @@ public:
     CounterSet counters;
     Staging staging;
     CompletionCounterPool completion_counters;
+    EventPool events;
 
 protected:
     explicit StreamHub(std::size_t staging_bytes) : staging(staging_bytes) {}

@@ -6,6 +6,18 @@
 
 namespace sluice {
 
+namespace {
+
+constexpr std::size_t least_flood = 16;
+
+bool file_at_once(Timeline& timeline, std::span<const Entry> entries) {
+    const Issuer issuer(timeline);
+    for (const Entry& entry : entries.first(issuer ? entries.size() : 0)) issuer.state().backlog.file(entry);
+    return static_cast<bool>(issuer);
+}
+
+}  // namespace
+
 void Intake::sort() {
     // What another thread has popped must be in its inbox when this returns.
     if (queue_.is_empty() && !is_sorting_) return;
@@ -22,9 +34,13 @@ void Intake::sort() {
             while (next < count && popped_[next].timeline == &timeline && popped_[next].number != 0) ++next;
             Inbox& inbox = timeline.inbox_;
             if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
-            std::copy(popped_.data() + first, popped_.data() + next, std::back_inserter(inbox.entries));
+            // A flood would be kept twice if it went by the inbox.
+            const std::span entries(&popped_[first], next - first);
+            if (entries.size() < least_flood || !file_at_once(timeline, entries)) {
+                inbox.entries.insert(inbox.entries.end(), entries.begin(), entries.end());
+                inbox.has_entries = true;
+            }
             timeline.count(&CounterSet::queued, next - first);
-            inbox.has_entries = true;
             has_news_ = true;
         }
     }

@@ -30,14 +30,6 @@ void Issuer::fail(std::uint64_t number, const Status& cause) const {
     log::write(log::Level::error, cause.message());
 }
 
-void Issuer::note_refusal(std::uint64_t number, CUresult result) const {
-    if (timeline.refusal_ != CUDA_SUCCESS) return;
-    timeline.refused_number_ = number;
-    timeline.refusal_ = result;
-    if (timeline.options.foreign && timeline.options.foreign->on_refusal)
-        timeline.options.foreign->on_refusal(timeline);
-}
-
 void Issuer::note_clear_skipped(std::uint64_t number) const {
     timeline.last_clear_.compare_exchange_strong(number, 0);
 }

@@ -49,7 +49,6 @@ public:
     void take_in() const;
 
     void fail(std::uint64_t number, const Status& cause) const;
-    void note_refusal(std::uint64_t number, CUresult result) const;
     void note_clear_skipped(std::uint64_t number) const;
     void note_free_retired() const;
     /// Counts the commands from `first` up to the next as a batch, and wakes those that wait for them to be

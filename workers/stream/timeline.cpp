@@ -124,11 +124,6 @@ void Timeline::close() {
     });
 }
 
-CUresult Timeline::take_refusal(std::uint64_t number) {
-    return refusal_ != CUDA_SUCCESS && refused_number_ <= number ? refusal_.exchange(CUDA_SUCCESS)
-                                                                 : CUDA_SUCCESS;
-}
-
 void Timeline::settle() {
     const std::uint64_t target = completed();
     if (retired() >= target) return;

@@ -35,8 +35,8 @@ struct ForeignStream {
     /// Called by the issuer after each batch, with the entries that its commands would have taken one by one,
     /// and those that they took.
     std::function<void(std::uint32_t one_by_one, std::uint32_t taken)> on_issued = {};
-    /// Called by the issuer when there is a refusal to take.
-    std::function<void(Timeline&)> on_refusal = {};
+    /// Called by the issuer for a command that the driver has refused.
+    std::function<void(Timeline&, std::uint64_t number, CUresult)> on_refusal = {};
 };
 
 struct TimelineOptions {
@@ -86,25 +86,26 @@ public:
     /// The command's number, or 0 if the stream is full.
     std::uint64_t try_submit(const ir::Command& command, Attachment* attachment = nullptr);
     /// The same, but the attachment, if there is one, is released unless a number is returned.
-    std::uint64_t try_submit_or_release(const ir::Command& command, Attachment* attachment) {
-        return or_undo([&] { return try_submit(command, attachment); },
-                       [attachment] {
-                           if (attachment != nullptr) attachment->release();
-                       });
-    }
     std::uint64_t try_submit_or_release(const Draft& draft) {
-        return try_submit_or_release(draft.command, draft.attachment);
+        return or_undo([&] { return try_submit(draft.command, draft.attachment); }, [&] { draft.release(); });
     }
-    /// Sets up a new launch, and returns zeroed room for its arguments: inline, or in a chunk. Null if there
-    /// is none.
-    Piece prepare_launch(ir::Launch& launch, const ir::Kernel& kernel, const ir::Shape& shape) {
+    /// Completes a draft that holds a new launch. False if there is no room for the arguments, or `value_of`
+    /// gives up, as in ir::Kernel::pack.
+    template <class ValueOf>
+    [[gnu::always_inline]] bool draft_launch(Draft& draft, const ir::Kernel& kernel, const ir::Shape& shape,
+                                             ValueOf value_of) {
+        ir::Launch& launch = *std::get_if<ir::Launch>(&draft.command);
         launch.kernel = &kernel;
         launch.shape = shape;
-        if (launch.is_inline()) return {launch.inline_arguments.data(), nullptr};
+        if (launch.is_inline()) return kernel.pack(launch.inline_arguments.data(), value_of);
         const Piece piece = arguments.take(kernel.argument_bytes);
-        if (piece) std::memset(piece.data, 0, kernel.argument_bytes);
+        if (!piece) return false;
         launch.outside_arguments = piece.data;
-        return piece;
+        std::memset(piece.data, 0, kernel.argument_bytes);
+        draft.attachment = piece.chunk;
+        if (kernel.pack(piece.data, value_of)) return true;
+        draft.release();
+        return false;
     }
     /// Like try_submit, but 0 unless every earlier command has completed.
     std::uint64_t try_submit_if_idle(const ir::Command& command, Attachment* attachment);
@@ -134,8 +135,6 @@ public:
         return completed() >= number && waived_waits.are_met(number);
     }
 
-    /// What the driver said to the first command that it refused, once, if that is not after `number`.
-    CUresult take_refusal(std::uint64_t number);
     /// Gives the worker a moment to release the attachments of commands that have completed.
     void settle();
 
@@ -182,8 +181,6 @@ private:
 
     alignas(cache_line) std::atomic<std::uint64_t> frees_ = 0;
     std::atomic<std::uint64_t> copy_outs_done_ = 0;
-    std::atomic<std::uint64_t> refused_number_ = 0;
-    std::atomic<CUresult> refusal_ = CUDA_SUCCESS;
     DelaySamples delay_samples_;
     std::mutex copy_out_mutex_;
     Inbox inbox_;

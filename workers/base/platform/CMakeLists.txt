@@ -6,7 +6,7 @@ if(WIN32)
 else()
     list(TRANSFORM sources PREPEND linux/)
 endif()
-target_sources(sluice_workers PRIVATE bulk_copy.cpp heap.cpp ${sources})
+target_sources(sluice_workers PRIVATE bulk_copy.cpp  ${sources})
 
 # The macros of windows.h must not reach other sources.
 if(WIN32)

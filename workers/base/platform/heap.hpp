@@ -1,6 +1,7 @@
 #pragma once
 
 #include <utility>
+#include "workers/base/platform/thread.hpp"
 
 namespace sluice::platform {
 
@@ -15,7 +16,10 @@ public:
     ~WaitForMemory() { is_on = previous_; }
 
     /// After a failed allocation: returns when it is worth another try, or throws.
-    static void pause_or_throw();
+    static void pause_or_throw() {
+        if (!is_on) throw std::bad_alloc();
+        sleep_for(std::chrono::milliseconds(1));
+    }
 
 private:
     static inline thread_local bool is_on = false;

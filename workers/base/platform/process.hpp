@@ -11,6 +11,14 @@ namespace sluice::platform {
 /// The names and values of the environment variables that start with `prefix`.
 std::vector<std::pair<std::string, std::string>> variables_with_prefix(std::string_view prefix);
 
+/// Empty if it is not set.
+inline std::string variable(std::string_view name) {
+    for (const auto& [found, value] : variables_with_prefix(name)) {
+        if (found == name) return value;
+    }
+    return {};
+}
+
 /// On Windows, text that is not UTF-8 is taken to be in the system's code page, as LabVIEW's is.
 std::string to_utf8(std::string_view text);
 

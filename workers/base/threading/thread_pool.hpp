@@ -5,26 +5,48 @@
 #include <functional>
 #include <mutex>
 
+#include "workers/base/platform/thread.hpp"
+
 namespace sluice {
 
-/// Starts every job at once, on an idle thread or else a new one, so that no job waits for another. Threads
-/// end when they have been idle for a while. Any thread may post. It must never be destroyed.
+/// Starts every job at once, on an idle thread or else a new one, so that no job waits for another. Any
+/// thread may post. It must never be destroyed.
 class ThreadPool {
 public:
-    using Job = std::function<void()>;
-
     explicit ThreadPool(const char* name) : name_(name) {}
 
     /// Throws, with the job dropped, if no thread can be started. The job itself must not throw.
-    void post(Job job);
+    void post(std::function<void()> job) {
+        const std::lock_guard lock(mutex_);
+        if (idle_ <= jobs_.size()) {
+            platform::start_thread(name_, [this] { serve(); }).detach();
+            ++idle_;
+        }
+        jobs_.push_back(std::move(job));
+        posted_.notify_one();
+    }
 
 private:
-    void serve();
+    /// Libraries set up per-thread state on first use, so a periodic caller should keep its thread.
+    static constexpr std::chrono::seconds idle_lifetime{10};
+
+    void serve() {
+        std::unique_lock lock(mutex_);
+        for (; posted_.wait_for(lock, idle_lifetime, [this] { return !jobs_.empty(); });
+             lock.lock(), ++idle_) {
+            const std::function<void()> job = std::move(jobs_.front());
+            jobs_.pop_front();
+            --idle_;
+            lock.unlock();
+            job();
+        }
+        --idle_;
+    }
 
     const char* name_;
     std::mutex mutex_;
     std::condition_variable posted_;
-    std::deque<Job> jobs_;
+    std::deque<std::function<void()>> jobs_;
     /// Threads that are not in a job. There are never fewer of them than jobs.
     std::size_t idle_ = 0;
 };

@@ -10,7 +10,6 @@
 #include "workers/base/threading/job_thread.hpp"
 #include "workers/base/trace/json.hpp"
 #include "workers/base/trace/trace.hpp"
-#include "workers/base/trace/trace_file.hpp"
 
 namespace sluice::trace {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "workers/base/platform/output_file.hpp"
 #include "workers/base/status.hpp"
 #include "workers/base/trace/event.hpp"
 
@@ -21,5 +22,16 @@ std::uint32_t current_file();
 
 /// Fills in the thread. The event is dropped unless that file is still being recorded.
 void record(Event event, std::string_view names, std::uint32_t file = current_file()) noexcept;
+
+/// What `sluice run` has named the processes that it starts. Empty outside it.
+std::string current_run();
+
+/// Fails if the file cannot be written, or holds something other than a trace. It is created, but not
+/// changed.
+Status check_file(const std::string& path);
+
+/// Opens and empties the file. If that would lose anything but the trace of an earlier run, it takes a name
+/// with the process's id added instead.
+Status claim_file(const std::string& path, platform::OutputFile& file);
 
 }  // namespace sluice::trace

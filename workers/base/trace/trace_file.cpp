@@ -1,4 +1,4 @@
-#include "workers/base/trace/trace_file.hpp"
+#include "workers/base/trace/recorder.hpp"
 
 #include "workers/base/platform/process.hpp"
 #include "workers/base/trace/json.hpp"

@@ -13,12 +13,12 @@ __device__ void move_words(const sluice::Move& move, unsigned first, unsigned st
     const auto* const from = reinterpret_cast<const volatile Word*>(move.source);
     const auto count = static_cast<unsigned>(move.size / sizeof(Word));
     for (; first < count; first += depth * step) {
-        Word completion_counter[depth] = {};  // NOLINT(modernize-avoid-c-arrays)
+        Word words[depth] = {};  // NOLINT(modernize-avoid-c-arrays)
         for (unsigned row = 0; row < depth; ++row) {
-            if (first + row * step < count) completion_counter[row] = from[first + row * step];
+            if (first + row * step < count) words[row] = from[first + row * step];
         }
         for (unsigned row = 0; row < depth; ++row) {
-            if (first + row * step < count) to[first + row * step] = completion_counter[row];
+            if (first + row * step < count) to[first + row * step] = words[row];
         }
     }
 }

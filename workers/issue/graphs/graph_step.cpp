@@ -1,4 +1,4 @@
-#include "workers/issue/graphs/graph_step.hpp"
+#include "workers/issue/executor.hpp"
 
 namespace sluice {
 namespace {

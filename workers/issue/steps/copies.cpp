@@ -1,8 +1,7 @@
 // Copies that need no copy-out, uploads and fills.
 #include "ir/copy_run.hpp"
-#include "workers/driver/transfer.hpp"
-#include "workers/issue/graphs/graph_step.hpp"
-#include "workers/issue/steps/steps.hpp"
+#include "workers/driver/direct.hpp"
+#include "workers/issue/executor.hpp"
 #include "workers/stream/staging/feed.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
@@ -55,18 +54,11 @@ bool goes_by_kernel(const BatchBuilder& builder, ir::CopyRun& run) {
 }
 
 CUresult issue_run(const BatchBuilder& builder, ir::CopyRun& run, ir::Direction direction) {
-    static_assert(sizeof(ir::Address) == sizeof(CUdeviceptr));
-    const std::size_t count = run.sizes().size();
-    if (count == 1) {
-        const ir::Copy merged{run.destinations()[0], run.sources()[0], run.sizes()[0], direction};
-        return transfer(builder.driver, builder.timeline.stream, merged, 0, merged.size).result;
-    }
-    std::array<CUdeviceptr, ir::CopyRun::most_transfers> destinations;
-    std::array<CUdeviceptr, ir::CopyRun::most_transfers> sources;
-    std::copy_n(run.destinations().begin(), count, destinations.begin());
-    std::copy_n(run.sources().begin(), count, sources.begin());
-    return builder.driver.copy_batch(std::span(destinations).first(count), std::span(sources).first(count),
-                                     run.sizes(), builder.timeline.stream);
+    if (run.sizes().size() > 1)
+        return builder.driver.copy_batch(run.destinations(), run.sources(), run.sizes(),
+                                         builder.timeline.stream);
+    const ir::Copy merged{run.destinations()[0], run.sources()[0], run.sizes()[0], direction};
+    return transfer(builder.driver, builder.timeline.stream, merged, 0, merged.size).result;
 }
 
 /// Issues this copy and the next ones in one call. Nothing if it is to go alone.

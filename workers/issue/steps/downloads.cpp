@@ -1,6 +1,6 @@
 // Copies to pageable memory: the GPU fills a piece of staging, and the copier then delivers it.
-#include "workers/driver/transfer.hpp"
-#include "workers/issue/steps/steps.hpp"
+#include "workers/driver/direct.hpp"
+#include "workers/issue/executor.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice {

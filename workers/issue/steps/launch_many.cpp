@@ -1,7 +1,7 @@
 // Many independent launches. Once the stream has run dry, its issuer deals them out to the stream's branches,
 // as any thread would submit them, so that they are batched like all others.
+#include "workers/issue/executor.hpp"
 #include "workers/issue/steps/launch_table.hpp"
-#include "workers/issue/steps/steps.hpp"
 
 namespace sluice {
 namespace {
@@ -12,11 +12,11 @@ constexpr std::uint64_t given_up = 2;
 
 /// False if the branch has no room.
 bool submit_one(Timeline& branch, const ir::Kernel& kernel, const LaunchTable& table, std::uint64_t index) {
-    ir::Command command(std::in_place_type<ir::Launch>);
-    const Piece piece = branch.prepare_launch(*std::get_if<ir::Launch>(&command), kernel, table.shape(index));
-    if (piece.data == nullptr) return false;
-    table.pack(index, piece.data);
-    return branch.try_submit_or_release(command, piece.chunk) != 0;
+    Draft draft;
+    ir::Address address = 0;
+    const auto value_of = [&](std::size_t argument) { return table.value(argument, index, address); };
+    return branch.draft_launch(draft, kernel, table.shape(index), value_of) &&
+           branch.try_submit_or_release(draft) != 0;
 }
 
 /// One round: each branch with room for a whole hand gets one.

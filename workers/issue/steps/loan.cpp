@@ -1,6 +1,6 @@
 #include "workers/issue/steps/loan.hpp"
 
-#include "workers/issue/steps/steps.hpp"
+#include "workers/issue/executor.hpp"
 
 namespace sluice {
 namespace {

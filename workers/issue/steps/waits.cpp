@@ -1,5 +1,5 @@
 // Marks, and the commands that order a stream against other work.
-#include "workers/issue/steps/steps.hpp"
+#include "workers/issue/executor.hpp"
 
 namespace sluice {
 namespace {

@@ -24,7 +24,12 @@ protected:
 
 /// A command that has all it needs, but no number yet.
 struct Draft {
-    ir::Command command;
+    /// If it is not submitted after all.
+    void release() const {
+        if (attachment != nullptr) attachment->release();
+    }
+
+    ir::Command command{std::in_place_type<ir::Launch>};
     Attachment* attachment = nullptr;
 };
 

@@ -52,4 +52,15 @@ void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size)
                        });
 }
 
+bool stage(Share& share, const ir::Region& source, Draft& draft) {
+    const Piece piece = share.take(source.size);
+    if (!piece) return false;
+    gather({piece.data, source.size}, source, 0);
+    auto& copy = std::get<ir::Copy>(draft.command);
+    copy.source = staged_base(piece.data, 0);
+    copy.starts_inside &= piece.data != piece.chunk->data();
+    draft.attachment = piece.chunk;
+    return true;
+}
+
 }  // namespace sluice

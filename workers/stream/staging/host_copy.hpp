@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/command.hpp"
+#include "workers/stream/staging/chunk_pool.hpp"
 
 namespace sluice {
 
@@ -23,5 +24,8 @@ inline void gather(std::span<std::byte> piece, const ir::Region& source, std::ui
                   source.strides},
                  first, piece.size());
 }
+
+/// Captures `source`, of a chunk at most, as the source of the draft's copy. False if the share has no room.
+bool stage(Share& share, const ir::Region& source, Draft& draft);
 
 }  // namespace sluice

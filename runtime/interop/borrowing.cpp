@@ -1,13 +1,8 @@
-#include "runtime/interop/loans.hpp"
-
-#include "runtime/process/lifecycle.hpp"
-#include "runtime/process/waiting.hpp"
-#include "runtime/submit/callbacks.hpp"
+// Borrowing, and scopes. Both belong to the thread that began them.
+#include "runtime/interop/stream_loan.hpp"
 #include "runtime/submit/submit.hpp"
 #include "workers/base/platform/per_thread.hpp"
-#include "workers/base/threading/thread_pool.hpp"
 #include "workers/base/trace/trace.hpp"
-#include "workers/issue/steps/loan.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -15,114 +10,16 @@ namespace {
 /// What the worker gets, past the timeout, to hand over a stream that has no backlog.
 constexpr std::chrono::milliseconds handing_time{50};
 
-/// Shared by its command and by the thread that has the stream, either of which may be done first.
-class StreamLoan : public Loan, public std::enable_shared_from_this<StreamLoan> {
-public:
-    Taken try_submit_to(const Stream& stream, bool is_call) {
-        timeline = stream.timeline;
-        command_hold_ = shared_from_this();
-        return or_undo([&] { return timeline->try_submit(ir::Lend{is_call}, this); },
-                       [this] { command_hold_.reset(); });
-    }
-
-    void give_back(Status outcome) {
-        note_borrowing(*timeline, false);
-        Loan::give_back(std::move(outcome), timeline->hub().doorbell);
-    }
-
-    /// Call it with the context current, when the other code is done. A capture left open would swallow all
-    /// later commands.
-    Status end_stray_capture() const {
-        const Driver& driver = *timeline->hub().context().driver;
-        CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-        if (is_exiting || driver.is_stale() ||
-            driver.stream_is_capturing(timeline->stream, &capture) != CUDA_SUCCESS ||
-            capture == CU_STREAM_CAPTURE_STATUS_NONE) {
-            return {};
-        }
-        CUgraph graph = nullptr;
-        driver.stream_end_capture(timeline->stream, &graph);
-        const OwnedGraph dropped(driver, graph);
-        return {Code::function_failed, "the stream was left capturing a graph, which has been dropped"};
-    }
-
-    std::shared_ptr<Timeline> timeline;
-
-protected:
-    ~StreamLoan() = default;
-
-    /// For release(): keeps the loan alive until that returns.
-    std::shared_ptr<StreamLoan> let_go() { return std::move(command_hold_); }
-
-private:
-    std::shared_ptr<StreamLoan> command_hold_;
-};
-
-class QueuedCall final : public StreamLoan {
-public:
-    explicit QueuedCall(Call call) : call_(std::move(call)) {}
-
-    void begin() override {
-        static auto* const helpers = new ThreadPool("sluice-call");
-        try {
-            helpers->post([self = std::static_pointer_cast<QueuedCall>(shared_from_this())] {
-                self->give_back(self->run());
-                self->clean_up();
-            });
-            has_begun_ = true;
-        } catch (const std::exception&) {
-            give_back({Code::no_memory, "no thread could be started for the function"});
-        }
-    }
-
-    void release() noexcept override {
-        const auto self = let_go();
-        if (!has_begun_) clean_up();
-    }
-
-    std::shared_ptr<PendingCallback> pending;
-
-private:
-    [[nodiscard]] Status run() const {
-        // What the function uses may already have been destroyed.
-        if (is_exiting) return Status(Code::closed);
-        const NoWaiting rule(NoWaiting::Who::queued_function);
-        const ContextScope scope(timeline->hub().context());
-        SLUICE_TRY(scope.status());
-        const trace::Span span("queued function", timeline->id);
-        Status outcome;
-        try {
-            const platform::WaitForMemory impatient(false);
-            outcome = call_.function(timeline->stream);
-        } catch (const std::exception& exception) {
-            outcome = {Code::function_failed, exception.what()};
-        } catch (...) {
-            outcome = {Code::function_failed, "the function threw an exception"};
-        }
-        Status stray = end_stray_capture();
-        return outcome.ok() ? std::move(stray) : std::move(outcome);
-    }
-
-    /// After the stream has been given back, because destroying what the function holds may wait for it.
-    void clean_up() {
-        auto counted = std::move(pending);
-        if (call_.clean_up) post_callback([job = call_.clean_up, counted = std::move(counted)] { job(); });
-    }
-
-    const Call call_;
-    /// The issuer's.
-    bool has_begun_ = false;
-};
-
 class Borrowing final : public StreamLoan {
 public:
+    using StreamLoan::StreamLoan;
     void begin() override {
         has_begun = true;
         timeline->notify();
     }
 
     void release() noexcept override {
-        const auto self = let_go();
+        const auto last = std::move(command_hold);
         is_over = true;
         timeline->notify();
     }
@@ -140,6 +37,10 @@ struct Borrowed {
     std::shared_ptr<Borrowing> loan;
     ContextScope scope;
     NoWaiting rule{NoWaiting::Who::borrower};
+    /// Set for a scope: the thread's context before.
+    std::optional<CUcontext> outer_context;
+    /// Set for a scope inside another on the same stream, whose loan it shares.
+    bool is_nested = false;
 };
 
 /// The latest last. What is left when the thread ends is failed, so that its stream does not hang.
@@ -151,7 +52,7 @@ struct BorrowedStack : std::vector<std::unique_ptr<Borrowed>> {
         for (; !empty(); pop_back()) {
             // The driver may already have dropped its own state of this thread.
             back()->scope.abandon();
-            if (!is_forked)
+            if (!is_forked && !back()->is_nested)
                 back()->loan->give_back(
                     {Code::function_failed, "the thread ended without returning the stream"});
         }
@@ -171,12 +72,14 @@ Status check_may_borrow(Handle stream, Time deadline) {
 }
 
 /// Waits for room in the stream too, as long as the deadline allows and whatever the stream's policy.
-Expected<Ticket> submit_borrowing(Handle stream, Borrowing& loan, Time deadline) {
+Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loan, Time deadline) {
     using namespace std::chrono_literals;
     return enqueue(stream, "borrow", [&](Attempt& attempt) -> Taken {
         Timeline& timeline = *attempt.stream.timeline;
         const std::uint64_t retired = timeline.retired();
-        SLUICE_LET(number, loan.try_submit_to(attempt.stream, false));
+        loan = std::make_shared<Borrowing>(attempt.stream.timeline);
+        loan->command_hold = loan;
+        const std::uint64_t number = timeline.try_submit_or_release({ir::Lend{}, loan.get()});
         if (number != no_room) return number;
         return attempt.prepare([&timeline, retired, deadline] {
             if (has_passed(deadline))
@@ -201,26 +104,39 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     return loan.has_begun ? Status{} : timeline.failures.outcome(number);
 }
 
-}  // namespace
-
-Expected<Ticket> submit_call(Handle stream, Call call) {
-    prepare_callbacks();
-    const auto loan = std::make_shared<QueuedCall>(std::move(call));
-    auto ticket = enqueue(stream, "call", [&](Attempt& attempt) {
-        if (!loan->pending) loan->pending = std::make_shared<PendingCallback>(attempt.stream.client);
-        return loan->try_submit_to(attempt.stream, true);
+/// Has each of the `followers` wait for what is on `leader` now.
+Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUstream> followers) {
+    return worker.with_context([&](const Driver& driver) {
+        SLUICE_LET(event, worker.events.take(driver));
+        CUresult result = driver.event_record(event.get(), leader);
+        for (CUstream follower : followers) {
+            if (result == CUDA_SUCCESS)
+                result = driver.stream_wait_event(follower, event.get(), CU_EVENT_WAIT_DEFAULT);
+        }
+        return driver.check(result, "ordering the stream with the default stream");
     });
-    // The function has been taken over, so even a synchronous failure is left to the ticket.
-    if (ticket.ok()) std::ignore = finish_if_synchronous(*ticket);
-    return ticket;
 }
+
+/// The last resort, which needs no event.
+Status await_default_stream(Worker& worker) {
+    CUresult result = CUDA_ERROR_NOT_READY;
+    for (Backoff backoff; result == CUDA_ERROR_NOT_READY; backoff.pause()) {
+        SLUICE_TRY(worker.with_context([&](const Driver& driver) {
+            result = driver.stream_query(CU_STREAM_LEGACY);
+            return Status{};
+        }));
+    }
+    return worker.context().driver->check(result, "waiting for the default stream");
+}
+
+}  // namespace
 
 Expected<Lent> borrow_stream(Handle stream, Time deadline) {
     if (const Status allowed = check_may_borrow(stream, deadline); !allowed.ok())
         return of_command("borrow", allowed);
-    const auto loan = std::make_shared<Borrowing>();
+    std::shared_ptr<Borrowing> loan;
     auto& borrowed = platform::per_thread<BorrowedStack>();
-    SLUICE_LET(ticket, submit_borrowing(stream, *loan, deadline));
+    SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline));
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
         status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
@@ -241,10 +157,60 @@ Expected<Ticket> return_stream(Handle stream) {
     }
     const Ticket ticket = borrowed.back()->ticket;
     const std::shared_ptr<Borrowing> loan = borrowed.back()->loan;
-    Status outcome = loan->end_stray_capture();
+    const bool is_nested = borrowed.back()->is_nested;
+    Status outcome = is_nested ? Status{} : loan->end_stray_capture();
     borrowed.pop_back();
+    if (is_nested) return ticket;
     loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
+}
+
+Status enter_scope(Handle stream, Time deadline) {
+    auto& borrowed = platform::per_thread<BorrowedStack>();
+    CUcontext before = nullptr;
+    if (const Process* started = process_if_started()) started->driver.context_get_current(&before);
+    const auto outer = std::ranges::find_if(
+        borrowed, [&](const auto& each) { return each->outer_context && each->ticket.stream == stream; });
+    const bool is_nested = outer != borrowed.end();
+    if (is_nested) {
+        borrowed.push_back(std::make_unique<Borrowed>((*outer)->ticket, (*outer)->loan));
+    } else if (const Expected<Lent> lent = borrow_stream(stream, deadline); !lent.ok()) {
+        return of_command("enter", lent.status());
+    }
+    Borrowed& entered = *borrowed.back();
+    entered.outer_context = before;
+    entered.is_nested = is_nested;
+    // Blocking streams follow the legacy one by themselves, but only once they are given work, and the code
+    // may merely synchronize with its per-thread stream.
+    const Timeline& timeline = *entered.loan->timeline;
+    const Status status = is_nested ? entered.scope.status()
+                                    : order_streams(worker_of(timeline), timeline.stream,
+                                                    {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD});
+    if (status.ok()) return {};
+    std::ignore = return_stream(stream);
+    return of_command("enter", status);
+}
+
+Expected<Ticket> leave_scope(Handle stream) {
+    const auto& borrowed = platform::per_thread<BorrowedStack>();
+    if (borrowed.empty() || borrowed.back()->ticket.stream != stream || !borrowed.back()->outer_context)
+        return failure(
+            Code::invalid_argument,
+            "leave: the stream is not the one that this thread entered last, or it has borrowed one since");
+    const std::shared_ptr<Timeline> timeline = borrowed.back()->loan->timeline;
+    CUcontext before = *borrowed.back()->outer_context;
+    Worker& worker = worker_of(*timeline);
+    // An event on the legacy stream follows all blocking streams, the per-thread ones among them.
+    Status ordered =
+        borrowed.back()->is_nested ? Status{} : order_streams(worker, CU_STREAM_LEGACY, {timeline->stream});
+    if (!ordered.ok()) ordered = await_default_stream(worker);
+    Expected<Ticket> ticket = return_stream(stream);
+    // Popping does not suffice after code that has unbound the context, or pushed one and left it.
+    const Driver& driver = *worker.context().driver;
+    if (CUcontext current = nullptr;
+        driver.context_get_current(&current) == CUDA_SUCCESS && current != before)
+        driver.context_set_current(before);
+    return ordered.ok() ? std::move(ticket) : of_command("leave", ordered);
 }
 
 }  // namespace sluice::runtime

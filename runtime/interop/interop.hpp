@@ -1,0 +1,36 @@
+// How other code is ordered with a stream: by a queued function, borrowing, a scope, or events.
+#pragma once
+
+#include "runtime/submit/tickets.hpp"
+#include "workers/issue/steps/loan.hpp"
+
+namespace sluice::runtime {
+
+/// Runs on a helper thread, with the context current. `turn` names its command, which keeps it until it ends.
+using Function = std::function<Status(const LastUse& turn)>;
+
+/// `cost` is how many entries of a hardware queue the function is expected to take.
+Draft draft_call(const Stream& stream, Function function, std::uint32_t cost = Loan::unknown_cost);
+
+struct Lent {
+    CUstream raw = nullptr;
+    /// What returning it will give.
+    Ticket ticket;
+};
+
+/// Leaves the context current on this thread, until the same thread returns the stream.
+Expected<Lent> borrow_stream(Handle stream, Time deadline);
+Expected<Ticket> return_stream(Handle stream);
+
+/// Borrowing for code that knows only the default streams, which are made to wait for the stream's earlier
+/// commands.
+Status enter_scope(Handle stream, Time deadline);
+/// Has the stream wait for the default streams, and restores the thread. A scope inside another on the same
+/// stream gives that one's ticket.
+Expected<Ticket> leave_scope(Handle stream);
+
+/// Both bind during the call, so the event may be reused at once.
+Expected<Ticket> submit_event_wait(Handle stream, CUevent event);
+Status record_event(Ticket ticket, CUevent event, Time deadline);
+
+}  // namespace sluice::runtime

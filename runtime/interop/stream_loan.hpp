@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/interop/interop.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "runtime/process/waiting.hpp"
+
+namespace sluice::runtime {
+
+/// Shared by its command and by the thread that has the stream, either of which may be done first.
+class StreamLoan : public Loan {
+public:
+    explicit StreamLoan(std::shared_ptr<Timeline> lent, std::uint32_t cost = unknown_cost)
+        : Loan(cost), timeline(std::move(lent)) {}
+
+    void release() noexcept override { const auto last = std::move(command_hold); }
+
+    /// Call it with the context current, when the other code is done. A capture left open would swallow all
+    /// later commands.
+    Status end_stray_capture() const {
+        const Driver& driver = *timeline->hub().context().driver;
+        CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+        if (!is_exiting && !driver.is_stale()) driver.stream_is_capturing(timeline->stream, &capture);
+        if (capture == CU_STREAM_CAPTURE_STATUS_NONE) return {};
+        CUgraph graph = nullptr;
+        driver.stream_end_capture(timeline->stream, &graph);
+        const OwnedGraph dropped(driver, graph);
+        return {Code::function_failed, "the stream was left capturing a graph, which has been dropped"};
+    }
+
+    void give_back(Status outcome) {
+        note_borrowing(*timeline, false);
+        Loan::give_back(std::move(outcome), timeline->hub().doorbell);
+    }
+
+    const std::shared_ptr<Timeline> timeline;
+    std::shared_ptr<StreamLoan> command_hold;
+
+protected:
+    ~StreamLoan() = default;
+};
+
+}  // namespace sluice::runtime
