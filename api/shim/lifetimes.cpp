@@ -107,9 +107,11 @@ Answer end_capture(Call& call, CUstream given) {
     return result;
 }
 
-Answer retain_primary(Call& call, CUcontext* /*context*/, CUdevice device) {
+Answer retain_primary(Call& call, CUcontext* context, CUdevice device) {
     const CUresult result = call.forward();
-    if (result == CUDA_SUCCESS) change_holds(device, 1);
+    if (result != CUDA_SUCCESS) return result;
+    change_holds(device, 1);
+    if (*context == real_driver().current()) start_worker(*hold_stream(*context, CU_STREAM_LEGACY)->gpu);
     return result;
 }
 

@@ -20,7 +20,8 @@ void Run::change_streams(CUcontext context, CUstream handle) {
     if (std::exchange(has_queued_, false)) latest_.stream->flush();
     if (!is_forced()) end();
     std::swap(latest_, earlier_);
-    if (!latest_.is(context, handle)) latest_ = {context, handle, hold_stream(context, handle)};
+    if (latest_.is(context, handle)) return;
+    latest_ = {context, handle, hold_stream(context, handle)};
     if (latest_.stream && latest_.stream->gpu->context == context) start_worker(*latest_.stream->gpu);
 }
 

@@ -57,8 +57,8 @@ Expected<int> choose_device(CUdevice device) {
 }  // namespace
 
 void start_worker(Gpu& gpu) try {
-    if (!gpu.has_tried_worker && !gpu.was_created && !is_primary(gpu)) gpu.has_tried_worker = true;
-    if (gpu.has_tried_worker) return;
+    // The primary context may be current before it has begun.
+    if (gpu.has_tried_worker || (!gpu.was_created && !is_primary(gpu))) return;
     // Before the lock, because it takes the loader's, which a thread that waits for this one may be holding.
     Expected<int> index = choose_device(gpu.device);
     const std::lock_guard lock(starting_mutex);

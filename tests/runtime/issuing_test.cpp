@@ -192,7 +192,7 @@ TEST_CASE_METHOD(BusyServer, "a cancelled command is not issued by a waiter", "[
 
 TEST_CASE_METHOD(Server, "the worker takes over when a waiter's other calls fail", "[issuing]") {
     const Crowd crowd(device);
-    const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuEventQuery");
+    const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuStreamQuery");
     CAPTURE(function);
     const bool polls = std::string_view(function).starts_with("cuEvent");
     if (polls && (!has_several_cores() || variable("SLUICE_WAKE") == "throughput")) {
