@@ -34,14 +34,14 @@ sluice_status sluice_group_launch(sluice_group group, sluice_kernel kernel, cons
     return guard(error, [&] {
         SLUICE_TRY(require(shape, "shape"));
         SLUICE_LET(list, arguments_of(arguments, argument_count));
-        SLUICE_TRY(runtime::hold<runtime::Kernel>(kernel).status());
+        SLUICE_LET(held, runtime::hold<runtime::Kernel>(kernel));
         const auto draft = [kernel, extents = extents_of(*shape)](Attempt& attempt,
                                                                   Operands given) -> Drafted {
             runtime::Transfer launch;
             SLUICE_TRY(draft_launch(attempt, kernel, extents, {given.data(), given.size()}, launch.draft));
             return launch;
         };
-        Member member{draft, 0, kernel};
+        Member member{draft, 0, held->layout.argument_bytes};
         for (std::size_t index = 0; index < list.count; ++index) member.operands.push_back(list[index]);
         return runtime::add_to_group(group, std::move(member));
     });

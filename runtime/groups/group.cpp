@@ -36,15 +36,8 @@ Status capture_values(Member& member) {
     return {};
 }
 
-/// What its arguments will take when packed. Checks the handle early, for the sake of a clear message.
-Expected<std::uint64_t> argument_bytes_of(const Member& member) {
-    if (member.kernel == 0) return 0;
-    const ReadSection section;
-    SLUICE_LET(kernel, section.find<Kernel>(member.kernel));
-    return kernel->layout.argument_bytes;
-}
-
-Status add(Group::Contents& contents, const std::shared_ptr<const Member>& member, std::uint64_t bytes) {
+Status add(Group::Contents& contents, const std::shared_ptr<const Member>& member) {
+    const std::uint64_t bytes = member->argument_bytes;
     if (contents.members.size() == most_members || contents.value_bytes + bytes > most_value_bytes) {
         return failure(Code::full, "a group holds at most ", most_members, " commands, with ",
                        most_value_bytes, " bytes of arguments");
@@ -73,11 +66,10 @@ Status close_group(Handle handle) { return withdraw<Group>(handle).status(); }
 
 Status add_to_group(Handle handle, Member member) {
     SLUICE_LET(group, hold<Group>(handle));
-    SLUICE_LET(bytes, argument_bytes_of(member));
     const auto kept = std::make_shared<Member>(std::move(member));
     SLUICE_TRY(capture_values(*kept));
     Status added;
-    group->contents.change([&](Group::Contents& contents) { added = add(contents, kept, bytes); });
+    group->contents.change([&](Group::Contents& contents) { added = add(contents, kept); });
     return added;
 }
 
