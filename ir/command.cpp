@@ -105,4 +105,30 @@ bool has_exact_ticket(const Command& command) {
            std::holds_alternative<CountedDownload>(command);
 }
 
+bool may_touch(const Command& command, const Region& memory) {
+    const auto meets = [&](Address start, std::uint64_t size, const Strides& strides = {}) {
+        return overlap({start, size, strides}, memory);
+    };
+    if (const auto* launch = std::get_if<Launch>(&command)) {
+        for (std::size_t offset = 0; offset + sizeof(Address) <= launch->arguments().size();
+             offset += sizeof(Address)) {
+            Address word = 0;
+            std::memcpy(&word, &launch->arguments()[offset], sizeof word);
+            if (word >= memory.start && word <= memory.end()) return true;
+        }
+        return false;
+    }
+    if (const auto* copy = std::get_if<Copy>(&command))
+        return meets(copy->destination, copy->size, copy->to) || meets(copy->source, copy->size, copy->from);
+    if (const auto* upload = std::get_if<Upload>(&command))
+        return meets(upload->destination, upload->size, upload->to);
+    if (const auto* download = std::get_if<Download>(&command))
+        return meets(download->source, download->size, download->from) ||
+               meets(reinterpret_cast<Address>(download->destination), download->size, download->to);
+    if (const auto* fill = std::get_if<Fill>(&command))
+        return meets(fill->destination, fill->count * fill->width);
+    return std::holds_alternative<LaunchMany>(command) || std::holds_alternative<CountedDownload>(command) ||
+           std::holds_alternative<Lend>(command);
+}
+
 }  // namespace sluice::ir

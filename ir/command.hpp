@@ -69,6 +69,8 @@ struct Copy {
     void* source_context = nullptr;
     /// Set if a kernel could do it: neither side is a module's variable, or memory of an unknown kind.
     bool suits_kernel = false;
+    /// Set for an upload from memory that is not pinned, which has a driver call to itself.
+    bool is_pageable = false;
 
     [[nodiscard]] std::string_view name() const;
     [[nodiscard]] std::string describe() const;
@@ -79,6 +81,8 @@ struct Upload {
     Address destination = 0;
     std::uint64_t size = 0;
     Strides to{};
+    /// Set if the destination is pinned memory, by its host address.
+    bool is_on_host = false;
 
     [[nodiscard]] static std::string_view name() { return "upload"; }
     [[nodiscard]] std::string describe() const;
@@ -91,6 +95,8 @@ struct Download {
     std::uint64_t size = 0;
     /// Set if later commands can reach the destination, so that they must wait until it is written.
     bool holds_stream = false;
+    /// Set if the source is pinned memory, by its host address. That needs no staging.
+    bool is_on_host = false;
     Strides to{};
     Strides from{};
 
@@ -117,7 +123,7 @@ struct CountedDownload {
 struct Fill {
     Address destination = 0;
     std::uint64_t count = 0;
-    std::uint32_t pattern = 0;
+    std::uint64_t pattern = 0;
     std::uint8_t width = 1;
 
     [[nodiscard]] static std::string_view name() { return "fill"; }
@@ -188,5 +194,8 @@ bool is_cancellable(const Command& command);
 
 /// Whether its ticket ends as soon as it does, rather than with later work of its batch.
 bool has_exact_ticket(const Command& command);
+
+/// Whether it may read or write that memory. A launch does if any 8 bytes of its arguments point there.
+bool may_touch(const Command& command, const Region& memory);
 
 }  // namespace sluice::ir

@@ -20,11 +20,11 @@ bool meet(Address left, std::uint64_t left_size, Address right, std::uint64_t ri
 
 bool CopyRun::takes(const Copy& copy) {
     return (copy.direction == Direction::host_to_device || copy.direction == Direction::device_to_device) &&
-           copy.to.is_plain() && copy.size >= least_bytes && copy.size <= most_bytes;
+           copy.to.is_plain() && !copy.is_pageable && copy.size >= least_bytes && copy.size <= most_bytes;
 }
 
 bool CopyRun::suits_kernel(const Copy& copy) {
-    return copy.suits_kernel && copy.to.is_plain() && copy.size >= least_bytes &&
+    return copy.suits_kernel && !copy.is_pageable && copy.to.is_plain() && copy.size >= least_bytes &&
            copy.size <= most_bytes_by_kernel;
 }
 

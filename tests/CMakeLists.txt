@@ -27,7 +27,12 @@ set(test_files
     runtime/back_pressure_test.cpp
     runtime/batching_test.cpp
     runtime/clear_test.cpp
+    api/types_test.cpp
+    runtime/closing_test.cpp
     runtime/copy_test.cpp
+    runtime/fairness_test.cpp
+    runtime/given_memory_test.cpp
+    runtime/printing_test.cpp
     runtime/counted_test.cpp
     runtime/issuing_test.cpp
     runtime/event_test.cpp
@@ -96,6 +101,7 @@ foreach(backend IN ITEMS host cuda)
     sluice_add_pass(${backend} stress "[stress]")
     set_tests_properties(${backend}.stress PROPERTIES LABELS stress TIMEOUT 1800)
 endforeach()
+sluice_add_pass(host wddm "~[gpu]~[large]~[process]~[.]" SLUICE_HOST_MODEL=wddm)
 sluice_add_pass(cuda gpu_only "[gpu]")
 configure_file(memcheck.sh "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/memcheck.sh" COPYONLY)
 

@@ -18,6 +18,27 @@ Status add(sluice_group group, Member member,
     return runtime::add_to_group(group, std::move(member));
 }
 
+/// `find` gives the kernel, at each submit. Where its size is not known yet, `argument_bytes` is 0.
+template <class Find>
+Status add_launch(sluice_group group, const sluice_shape* shape, const sluice_argument* arguments,
+                  uint32_t count, std::uint64_t argument_bytes, Find find) {
+    SLUICE_TRY(require(shape, "shape"));
+    SLUICE_LET(list, arguments_of(arguments, count));
+    Member member{{}, 0};
+    member.draft = [find, extents = extents_of(*shape)](Attempt& attempt, Operands given) -> Drafted {
+        SLUICE_LET(kernel, find(attempt));
+        runtime::Transfer launch;
+        SLUICE_TRY(draft_launch(attempt, kernel, extents, {given.data(), given.size()}, launch.draft));
+        return launch;
+    };
+    for (std::size_t index = 0; index < list.count; ++index) {
+        member.operands.push_back(list[index]);
+        member.argument_bytes += list[index].buffer != 0 ? sizeof(ir::Address) : list[index].size;
+    }
+    if (argument_bytes != 0) member.argument_bytes = argument_bytes;
+    return runtime::add_to_group(group, std::move(member));
+}
+
 }  // namespace
 
 sluice_status sluice_group_open(sluice_client client, sluice_group* group, sluice_error* error) {
@@ -32,19 +53,42 @@ sluice_status sluice_group_launch(sluice_group group, sluice_kernel kernel, cons
                                   const sluice_argument* arguments, uint32_t argument_count,
                                   sluice_error* error) {
     return guard(error, [&] {
-        SLUICE_TRY(require(shape, "shape"));
-        SLUICE_LET(list, arguments_of(arguments, argument_count));
         SLUICE_LET(held, runtime::hold<runtime::Kernel>(kernel));
-        const auto draft = [kernel, extents = extents_of(*shape)](Attempt& attempt,
-                                                                  Operands given) -> Drafted {
-            runtime::Transfer launch;
-            SLUICE_TRY(draft_launch(attempt, kernel, extents, {given.data(), given.size()}, launch.draft));
-            return launch;
-        };
-        Member member{draft, 0, held->layout.argument_bytes};
-        for (std::size_t index = 0; index < list.count; ++index) member.operands.push_back(list[index]);
-        return runtime::add_to_group(group, std::move(member));
+        return add_launch(group, shape, arguments, argument_count, held->layout.argument_bytes,
+                          [kernel](Attempt& /*attempt*/) { return Expected(kernel); });
     });
+}
+
+sluice_status sluice_group_launch_function(sluice_group group, const void* function, sluice_resolver resolve,
+                                           const sluice_shape* shape, const sluice_argument* arguments,
+                                           uint32_t argument_count, sluice_error* error) {
+    return guard(error, [&] {
+        SLUICE_TRY(require(function, "function"));
+        SLUICE_TRY(require(reinterpret_cast<const void*>(resolve), "resolve"));
+        const auto find = [function, resolve, is_forgotten = runtime::watch_function(function)](
+                              Attempt& attempt) -> Expected<runtime::Handle> {
+            runtime::Stream& stream = attempt.stream;
+            if (*is_forgotten)
+                return failure(Code::invalid_handle, "the function's library has been unloaded");
+            if (const auto* known =
+                    runtime::KernelTable::instance().find(attempt.section, {function, &stream.device}))
+                return known->handle.load();
+            return attempt.prepare(
+                [&stream, function, resolve] { return resolve_kernel(stream, function, resolve).status(); });
+        };
+        return add_launch(group, shape, arguments, argument_count, 0, find);
+    });
+}
+
+sluice_status sluice_group_timestamp(sluice_group group, const sluice_argument* ticket, sluice_error* error) {
+    const auto draft = [](Attempt& /*attempt*/, Operands given) -> Drafted {
+        if (given[0].buffer != 0 || given[0].offset != 0 || given[0].value == nullptr ||
+            given[0].size != sizeof(sluice_ticket))
+            return failure(Code::invalid_argument,
+                           "a timestamp needs host memory for one ticket, such as a span");
+        return runtime::Transfer{.draft = {ir::Mark{true}}, .ticket = const_cast<void*>(given[0].value)};
+    };
+    return guard(error, [&] { return add(group, {draft}, {{ticket, "ticket"}}); });
 }
 
 sluice_status sluice_group_copy(sluice_group group, const sluice_argument* destination,

@@ -62,6 +62,16 @@ void copy_text(std::span<char> destination, std::string_view source) noexcept {
     destination[length] = '\0';
 }
 
+void await_heap(Time deadline) {
+    constexpr std::size_t room = std::size_t{32} << 10U;
+    // Even a call that only looks outlasts a passing shortage.
+    constexpr std::chrono::milliseconds least_patience{10};
+    if (deadline == never) return;
+    const platform::WaitForMemory patient(std::max(deadline, Clock::now() + least_patience));
+    void* volatile const probe = ::operator new(room);
+    ::operator delete(probe);
+}
+
 sluice_status report(Code code, std::string_view message, sluice_error* error) noexcept {
     // These two are reported without using the heap.
     if (code == Code::timeout && message.empty()) message = "the time ran out before the command ended";

@@ -30,6 +30,7 @@ sluice_status guard_fallible(sluice_error* error, Work work) noexcept {
     }
     if (platform::has_lost_threads()) [[unlikely]]
         return report(Code::closed, "the process is exiting", error);
+    const platform::NoCancelling uncancelled;
     try {
         const Status status = work();
         return status.ok() ? sluice_status{SLUICE_OK} : report(status.code(), status.c_str(), error);
@@ -43,6 +44,30 @@ template <class Work>
 sluice_status guard(sluice_error* error, Work work) noexcept {
     const platform::WaitForMemory patient;
     return guard_fallible(error, work);
+}
+
+/// For a wait, which `work` is given the deadline of. It changes nothing if an allocation throws.
+template <class Work>
+sluice_status guard_wait(std::int64_t timeout, sluice_error* error, Work work) noexcept {
+    const Time deadline = deadline_after(std::chrono::nanoseconds(timeout));
+    const platform::WaitForMemory patient(deadline);
+    return guard_fallible(error, [&]() -> Status {
+        try {
+            return work(deadline);
+        } catch (const std::bad_alloc&) {
+            return Status(deadline != never ? Code::timeout : Code::no_memory);
+        }
+    });
+}
+
+/// Throws unless the heap has more room than any one call needs, by the deadline.
+void await_heap(Time deadline);
+
+/// For other work that has a timeout. It does not begin while the heap is exhausted.
+template <class Work>
+sluice_status guard_timed(std::int64_t timeout, sluice_error* error, Work work) noexcept {
+    const Time deadline = deadline_after(std::chrono::nanoseconds(timeout));
+    return guard(error, [&] { return await_heap(deadline), work(deadline); });
 }
 
 inline Status require(const void* pointer, const char* name) {
@@ -79,7 +104,6 @@ sluice_status guard_ticket(sluice_ticket* ticket, sluice_error* error, Work work
 }
 
 inline runtime::Ticket ticket_of(sluice_ticket ticket) { return {ticket.stream, ticket.number}; }
-inline Time deadline_of(std::int64_t timeout) { return deadline_after(std::chrono::nanoseconds(timeout)); }
 
 inline Status check_struct_size(std::uint32_t size) {
     // No struct of the interface is near this large, so more is an uninitialised field.

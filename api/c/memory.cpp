@@ -45,7 +45,8 @@ sluice_status sluice_adopt(sluice_client client, int32_t device, uint64_t addres
 }
 
 sluice_status sluice_unregister(sluice_buffer buffer, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] { return runtime::unregister_memory(buffer, deadline_of(timeout)); });
+    return guard_timed(timeout, error,
+                       [&](Time deadline) { return runtime::unregister_memory(buffer, deadline); });
 }
 
 sluice_status sluice_buffer_describe(sluice_buffer buffer, sluice_buffer_info* info, sluice_error* error) {
@@ -62,8 +63,9 @@ sluice_status sluice_buffer_describe(sluice_buffer buffer, sluice_buffer_info* i
 
 sluice_status sluice_result_fetch(sluice_result result, void* destination, uint64_t capacity, int64_t timeout,
                                   sluice_error* error) {
-    return guard(error,
-                 [&] { return runtime::fetch_result(result, destination, capacity, deadline_of(timeout)); });
+    return guard_timed(timeout, error, [&](Time deadline) {
+        return runtime::fetch_result(result, destination, capacity, deadline);
+    });
 }
 
 sluice_status sluice_result_discard(sluice_result result, sluice_error* error) {

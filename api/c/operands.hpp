@@ -11,6 +11,8 @@ namespace sluice::api {
 static_assert(sizeof(sluice_argument) == sizeof(runtime::Argument) &&
               offsetof(sluice_argument, size) == offsetof(runtime::Argument, size) &&
               offsetof(sluice_argument, buffer) == offsetof(runtime::Argument, buffer));
+static_assert(SLUICE_VALUE_SIGNED == static_cast<int>(runtime::ValueType::signed_integer) &&
+              SLUICE_VALUE_BOOL == static_cast<int>(runtime::ValueType::boolean));
 static_assert(SLUICE_PARAMETER(0) == runtime::first_parameter);
 static_assert(SLUICE_LAUNCH_COOPERATIVE == runtime::Extents::cooperative);
 

@@ -1,5 +1,6 @@
 // Events, queued functions, borrowing, scopes, and what other code unloads or resets.
 #include "guard.hpp"
+#include "runtime/groups/group.hpp"
 #include "runtime/interop/interop.hpp"
 #include "runtime/objects/kernel.hpp"
 #include "runtime/submit/submit.hpp"
@@ -46,6 +47,17 @@ struct UserFunction {
     std::shared_ptr<void> pending;
 };
 
+Expected<std::shared_ptr<UserFunction>> hold_function(sluice_function function, void* user) {
+    SLUICE_TRY(require(reinterpret_cast<const void*>(function), "function"));
+    // So that an exit lets it run before the program's statics, as far as they exist by now, are destroyed.
+    [[maybe_unused]] static const bool is_registered =
+        (platform::before_exit(runtime::finish_before_exit), true);
+    auto held = std::make_shared<UserFunction>();
+    held->function = function;
+    held->user = user;
+    return held;
+}
+
 Draft draft_user_call(const runtime::Stream& stream, const std::shared_ptr<UserFunction>& held) {
     return draft_call(stream,
                       [held](const runtime::LastUse& turn) { return held->call(turn.timeline->stream); });
@@ -63,19 +75,16 @@ sluice_status sluice_stream_wait_for_event(sluice_stream stream, CUevent event, 
 
 sluice_status sluice_ticket_record_event(sluice_ticket ticket, CUevent event, int64_t timeout,
                                          sluice_error* error) {
-    return guard(error, [&] {
+    return guard_timed(timeout, error, [&](Time deadline) {
         SLUICE_TRY(catch_up_with(event));
-        return runtime::record_event(ticket_of(ticket), event, deadline_of(timeout));
+        return runtime::record_event(ticket_of(ticket), event, deadline);
     });
 }
 
 sluice_status sluice_stream_call(sluice_stream stream, sluice_function function, sluice_clean_up clean_up,
                                  void* user, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
-        SLUICE_TRY(require(reinterpret_cast<const void*>(function), "function"));
-        const auto held = std::make_shared<UserFunction>();
-        held->function = function;
-        held->user = user;
+        SLUICE_LET(held, hold_function(function, user));
         SLUICE_LET(
             taken, runtime::enqueue(stream, "call", [&](runtime::Attempt& attempt) -> runtime::Taken {
                 held->pending = count_pending(attempt.stream.client);
@@ -88,12 +97,27 @@ sluice_status sluice_stream_call(sluice_stream stream, sluice_function function,
     });
 }
 
+sluice_status sluice_group_call(sluice_group group, sluice_function function, sluice_clean_up clean_up,
+                                void* user, sluice_error* error) {
+    return guard(error, [&] {
+        SLUICE_LET(held, hold_function(function, user));
+        SLUICE_LET(owner, runtime::hold<runtime::Group>(group));
+        held->pending = count_pending(owner->client);
+        const auto draft = [kept = held](runtime::Attempt& attempt, runtime::Member::Operands /*none*/) {
+            return Expected(runtime::Transfer{draft_user_call(attempt.stream, kept)});
+        };
+        SLUICE_TRY(runtime::add_to_group(group, {draft}));
+        held->clean_up = clean_up;
+        return Status{};
+    });
+}
+
 sluice_status sluice_stream_borrow(sluice_stream stream, int64_t timeout, CUstream* raw,
                                    sluice_error* error) {
-    return guard(error, [&] {
+    return guard_timed(timeout, error, [&](Time deadline) {
         SLUICE_TRY(require(raw, "raw"));
         *raw = nullptr;
-        SLUICE_LET(borrowed, runtime::borrow_stream(stream, deadline_of(timeout)));
+        SLUICE_LET(borrowed, runtime::borrow_stream(stream, deadline));
         *raw = borrowed.raw;
         return Status{};
     });
@@ -104,8 +128,7 @@ sluice_status sluice_stream_return(sluice_stream stream, sluice_ticket* ticket, 
 }
 
 sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] {
-        const Time deadline = deadline_of(timeout);
+    return guard_timed(timeout, error, [&](Time deadline) {
         shim::catch_up();
         return runtime::enter_scope(stream, deadline);
     });
@@ -121,15 +144,14 @@ sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket* ticket, s
 
 sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count, int64_t timeout,
                                    sluice_error* error) {
-    return guard(error, [&] {
+    return guard_timed(timeout, error, [&](Time deadline) {
         if (count > 0) SLUICE_TRY(require(functions, "functions"));
-        return runtime::forget_kernels({functions, count}, deadline_of(timeout));
+        return runtime::forget_kernels({functions, count}, deadline);
     });
 }
 
 sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] {
-        const Time deadline = deadline_of(timeout);
+    return guard_timed(timeout, error, [&](Time deadline) {
         return shim::without_workers([&] { return runtime::release_gpu(ordinal, deadline); });
     });
 }

@@ -47,13 +47,24 @@ sluice_status sluice_client_open(const sluice_client_options* options, sluice_cl
                                  sluice_error* error) {
     return guard_handle(client, error, [&]() -> Expected<runtime::Handle> {
         SLUICE_LET(given, read_options(options));
-        return runtime::open_client({given.device_memory_cap, given.pinned_memory_cap},
-                                    given.name != nullptr ? given.name : "");
+        return runtime::open_client(
+            {given.device_memory_cap, given.pinned_memory_cap, given.name != nullptr ? given.name : ""});
+    });
+}
+
+sluice_status sluice_client_cancel(sluice_client client, int32_t what, sluice_error* error) {
+    return guard(error, [&] {
+        if (what != SLUICE_CANCEL_ALL && what != SLUICE_CANCEL_DOWNLOADS)
+            return failure(Code::invalid_argument, "what is ", what, ": use a SLUICE_CANCEL_ constant");
+        SLUICE_LET(held, runtime::hold<runtime::Client>(client));
+        what == SLUICE_CANCEL_ALL ? held->abort() : held->drop_downloads();
+        return Status{};
     });
 }
 
 sluice_status sluice_client_close(sluice_client client, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] { return runtime::close_client(client, deadline_of(timeout)); });
+    return guard_timed(timeout, error,
+                       [&](Time deadline) { return runtime::close_client(client, deadline); });
 }
 
 sluice_status sluice_device_check_health(sluice_client client, int32_t device, sluice_error* error) {
@@ -64,5 +75,6 @@ sluice_status sluice_device_check_health(sluice_client client, int32_t device, s
 }
 
 sluice_status sluice_device_trim(sluice_client client, int32_t device, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] { return runtime::trim(client, device, deadline_of(timeout)); });
+    return guard_timed(timeout, error,
+                       [&](Time deadline) { return runtime::trim(client, device, deadline); });
 }

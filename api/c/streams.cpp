@@ -64,7 +64,8 @@ sluice_status sluice_stream_cancel(sluice_stream stream, sluice_error* error) {
 }
 
 sluice_status sluice_stream_synchronize(sluice_stream stream, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] { return runtime::synchronize_stream(stream, deadline_of(timeout)); });
+    return guard_wait(timeout, error,
+                      [&](Time deadline) { return runtime::synchronize_stream(stream, deadline); });
 }
 
 sluice_status sluice_stream_counters(sluice_stream stream, sluice_counters* counters, sluice_error* error) {

@@ -10,12 +10,12 @@ namespace {
 template <class Wait>
 sluice_status wait_for_several(Wait wait, const sluice_ticket* tickets, uint32_t count, int64_t timeout,
                                uint32_t* index, sluice_error* error) {
-    return guard(error, [&] {
+    return guard_wait(timeout, error, [&](Time deadline) {
         if (count > 0) SLUICE_TRY(require(tickets, "tickets"));
         std::vector<runtime::Ticket> list(count);
         std::transform(tickets, tickets + count, list.begin(), ticket_of);
         std::uint32_t found = 0;
-        Status status = wait(list, deadline_of(timeout), found);
+        Status status = wait(list, deadline, found);
         if (index != nullptr) *index = found;
         return status;
     });
@@ -24,7 +24,8 @@ sluice_status wait_for_several(Wait wait, const sluice_ticket* tickets, uint32_t
 }  // namespace
 
 sluice_status sluice_ticket_wait(sluice_ticket ticket, int64_t timeout, sluice_error* error) {
-    return guard(error, [&] { return runtime::wait_for_ticket(ticket_of(ticket), deadline_of(timeout)); });
+    return guard_wait(timeout, error,
+                      [&](Time deadline) { return runtime::wait_for_ticket(ticket_of(ticket), deadline); });
 }
 
 sluice_status sluice_ticket_cancel(sluice_ticket ticket, sluice_error* error) {
@@ -51,9 +52,9 @@ sluice_status sluice_ticket_wait_all(const sluice_ticket* tickets, uint32_t coun
 
 sluice_status sluice_ticket_elapsed(sluice_ticket from, sluice_ticket to, int64_t timeout,
                                     int64_t* nanoseconds, sluice_error* error) {
-    return guard(error, [&] {
+    return guard_wait(timeout, error, [&](Time deadline) {
         SLUICE_TRY(require(nanoseconds, "nanoseconds"));
-        SLUICE_LET(time, runtime::time_between(ticket_of(from), ticket_of(to), deadline_of(timeout)));
+        SLUICE_LET(time, runtime::time_between(ticket_of(from), ticket_of(to), deadline));
         *nanoseconds = std::chrono::nanoseconds(time).count();
         return Status{};
     });

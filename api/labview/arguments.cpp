@@ -36,7 +36,11 @@ template <class T>
 std::int32_t put_value(std::uint64_t* array, std::int32_t length, std::int32_t index, T value) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &value, sizeof value);
-    return put(array, length, index, {value_tag + sizeof value, bits, 0});
+    return put(array, length, index,
+               {value_tag + sizeof value, bits,
+                std::is_floating_point_v<T> ? SLUICE_VALUE_REAL
+                : std::is_signed_v<T>       ? SLUICE_VALUE_SIGNED
+                                            : SLUICE_VALUE_UNSIGNED});
 }
 
 }  // namespace
@@ -47,7 +51,7 @@ Expected<std::vector<sluice_argument>> read_arguments(const std::uint64_t* array
     std::vector<sluice_argument> arguments(count);
     for (std::size_t index = 0; index < count; ++index, array += elements_each) {
         if (array[0] > value_tag && array[0] <= value_tag + sizeof(std::uint64_t)) {
-            arguments[index] = {&array[1], array[0] - value_tag, 0, 0};
+            arguments[index] = {&array[1], array[0] - value_tag, 0, array[2]};
         } else if (array[0] == buffer_tag) {
             if (array[1] == 0 || array[1] >= SLUICE_PARAMETER(0))
                 return prefixed(runtime::ReadSection::explain(array[1], runtime::Kind::buffer), "argument ",

@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 constexpr Duration eager_time = 300us;
 /// Later looks are an eighth of the wait apart, up to this, so that a long wait costs next to no CPU.
 constexpr Duration longest_pause = 2ms;
-constexpr std::chrono::nanoseconds closing_time = 2s;
+constexpr std::chrono::nanoseconds closing_time = 10s;
+constexpr std::chrono::nanoseconds aborting_time = 2s;
 
 /// LabVIEW counts a call as begun a moment before Sluice sees it, so an abort also ends those that begin this
 /// soon after it, unless the node has been reserved afresh.
@@ -28,6 +29,7 @@ struct Registry {
     std::mutex mutex;
     std::map<std::uint64_t, Time> aborts;
     std::multimap<std::uint64_t, Handle> sessions;
+    std::size_t sessions_when_pruned = 0;
     EventCount aborted;
 };
 
@@ -58,7 +60,9 @@ Status unreserve(std::uint64_t* instance) {
     registry().aborts.erase(node);
     while (const auto entry = registry().sessions.extract(node)) {
         lock.unlock();
-        std::ignore = close_session(entry.mapped());
+        // The VI has stopped with its session open.
+        std::ignore = call(sluice_client_cancel, entry.mapped(), SLUICE_CANCEL_ALL);
+        std::ignore = call(sluice_client_close, entry.mapped(), aborting_time.count());
         lock.lock();
     }
     return {};
@@ -95,9 +99,12 @@ Expected<Handle> open_session(const std::uint64_t* instance, const char* name) {
 
     const std::lock_guard lock(registry().mutex);
     const runtime::ReadSection section;
-    std::erase_if(registry().sessions, [&](const auto& entry) {
-        return section.try_find<runtime::Client>(entry.second) == nullptr;
-    });
+    if (registry().sessions.size() >= 2 * registry().sessions_when_pruned) {
+        std::erase_if(registry().sessions, [&](const auto& entry) {
+            return section.try_find<runtime::Client>(entry.second) == nullptr;
+        });
+        registry().sessions_when_pruned = registry().sessions.size();
+    }
     if (node != 0) registry().sessions.emplace(node, session);
     return session;
 }

@@ -6,31 +6,16 @@
 namespace sluice::shim {
 namespace {
 
-/// The driver also returns at once from such a pageable upload.
-constexpr std::size_t most_staged_bytes = std::size_t{32} << 10U;
-
 enum class Memory { device, pinned, pageable, other };
 
 /// What all of the range is, asked of the driver each time so that no free can make the answer stale.
 Memory classify(CUdeviceptr address, std::size_t size) {
-    unsigned type = 0;
-    unsigned is_managed = 0;
-    CUcontext owner = nullptr;
-    CUdeviceptr start = 0;
-    std::size_t extent = 0;
-    std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                          CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                          CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    std::array<void*, attributes.size()> values{&type, &is_managed, &owner, &start, &extent};
-    if (address == 0 || size == 0 ||
-        real_driver().pointer_attributes(attributes.size(), attributes.data(), values.data(), address) !=
-            CUDA_SUCCESS) {
+    const PointerFacts facts = real_driver().facts_of(address);
+    if (address == 0 || size == 0 || facts.result != CUDA_SUCCESS) return Memory::other;
+    if (facts.type == 0) return Memory::pageable;
+    if (facts.is_managed != 0 || !facts.holds(address, size) || facts.context != real_driver().current())
         return Memory::other;
-    }
-    if (type == 0) return Memory::pageable;
-    const bool is_inside = address >= start && address - start < extent && size <= extent - (address - start);
-    if (is_managed != 0 || !is_inside || owner != real_driver().current()) return Memory::other;
-    return type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
+    return facts.type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
 }
 
 /// `Named` is the direction that the function's name gives; with `peer` it gives none.
@@ -44,7 +29,8 @@ Answer queue_copy(Call& call, CUdeviceptr destination, CUdeviceptr source, std::
     const Memory to = classify(destination, size);
     const Memory from = classify(source, size);
     // Only where the name says so is memory that the driver does not know certain to be the host's.
-    const bool is_staged = from == Memory::pageable && Named == host_to_device && size <= most_staged_bytes;
+    const bool is_staged =
+        from == Memory::pageable && Named == host_to_device && size <= most_unpinned_upload_bytes;
     const ir::Direction direction = ir::direction_of(to != Memory::device, from != Memory::device);
     if (to > Memory::pinned || (from > Memory::pinned && !is_staged) || direction == host_to_host ||
         (Named != peer && Named != direction)) {

@@ -93,6 +93,7 @@ void* thunk_for(const char* name, int asked_version, void* real) {
         if (real == nullptr) frame->result = CUDA_ERROR_NOT_SUPPORTED;
         return real;
     }
+    const platform::NoCancelling uncancelled;
     // Once the real call has been made, its result stands.
     const platform::WaitForMemory patient;
     try {

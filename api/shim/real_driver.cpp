@@ -46,8 +46,8 @@ Status open_real_driver(sluice_front& front) {
     const char* const obstacle = front.open(choice == "cuda" ? nullptr : Driver::library_of(choice).c_str());
     if (obstacle != nullptr) return failure(Code::no_driver, obstacle);
     SLUICE_TRY(runtime::settings().status());
-    if (runtime::shim_mode == runtime::ShimMode::off)
-        return failure(Code::invalid_setting, "SLUICE_SHIM is off");
+    runtime::has_shim_stood_aside = runtime::shim_mode == runtime::ShimMode::off;
+    if (runtime::has_shim_stood_aside) return failure(Code::invalid_setting, "SLUICE_SHIM is off");
 #ifndef SLUICE_SANITIZED
     if (platform::host_symbol("__tsan_init") != nullptr)
         return failure(Code::no_driver,

@@ -18,8 +18,9 @@ std::mutex starting_mutex;
 std::atomic<int> bars = 0;
 
 /// The application was told that its calls had succeeded, and its exit handlers may read their results.
-void finish_queueing() {
+void finish_queueing() try {
     if (runtime::is_forked) return;
+    if (runtime::has_had_clients) runtime::finish_before_exit();
     is_exiting = true;
     ReadSection::synchronize();
     const Time deadline = Clock::now() + exit_flush_time;
@@ -29,6 +30,8 @@ void finish_queueing() {
         if (worker && (gpu->was_created || !runtime::has_had_clients))
             worker->halt({Code::closed, "the process is exiting"}, deadline);
     }
+} catch (const std::bad_alloc&) {
+    is_exiting = true;
 }
 
 /// The index of the device among Sluice's.
@@ -66,10 +69,9 @@ void start_worker(Gpu& gpu) try {
     if (!index.ok()) return say_inactive(index.status().message());
     if (!platform::has_several_cores() && !is_forced()) return;
     runtime::Process& process = *runtime::process_if_started();
-    const WorkerOptions options = runtime::settings()->worker;
     std::shared_ptr<GpuResources> own;
-    auto worker = gpu.was_created ? Worker::start(process.driver, gpu.device, options, own, gpu.context)
-                                  : process.workers.worker(*index, options);
+    auto worker = gpu.was_created ? Worker::start(process.driver, gpu.device, own, gpu.context)
+                                  : process.workers.worker(*index);
     if (!worker.ok()) return say_inactive(worker.status().message());
     include_in_report(*worker);
     gpu.worker_owner = *worker;

@@ -31,6 +31,7 @@ void Context::require_usable() const {
 
 void Context::quiesce(Lock& lock) {
     ++quiescing;
+    start_held_work();
     lock.wait([&] { return unfinished == 0; });
     --quiescing;
     wake_waiters();

@@ -22,7 +22,7 @@ struct Runners {
 };
 
 void execute(Lock& lock, Context& context, const Operation& operation) {
-    lock.wait([&] { return context.faulted || reached(operation.after); });
+    lock.wait([&] { return context.faulted || (!is_held_back(operation) && reached(operation.after)); });
     if (context.faulted || !operation.action) return;
     if (operation.on_device) ++context.executing;
     if (!lock.outside(operation.action)) context.faulted = true;

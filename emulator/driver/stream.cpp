@@ -33,6 +33,10 @@ std::size_t scaled_capacity() {
     return capacity;
 }
 
+struct Flushes {
+    std::uint64_t count = 0;
+};
+
 bool is_default(CUstream handle) {
     return handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
@@ -42,6 +46,20 @@ std::shared_ptr<Stream> default_stream(Context& context, CUstream handle) {
 }
 
 }  // namespace
+
+bool is_like_wddm() {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): as the driver reads its own
+    static const char* const model = std::getenv("SLUICE_HOST_MODEL");
+    return model != nullptr && std::string_view(model) == "wddm";
+}
+
+void start_held_work() {
+    if (!is_like_wddm()) return;
+    ++immortal<Flushes>().count;
+    wake_waiters();
+}
+
+bool is_held_back(const Operation& operation) { return operation.released_by > immortal<Flushes>().count; }
 
 Stream::Stream(Context& owner, Kind stream_kind, int stream_priority)
     : Resource(&owner), kind(stream_kind), priority(stream_priority), queue(join_queue(owner, stream_kind)) {}
@@ -72,9 +90,11 @@ Point submit(Lock& lock, const std::shared_ptr<Stream>& stream, Operation operat
     // Counted before the wait, so that a free cannot slip in between the caller's checks and the operation.
     ++context.unfinished;
     try {
+        if (stream->queue.used + cost > scaled_capacity()) start_held_work();
         lock.wait([&] { return stream->queue.used + cost <= scaled_capacity(); });
         for (Point& point : implicit_predecessors(*stream)) operation.after.push_back(std::move(point));
         if (stream->completed == stream->submitted) start_running(stream);
+        if (is_like_wddm()) operation.released_by = immortal<Flushes>().count + 1;
         stream->waiting.push_back(std::move(operation));
     } catch (...) {
         --context.unfinished;
@@ -102,11 +122,13 @@ bool reached(const Points& points) {
 
 // Operations that a fault skipped also count as completed, so the points alone prove nothing.
 CUresult query(const Context& context, const Points& points) {
+    start_held_work();
     return !context.faulted && reached(points) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 void synchronize(Lock& lock, const Context& context, const Points& points) {
-    lock.wait([&] { return context.lost() || query(context, points) == CUDA_SUCCESS; });
+    start_held_work();
+    lock.wait([&] { return context.lost() || (!context.faulted && reached(points)); });
     context.require_usable();
 }
 

@@ -25,7 +25,8 @@ struct Operation {
     std::function<bool()> action{};  // runs without the lock, and returns false for a fault; may be empty
     Points after{};
     std::size_t cost = limits::entry_cost;
-    bool on_device = true;  // a fault is reported without waiting for a host function
+    bool on_device = true;          // a fault is reported without waiting for a host function
+    std::uint64_t released_by = 0;  // which flush
 };
 
 struct Stream : Resource {
@@ -67,5 +68,11 @@ CUresult query(const Context& context, const Points& points);
 
 // Waits for the points, or throws the context's fault.
 void synchronize(Lock& lock, const Context& context, const Points& points);
+
+// With SLUICE_HOST_MODEL=wddm the device is as on Windows and WSL2: it lacks concurrent managed access, and
+// holds work back until a query, a wait or a full queue.
+bool is_like_wddm();
+void start_held_work();
+bool is_held_back(const Operation& operation);
 
 }  // namespace sluice::host

@@ -19,7 +19,7 @@ struct Member {
     /// From this one on, operands that are not in buffers are values, and before it memory to copy.
     std::size_t first_value = SIZE_MAX;
     /// What a launch's arguments take when packed.
-    std::uint32_t argument_bytes = 0;
+    std::uint64_t argument_bytes = 0;
     std::vector<Argument> operands{};
     /// The operands that are values point here.
     std::vector<std::byte> values{};

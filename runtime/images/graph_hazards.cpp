@@ -13,6 +13,7 @@
 #include "workers/base/log.hpp"
 #include "workers/base/platform/library.hpp"
 #include "workers/base/threading/job_thread.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -51,11 +52,18 @@ bool has_references(Bytes symbols) {
     return false;
 }
 
+void note_printing(std::string_view names) {
+    if (names.find("printf") != std::string_view::npos) kernels_may_print = true;
+}
+
 void examine_cubin(Bytes image, KernelNames& unfit) {
     constexpr std::uint64_t cuda_machine = 190;
     constexpr std::uint64_t symbol_table = 2;
     constexpr std::string_view code_prefix = ".text.";
     constexpr std::string_view parameters_prefix = ".nv.constant0.";
+    for_each_elf_section(image, [](const ElfSection& section) {
+        if (section.name == ".strtab" || section.name == ".dynstr") note_printing(as_text(section.contents));
+    });
     if (field<std::uint16_t>(image, 18) != cuda_machine) return;
     // Version 8 of the format moved it by a byte.
     const std::uint64_t architecture =
@@ -80,6 +88,8 @@ void examine_cubin(Bytes image, KernelNames& unfit) {
 void examine_code(Bytes code, KernelNames& unfit) {
     if (field<std::uint32_t>(code, 0) == elf_magic) return examine_cubin(code, unfit);
     const std::string_view ptx = as_text(code);
+    if (ptx.empty()) kernels_may_print = true;
+    note_printing(ptx);
     const bool declares_references =
         std::ranges::any_of(std::array{".texref", ".surfref", ".samplerref"},
                             [&](const char* type) { return ptx.find(type) != std::string_view::npos; });
@@ -232,6 +242,7 @@ bool is_kept_out_of_graphs(std::string_view name) {
 
 void examine_library_of(const void* function, int architecture) {
     const Bytes code = platform::device_code_beside(function);
+    if (code.empty()) kernels_may_print = true;
     const std::lock_guard lock(hazards().examining);
     if (hazards().examined.contains({code.data(), architecture})) return;
     keep_out_of_graphs(kernels_unfit_for_graphs(code, architecture));

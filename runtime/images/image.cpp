@@ -113,6 +113,8 @@ Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image)
     return copy;
 }
 
+bool is_ptx(std::span<const std::byte> image) { return checker_of(image) == nullptr; }
+
 Expected<std::filesystem::path> native_path(const std::string& path) {
     try {
         return std::filesystem::path(std::u8string(path.begin(), path.end()));

@@ -13,6 +13,9 @@ namespace sluice::runtime {
 /// it, and returns a copy that is aligned and, in case it is PTX, terminated.
 Expected<std::vector<std::byte>> checked_image(std::span<const std::byte> image);
 
+/// For an image that has been checked.
+bool is_ptx(std::span<const std::byte> image);
+
 /// Paths are UTF-8 on every system.
 Expected<std::filesystem::path> native_path(const std::string& path);
 

@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <array>
+
 #include "runtime/images/symbols.hpp"
 
+#include "ir/text.hpp"
 #include "workers/base/trace/event.hpp"
 
 namespace sluice::runtime {
@@ -36,6 +40,30 @@ bool is_spelt(const std::string& mangled, std::string_view name) {
     const std::string full = comparable(spelling_of(mangled));
     const std::string wanted = comparable(name);
     return full == wanted || full.starts_with(wanted + "(");
+}
+
+std::vector<NumberKind> kinds_by_name(const std::string& mangled) {
+    constexpr std::array integers{"bool",  "char",           "signed char", "unsigned char",
+                                  "short", "unsigned short", "int",         "unsigned int",
+                                  "long",  "unsigned long",  "long long",   "unsigned long long"};
+    const std::string name = trace::demangled(mangled);
+    std::vector<NumberKind> kinds;
+    if (!name.ends_with(')') || name.ends_with("()")) return kinds;
+    // From the end, since what stands before the parameters may have brackets too.
+    std::size_t end = name.size() - 1;
+    int depth = 0;
+    for (std::size_t at = end; at-- > 0 && depth >= 0;) {
+        depth += std::string_view(")>]}").find(name[at]) != std::string_view::npos ? 1 : 0;
+        depth -= std::string_view("(<[{").find(name[at]) != std::string_view::npos ? 1 : 0;
+        if (depth > 0 || (depth == 0 && name[at] != ',')) continue;
+        const std::string_view type = trimmed(std::string_view(name).substr(at + 1, end - at - 1));
+        const bool is_integer = type.ends_with('*') || std::ranges::count(integers, type) != 0;
+        kinds.push_back(type == "float" || type == "double" ? NumberKind::real
+                        : is_integer                        ? NumberKind::integer
+                                                            : NumberKind::unknown);
+        end = at;
+    }
+    return {kinds.rbegin(), kinds.rend()};
 }
 
 }  // namespace sluice::runtime

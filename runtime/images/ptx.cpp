@@ -89,4 +89,24 @@ std::vector<std::string_view> ptx_variables(std::string_view ptx) {
     return variables;
 }
 
+std::map<std::string, std::vector<NumberKind>, std::less<>> kinds_in_ptx(std::string_view ptx) {
+    std::map<std::string, std::vector<NumberKind>, std::less<>> all;
+    for (const PtxFunction& function : ptx_functions(ptx)) {
+        if (function.kernel.empty()) continue;
+        const std::string_view list =
+            ptx.substr(0, ptx.find_first_of("){;", function.start)).substr(function.start);
+        std::vector<NumberKind> kinds;
+        for (std::size_t at = 0; (at = find_word(list, ".param", at)) != std::string_view::npos; ++at) {
+            // Arrays of bytes begin with their alignment, and plain bits may be anything.
+            const std::string_view type = trimmed(list.substr(at + std::string_view(".param").size()));
+            const bool is_integer = type.starts_with(".u") || type.starts_with(".s");
+            kinds.push_back(type.starts_with(".f32") || type.starts_with(".f64") ? NumberKind::real
+                            : is_integer                                         ? NumberKind::integer
+                                                                                 : NumberKind::unknown);
+        }
+        all[std::string(function.kernel)] = kinds;
+    }
+    return all;
+}
+
 }  // namespace sluice::runtime

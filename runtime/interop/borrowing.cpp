@@ -140,6 +140,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline) {
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
         status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
+        if (status.ok()) loan->note_begun();
         if (status.ok()) return Lent{loan->timeline->stream, ticket};
         borrowed.pop_back();
     }

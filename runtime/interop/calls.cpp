@@ -13,13 +13,27 @@ public:
 
     void begin() override try {
         static auto* const helpers = new ThreadPool("sluice-call");
-        helpers->post([this, held = command_hold] { give_back(run()); });
+        note_begun();
+        helpers->post([this, held = command_hold] { serve(); });
     } catch (const std::exception&) {
         give_back({Code::no_memory, "no thread could be started for the function"});
     }
 
 private:
-    [[nodiscard]] Status run() const {
+    void serve() {
+        note_begun();
+        // A stream is lent only when all before the loan has been issued.
+        const std::uint64_t number = timeline->issued() + 1;
+        Status outcome = run(number);
+        if (cost_so_far() <= unknown_cost || is_exiting) return give_back(std::move(outcome));
+        // The function may have filled a hardware queue, and the call that follows it would then block the
+        // worker.
+        const Attendance attendance(*timeline);
+        give_back(std::move(outcome));
+        issue_through(*timeline, number);
+    }
+
+    [[nodiscard]] Status run(std::uint64_t number) const {
         // What the function uses may already have been destroyed.
         if (is_exiting) return Status(Code::closed);
         const NoWaiting rule(NoWaiting::Who::queued_function);
@@ -28,8 +42,7 @@ private:
         const trace::Span span("queued function", timeline->id);
         Status outcome;
         try {
-            // A stream is lent only when all before the loan has been issued.
-            outcome = function_({timeline, timeline->issued() + 1});
+            outcome = function_({timeline, number});
         } catch (const std::exception& exception) {
             outcome = {Code::function_failed, exception.what()};
         } catch (...) {

@@ -29,8 +29,11 @@ public:
             SLUICE_TRY(
                 driver.check(driver.stream_wait_event(event_imports->stream, outside, CU_EVENT_WAIT_DEFAULT),
                              "waiting for the event"));
-            return driver.check(driver.event_record(event_.get(), event_imports->stream),
-                                "following the event");
+            SLUICE_TRY(driver.check(driver.event_record(event_.get(), event_imports->stream),
+                                    "following the event"));
+            // Windows would hold both back.
+            driver.stream_query(event_imports->stream);
+            return Status{};
         });
         stream.event_imports.put_back(std::move(event_imports));
         return status;

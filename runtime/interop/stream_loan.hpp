@@ -27,7 +27,24 @@ public:
         return {Code::function_failed, "the stream was left capturing a graph, which has been dropped"};
     }
 
+    /// On the thread that is given the stream.
+    void note_begun() {
+        began_ = Clock::now();
+        timeline->right.lent_to = std::this_thread::get_id();
+    }
+
+    /// By how many launches there has been time for. A stream's credits then keep its loans within a hardware
+    /// queue.
+    [[nodiscard]] std::uint32_t cost_so_far() const {
+        constexpr std::chrono::microseconds time_per_credit{12};
+        return static_cast<std::uint32_t>(
+            std::min<Duration::rep>((Clock::now() - began_) / time_per_credit, most_cost));
+    }
+
     void give_back(Status outcome) {
+        if (began_ != never) timeline->right.lent_to = std::thread::id();
+        if (began_ != never && presumed_cost == unknown_cost)
+            presumed_cost = std::max(unknown_cost, cost_so_far());
         note_borrowing(*timeline, false);
         Loan::give_back(std::move(outcome), timeline->hub().doorbell);
     }
@@ -37,6 +54,9 @@ public:
 
 protected:
     ~StreamLoan() = default;
+
+private:
+    Time began_ = never;
 };
 
 }  // namespace sluice::runtime

@@ -91,10 +91,12 @@ Expected<Handle> compile_and_load(Handle client, int device, std::string_view sa
             "the source compiles, but the host device runs only native modules: use a GPU, or load "
             "the module that sluice_add_kernels builds");
     }
-    return load_module(client, device, std::as_bytes(std::span(compiled.image())),
-                       [kept = std::move(recipe), digest = sources.digest](const std::string& name) {
-                           return instantiate(kept, digest, name);
-                       });
+    return load_module(
+        client, device, std::as_bytes(std::span(compiled.image())),
+        [kept = std::move(recipe), digest = sources.digest](const std::string& name) {
+            return instantiate(kept, digest, name);
+        },
+        compiled.ptx);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ std::atomic<int> library_uses = 0;
 std::atomic<bool> are_libraries_closed = false;
 
 void close_libraries_at_exit() {
+    finish_before_exit();
     if (is_forked || are_libraries_closed.exchange(true)) return;
     const Time deadline = Clock::now() + library_exit_patience;
     for (Backoff backoff; library_uses > 0 && !has_passed(deadline);) backoff.pause();

@@ -9,12 +9,21 @@ Expected<Feed*> stage_source(Timeline& timeline, Transfer& transfer) {
     const std::uint64_t size = transfer.source.size;
     if (size == 0) return nullptr;
     if (!timeline.has_room()) return lacks_room();
-    if (size <= timeline.uploads.pool().chunk_bytes())
-        return stage(timeline.uploads, transfer.source, transfer.draft) ? Status{} : lacks_room();
+    auto& copy = std::get<ir::Copy>(transfer.draft.command);
+    // A few bytes on each of many streams must not take up the chunks that larger uploads need.
+    const bool needs_no_pinning = size <= most_unpinned_upload_bytes && copy.to.is_plain();
+    if (size <= timeline.uploads.pool().chunk_bytes()) {
+        if (stage(timeline.uploads, transfer.source, transfer.draft,
+                  needs_no_pinning ? Prospect::optional : timeline.prospect()))
+            return nullptr;
+        copy.is_pageable = needs_no_pinning && timeline.uploads.is_empty();
+        return copy.is_pageable && stage(timeline.arguments, transfer.source, transfer.draft) ? Status{}
+                                                                                              : lacks_room();
+    }
     Feed* const feed = Feed::create(timeline, size);
     if (feed == nullptr) return lacks_room();
-    const auto copy = std::get<ir::Copy>(transfer.draft.command);
-    transfer.draft = {ir::Upload{copy.destination, size, copy.to}, feed};
+    transfer.draft = {
+        ir::Upload{copy.destination, size, copy.to, copy.direction == ir::Direction::host_to_host}, feed};
     return feed;
 }
 

@@ -12,10 +12,8 @@ Expected<Range> use_staged_range(const Attempt& attempt, const Place& place, con
     SLUICE_LET(range, find_place(attempt, place, pageable.size));
     if (pageable.start == 0 && pageable.size > 0)
         return failure(Code::invalid_argument, "the host pointer is null");
-    if (range.is_pinned()) {
-        return failure(Code::invalid_argument,
-                       "the buffer is pinned host memory: use its host pointer, or copy between buffers");
-    }
+    if (range.is_pinned() && ir::overlap(host_region(range.host(), pageable.size, place.strides), pageable))
+        return failure(Code::overlap, "the host memory overlaps the pinned buffer's own range");
     SLUICE_TRY(order_after_last_use(attempt.stream, range));
     return range;
 }
@@ -40,22 +38,23 @@ Expected<Range> find_side(Attempt& attempt, const Place& side, const Place& othe
 Expected<Transfer> draft_upload(Attempt& attempt, const Place& destination, const ir::Region& source) {
     SLUICE_LET(range, use_staged_range(attempt, destination, source));
     SLUICE_TRY(attempt.stream.client->pending_writes.check_readable(source));
-    const ir::Copy copy{.destination = range.address(),
+    const ir::Copy copy{.destination = range.copy_address(),
                         .size = source.size,
-                        .direction = ir::Direction::host_to_device,
+                        .direction = ir::direction_of(range.is_pinned(), true),
                         .starts_inside = range.offset > 0,
                         .to = destination.strides,
                         .from = destination.strides.packed(),
-                        .suits_kernel = range.buffer->is_ordinary()};
-    return Transfer{{copy}, {}, source};
+                        .suits_kernel = range.buffer->is_ordinary() && !range.is_pinned()};
+    return Transfer{{copy}, {written_on_host(range, source.size, destination.strides)}, source};
 }
 
 Expected<Transfer> draft_download(Attempt& attempt, const ir::Region& destination, const Place& source) {
     SLUICE_LET(range, use_staged_range(attempt, source, destination));
     const ir::Download download{.destination = reinterpret_cast<std::byte*>(destination.start),
-                                .source = range.address(),
+                                .source = range.copy_address(),
                                 .size = destination.size,
-                                .holds_stream = PinnedRange::any_overlaps(destination),
+                                .holds_stream = range.is_pinned() || PinnedRange::any_overlaps(destination),
+                                .is_on_host = range.is_pinned(),
                                 .to = destination.strides,
                                 .from = source.strides};
     return Transfer{{download}, {destination}};
@@ -80,6 +79,9 @@ Expected<Transfer> draft_counted_download(Attempt& attempt, const Argument& dest
     auto count =
         use_staged_range(attempt, {counter.buffer, counter.offset}, host_region(&counter, counter.size));
     if (!count.ok()) return prefixed(count.status(), "the counter: ");
+    if (from.is_pinned() || count->is_pinned())
+        return failure(Code::invalid_argument,
+                       "the source and the counter must be device memory, not pinned: read that in place");
     const ir::CountedDownload download{
         .destination = reinterpret_cast<std::byte*>(data.start),
         .source = from.address(),
@@ -100,14 +102,11 @@ Status check_memory(const char* side, const Argument& operand) {
 
 ir::Copy copy_between(const Range& destination, const Range& source, std::uint64_t size) {
     using enum ir::Direction;
-    const auto address = [](const Range& range) {
-        return range.is_pinned() ? reinterpret_cast<ir::Address>(range.host()) : range.address();
-    };
     ir::Direction direction = ir::direction_of(destination.is_pinned(), source.is_pinned());
     if (direction == device_to_device && destination.buffer->device != source.buffer->device)
         direction = peer;
-    return {.destination = address(destination),
-            .source = address(source),
+    return {.destination = destination.copy_address(),
+            .source = source.copy_address(),
             .size = size,
             .direction = direction,
             .starts_inside = destination.offset > 0 && source.offset > 0,
@@ -139,8 +138,8 @@ Expected<Transfer> draft_fill(Attempt& attempt, const Place& destination, std::u
                               const void* pattern, std::uint64_t pattern_size) {
     SLUICE_LET(range, find_place(attempt, destination, size));
     if (pattern == nullptr) return failure(Code::invalid_argument, "the pattern is null");
-    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4) {
-        return failure(Code::invalid_argument, "a pattern has 1, 2 or 4 bytes, not ", pattern_size);
+    if (!std::has_single_bit(pattern_size) || pattern_size > 8) {
+        return failure(Code::invalid_argument, "a pattern has 1, 2, 4 or 8 bytes, not ", pattern_size);
     }
     if (range.address() % pattern_size != 0 || size % pattern_size != 0) {
         return failure(Code::invalid_argument, "offset ", destination.offset, " and size ", size,

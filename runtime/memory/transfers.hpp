@@ -19,6 +19,8 @@ struct Transfer {
     std::array<ir::Region, 2> writes{};
     /// Set for a copy whose source has yet to be captured.
     ir::Region source{};
+    /// In a group: where the command's own ticket is to be stored.
+    void* ticket = nullptr;
 
     [[nodiscard]] std::span<const ir::Region> written() const {
         return std::span(writes).first(writes[1].size > 0 ? 2 : writes[0].size > 0 ? 1 : 0);

@@ -5,22 +5,22 @@
 
 namespace sluice::runtime {
 
-/// A caller's own memory: host memory with its pinning, or device memory with none. Any thread may use it.
+/// A caller's own memory: host memory that Sluice has pinned, or any that it has adopted. Any thread may use
+/// it.
 class Registration {
 public:
-    Registration(std::shared_ptr<Worker> worker, Pinning pinning)
-        : worker_(std::move(worker)),
-          is_pinned_(pinning),
-          pinning_(std::make_shared<Pinning>(std::move(pinning))) {}
+    Registration(std::shared_ptr<Worker> worker, std::shared_ptr<void> pinned)
+        : worker_(std::move(worker)), is_pinned_(pinned), pinned_(std::move(pinned)) {}
 
     /// Has the memory unpinned at the device's next idle moment. No submitted work may still use it.
     void unpin();
     Status wait_unpinned(Time deadline);
+    [[nodiscard]] bool is_pinned() const { return is_pinned_; }
 
 private:
     std::shared_ptr<Worker> worker_;
     bool is_pinned_;
-    std::shared_ptr<Pinning> pinning_;
+    std::shared_ptr<void> pinned_;
     /// What the driver said to unpinning.
     std::shared_ptr<std::atomic<CUresult>> result_ = std::make_shared<std::atomic<CUresult>>(CUDA_SUCCESS);
     std::once_flag once_;
@@ -47,7 +47,9 @@ struct Buffer : Object {
     /// Whether its device is known to have been reset. It matters to other devices' streams.
     [[nodiscard]] bool is_lost() const { return life != nullptr && life->is_over; }
     /// Whether kernels can certainly read and write it: not a module's variable, nor adopted.
-    [[nodiscard]] bool is_ordinary() const { return pool != nullptr || host != nullptr; }
+    [[nodiscard]] bool is_ordinary() const {
+        return pool != nullptr || (host != nullptr && registration->is_pinned());
+    }
     Status check_usable_on(const Stream& stream) const;
     Status out_of_bounds(std::uint64_t offset, std::uint64_t length) const {
         return failure(Code::out_of_bounds, length, " bytes at offset ", offset,

@@ -14,15 +14,16 @@ namespace {
 /// Lets a namesake's work leave the GPU, so that its successor finds its memory and registrations free.
 constexpr std::chrono::seconds namesake_patience{2};
 
-/// Gives the name to the client, and returns the handle that had it, or 0.
+/// Gives the name to the client, and returns the handle that had it, or 0. With no client, it only frees a
+/// name whose holder has gone.
 Handle take_name(const std::string& name, Handle client) {
     static auto* const mutex = new std::mutex;
     static auto* const holders = new std::map<std::string, Handle>;
+    if (name.empty()) return 0;
     const std::lock_guard lock(*mutex);
-    const ReadSection section;
-    std::erase_if(*holders,
-                  [&](const auto& entry) { return section.try_find<Client>(entry.second) == nullptr; });
-    return std::exchange((*holders)[name], client);
+    if (client != 0) return std::exchange((*holders)[name], client);
+    if (ReadSection().try_find<Client>((*holders)[name]) == nullptr) holders->erase(name);
+    return 0;
 }
 
 }  // namespace
@@ -38,10 +39,11 @@ Expected<Device*> Client::device(int index) {
     }
     SLUICE_LET(started, process());
     SLUICE_LET(chosen, settings());
-    SLUICE_LET(worker, started->workers.worker(index, chosen.worker));
-    SLUICE_TRY(worker->prepare_own_streams());
-    auto pool = Pool::create(worker, Pool::Memory::device, options_.device_memory_cap);
-    auto pinned_pool = Pool::create(worker, Pool::Memory::pinned, options_.pinned_memory_cap);
+    forget_streams_of_old_workers();
+    SLUICE_LET(worker, started->workers.worker(index));
+    SLUICE_TRY(worker->prepare_own_streams(chosen.worker));
+    auto pool = Pool::create(worker, Pool::Memory::device, options.device_memory_cap);
+    auto pinned_pool = Pool::create(worker, Pool::Memory::pinned, options.pinned_memory_cap);
 
     const std::lock_guard lock(mutex_);
     if (is_closed_) return client_closed();
@@ -63,24 +65,34 @@ std::vector<Device*> Client::devices() {
 }
 
 void Client::add_timeline(const std::shared_ptr<Timeline>& timeline) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(members_,
-                  [](const Member& member) { return member.is_closed && member.timeline->is_idle(); });
-    members_.push_back({timeline});
+    std::unique_lock lock(mutex_);
+    if (members_.size() >= 2 * members_when_pruned_) {
+        std::erase_if(members_, [](const auto& member) { return member.second && member.first->is_idle(); });
+        members_when_pruned_ = members_.size();
+    }
+    members_[timeline] = false;
+    lock.unlock();
+    if (is_aborted_) timeline->abandon(client_closed());
 }
 
-void Client::note_closed(const Timeline& timeline) {
+void Client::note_closed(const std::shared_ptr<Timeline>& timeline) {
     const std::lock_guard lock(mutex_);
-    for (Member& member : members_) member.is_closed |= member.timeline.get() == &timeline;
+    members_[timeline] = true;
 }
 
 std::vector<std::shared_ptr<Timeline>> Client::timelines(bool idle_ones_too) {
     const std::lock_guard lock(mutex_);
     std::vector<std::shared_ptr<Timeline>> chosen;
-    for (const Member& member : members_) {
-        if (idle_ones_too || !member.timeline->is_idle()) chosen.push_back(member.timeline);
+    for (const auto& [timeline, is_closed] : members_) {
+        if (idle_ones_too || !timeline->is_idle()) chosen.push_back(timeline);
     }
     return chosen;
+}
+
+void Client::after_work_on(const ir::Region& memory, std::function<void()> action) {
+    std::vector<std::shared_ptr<Timeline>> users = timelines(false);
+    std::erase_if(users, [&](const auto& timeline) { return !may_touch(*timeline, memory); });
+    sluice::after_submitted_work(std::move(users), ir::Free::What::memory, std::move(action));
 }
 
 void Client::after_submitted_work(ir::Free::What what, std::function<void()> action) {
@@ -98,16 +110,25 @@ void Client::settle() {
     for (const auto& timeline : timelines(true)) timeline->settle();
 }
 
-Status Client::close(Time deadline) {
-    is_closed_ = true;
-    auto objects = withdraw_handles(handles_of(*this, false));
-    const std::vector<Handle> streams = handles_of(*this, true);
-    hook::point("close.withdrawn");
+void Client::abort() {
+    is_aborted_ = true;
     // A waiter that wakes may free a destination that another of the streams is to write.
     for (const auto& timeline : timelines(true)) timeline->revoke(client_closed());
     hook::point("close.revoked");
     for (const auto& timeline : timelines(true)) timeline->abandon(client_closed());
     hook::point("close.abandoned");
+}
+
+void Client::drop_downloads() {
+    for (const auto& timeline : timelines(true)) timeline->drop_downloads();
+}
+
+Status Client::close(std::optional<Time> patience) {
+    is_closed_ = true;
+    take_name(options.name, 0);
+    auto objects = withdraw_handles(handles_of(*this, false));
+    const std::vector<Handle> streams = handles_of(*this, true);
+    hook::point("close.withdrawn");
     for (const Handle stream : streams) std::ignore = close_stream(stream);
 
     std::vector<std::shared_ptr<Registration>> registrations;
@@ -132,9 +153,17 @@ Status Client::close(Time deadline) {
         work_ended->set();
     });
 
+    if (!patience) return {};
+    const Time deadline = *patience;
+    for (const auto& timeline : timelines(false)) leave_to_worker(*timeline);
     if (!work_ended->wait(deadline)) {
-        return failure(Code::timeout, "the client is closed, but some of its work is still on the GPU");
+        const std::size_t unfinished = timelines(false).size();
+        abort();
+        return failure(
+            Code::timeout, "the client is closed, but its work was cut off: ", unfinished,
+            " streams had not finished. What is already on the GPU still runs, and the rest is cancelled");
     }
+    for (const auto& device : devices()) device->worker->flush_output(deadline);
     Status unpinned;
     for (const auto& registration : registrations) {
         if (Status status = registration->wait_unpinned(deadline); !status.ok()) unpinned = std::move(status);
@@ -151,21 +180,22 @@ Expected<ClientDevice> hold_device(Handle client, int index) {
     return ClientDevice{std::move(held), device};
 }
 
-Expected<Handle> open_client(const ClientOptions& options, const std::string& name) {
+Expected<Handle> open_client(const ClientOptions& options) {
     SLUICE_TRY(process().status());
     has_had_clients = true;
     SLUICE_LET(handle, enter_handle(std::make_shared<Client>(options)));
     const platform::WaitForMemory patient;
-    if (const Handle namesake = name.empty() ? 0 : take_name(name, handle))
+    const Handle namesake = take_name(options.name, handle);
+    if (auto old = namesake != 0 ? hold<Client>(namesake) : Status(Code::not_found); old.ok()) {
+        (*old)->abort();
         std::ignore = close_client(namesake, Clock::now() + namesake_patience);
+    }
     return handle;
 }
 
 Status close_client(Handle handle, Time deadline) {
     SLUICE_LET(client, withdraw<Client>(handle));
-    if (may_wait()) return client->close(deadline);
-    std::ignore = client->close(at_once);
-    return {};
+    return client->close(may_wait() ? std::optional(deadline) : std::nullopt);
 }
 
 }  // namespace sluice::runtime

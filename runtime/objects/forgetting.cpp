@@ -12,6 +12,9 @@ namespace {
 /// What workers get, past the timeout, to leave the driver and destroy their graphs.
 constexpr std::chrono::seconds dropping_time{1};
 
+/// The table's mutex guards it.
+auto* const watched = new std::map<const void*, std::shared_ptr<std::atomic<bool>>>;
+
 /// Afterwards every launch of the kernels has its number. They keep their clients, and so the devices, alive.
 std::map<const Device*, std::vector<std::shared_ptr<Kernel>>> withdraw_kernels(
     const std::set<const void*>& functions) {
@@ -19,6 +22,9 @@ std::map<const Device*, std::vector<std::shared_ptr<Kernel>>> withdraw_kernels(
     std::vector<Handle> handles;
     KernelTable& table = KernelTable::instance();
     const std::lock_guard lock(table.mutex);
+    for (const void* function : functions) {
+        if (const auto entry = watched->extract(function)) *entry.mapped() = true;
+    }
     for (auto& kernel : table.erase_if(
              [&](const Kernel& each) { return each.client && functions.contains(each.key.first); })) {
         handles.push_back(kernel->handle);
@@ -29,6 +35,11 @@ std::map<const Device*, std::vector<std::shared_ptr<Kernel>>> withdraw_kernels(
 }
 
 }  // namespace
+
+std::shared_ptr<const std::atomic<bool>> watch_function(const void* function) {
+    const std::lock_guard lock(KernelTable::instance().mutex);
+    return watched->try_emplace(function, std::make_shared<std::atomic<bool>>(false)).first->second;
+}
 
 Status forget_kernels(std::span<const void* const> functions, Time deadline) {
     // An exit has halted the workers.

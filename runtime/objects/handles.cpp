@@ -44,6 +44,11 @@ struct HandleTable {
         free.pop_back();
         Slot& slot = *ReadSection::slot_of(index);
         slot.object = std::move(object);
+        if (Client* const owner = slot.object->client.get()) {
+            slot.previous = no_slot;
+            slot.next = std::exchange(owner->first_slot, index);
+            if (slot.next != no_slot) ReadSection::slot_of(slot.next)->previous = index;
+        }
         const std::uint64_t generation = slot.generation + 1;
         const Handle handle = static_cast<Handle>(kind) << ReadSection::kind_shift |
                               generation << ReadSection::slot_bits | index;
@@ -79,17 +84,23 @@ struct HandleTable {
         // A slot that has used up its generations is retired, so that no handle is ever issued twice.
         if (generation_of(handle) + 1 < generations)
             free.push_back(static_cast<std::uint32_t>(ReadSection::index_of(handle)));
-        return std::move(ReadSection::slot_of(handle)->object);
+        Slot& slot = *ReadSection::slot_of(handle);
+        if (Client* const owner = slot.object->client.get()) {
+            (slot.previous != no_slot ? ReadSection::slot_of(slot.previous)->next : owner->first_slot) =
+                slot.next;
+            if (slot.next != no_slot) ReadSection::slot_of(slot.next)->previous = slot.previous;
+        }
+        return std::move(slot.object);
     }
 
     std::vector<Handle> owned_by(const Client& client, bool streams) {
         const std::lock_guard lock(mutex);
         std::vector<Handle> handles;
-        for (std::size_t index = 0; index < page_count * ReadSection::page_slots; ++index) {
-            const Slot& slot = *ReadSection::slot_of(index);
-            const Handle handle = slot.handle;
-            if (handle == 0 || slot.object->client.get() != &client) continue;
-            if ((ReadSection::kind_of(handle) == Kind::stream) == streams) handles.push_back(handle);
+        for (std::uint32_t index = client.first_slot; index != no_slot;
+             index = ReadSection::slot_of(index)->next) {
+            const Handle handle = ReadSection::slot_of(index)->handle;
+            if (handle != 0 && (ReadSection::kind_of(handle) == Kind::stream) == streams)
+                handles.push_back(handle);
         }
         return handles;
     }

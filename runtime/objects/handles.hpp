@@ -36,6 +36,8 @@ enum class Kind : std::uint8_t {
     multiplier
 };
 
+inline constexpr std::uint32_t no_slot = UINT32_MAX;
+
 /// For a layer above, as its library is loaded. The name is for messages.
 Kind add_kind(const char* name);
 
@@ -94,6 +96,9 @@ private:
         /// Zero while the slot is not live.
         std::atomic<Handle> handle = 0;
         std::shared_ptr<Object> object;
+        /// Among those of one client.
+        std::uint32_t previous = no_slot;
+        std::uint32_t next = no_slot;
         std::atomic<std::uint64_t> generation = hook::value("handle.generation", 0);
     };
 

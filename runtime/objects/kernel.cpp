@@ -105,6 +105,9 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
     auto kernel = std::make_shared<Kernel>(client);
     kernel->device = device.index;
     SLUICE_TRY(describe_kernel(*kernel, context, function));
+    kernel->kinds = kinds_by_name(kernel->layout.name);
+    if (kernel->kinds.size() != kernel->layout.parameters.size())
+        kernel->kinds.assign(kernel->layout.parameters.size(), NumberKind::unknown);
     SLUICE_TRY(grow_stack(*context.driver, kernel->stack_bytes, kernel->layout.name));
     // Now, when the caller expects to wait for the GPU.
     device.worker->copy_kernels.load(context);
@@ -121,10 +124,15 @@ Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver re
             return known->handle.load();
         held = share(*found);
     }
-    held->device.limit_leftovers();
-    SLUICE_LET(kernel, import_kernel(*held, function, resolve));
+    return resolve_kernel(*held, function, resolve);
+}
+
+Expected<Handle> resolve_kernel(Stream& stream, const void* function, Resolver resolve) {
+    KernelTable& table = KernelTable::instance();
+    stream.device.limit_leftovers();
+    SLUICE_LET(kernel, import_kernel(stream, function, resolve));
     const platform::WaitForMemory patient;
-    kernel->key = {function, &held->device};
+    kernel->key = {function, &stream.device};
     const std::lock_guard lock(table.mutex);
     if (const auto first = table.hold(kernel->key)) return first->handle.load();
     SLUICE_LET(handle, enter_handle(kernel));

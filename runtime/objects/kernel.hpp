@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ir/kernel.hpp"
+#include "runtime/images/symbols.hpp"
 #include "runtime/objects/published.hpp"
 #include "runtime/objects/read_map.hpp"
 #include "workers/device/worker.hpp"
@@ -10,6 +11,7 @@
 namespace sluice::runtime {
 
 struct Device;
+struct Stream;
 
 /// A loaded function, with the limits that its launches are checked against. Constant once entered, except
 /// for what its first launches of a kind find out.
@@ -18,6 +20,8 @@ struct Kernel : Object {
     using Object::Object;
 
     ir::Kernel layout;
+    /// One for each parameter.
+    std::vector<NumberKind> kinds;
     int device = 0;
     std::uint32_t stack_bytes = 0;
     std::uint32_t most_threads = 0;
@@ -62,6 +66,9 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
 using Resolver = std::int32_t (*)(void** kernel, const void* function);
 
 Expected<Handle> resolve_kernel(Handle stream, const void* function, Resolver resolve);
+Expected<Handle> resolve_kernel(Stream& stream, const void* function, Resolver resolve);
+/// A flag that is set when the function is forgotten, after which its resolver must not be called.
+std::shared_ptr<const std::atomic<bool>> watch_function(const void* function);
 
 /// For functions whose library is about to be unloaded. Launches get until the deadline to be issued. A
 /// timeout means that a worker may still be using a function.

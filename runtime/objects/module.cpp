@@ -155,7 +155,7 @@ Expected<std::string> mangled_name_of(Module& module, const std::string& name) {
 }  // namespace
 
 Expected<Handle> load_module(Handle client, int device, std::span<const std::byte> image,
-                             Instantiator instantiate) {
+                             Instantiator instantiate, std::string_view ptx) {
     SLUICE_LET(owner, hold_device(client, device));
     const Context& context = owner.device->worker->context();
     owner.device->limit_leftovers();
@@ -166,6 +166,12 @@ Expected<Handle> load_module(Handle client, int device, std::span<const std::byt
     SLUICE_TRY(scope.status());
     SLUICE_TRY(load_image(context, image, *module));
     SLUICE_TRY(load_kernels(context, *module));
+    for (const auto& [name, kinds] : kinds_in_ptx(ptx.empty() && is_ptx(image) ? as_text(image) : ptx)) {
+        const auto found = module->kernels.find(name);
+        if (found != module->kernels.end() && !name.starts_with("_Z") &&
+            found->second->kinds.size() == kinds.size())
+            found->second->kinds = kinds;
+    }
     return enter_handle(module);
 }
 

@@ -18,8 +18,9 @@ struct Instance {
 
 using Instantiator = std::function<Expected<Instance>(const std::string& name)>;
 
+/// `ptx` is what the image was made from, if that is known.
 Expected<Handle> load_module(Handle client, int device, std::span<const std::byte> image,
-                             Instantiator instantiate = {});
+                             Instantiator instantiate = {}, std::string_view ptx = {});
 Expected<Handle> load_module_file(Handle client, int device, const std::string& path);
 Status unload_module(Handle handle);
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 
 #include "ir/region.hpp"
+#include "workers/base/platform/heap.hpp"
 #include "workers/base/threading/spin.hpp"
 
 namespace sluice::runtime {
@@ -12,31 +14,48 @@ namespace sluice::runtime {
 /// such memory, so a download into it has to be delivered before its stream goes on. Any thread may use it.
 class PinnedRange {
 public:
-    PinnedRange(const void* start, std::uint64_t size) {
-        const auto first = reinterpret_cast<ir::Address>(start);
-        const std::lock_guard guard(lock);
-        entry_ = starts_by_end->emplace(first + size, first);
+    PinnedRange(const void* start, std::uint64_t size) : region_{reinterpret_cast<ir::Address>(start), size} {
+        count(1);
     }
     PinnedRange(const PinnedRange&) = delete;
     PinnedRange& operator=(const PinnedRange&) = delete;
-    ~PinnedRange() {
-        const std::lock_guard guard(lock);
-        starts_by_end->erase(entry_);
-    }
+    ~PinnedRange() { count(-1); }
 
     static bool any_overlaps(const ir::Region& region) {
         const std::lock_guard guard(lock);
-        // Pinned ranges do not overlap one another, so only the next to end can be the one.
-        const auto next = starts_by_end->upper_bound(region.start);
-        return next != starts_by_end->end() && next->second < region.end();
+        const auto next = borders->upper_bound(region.start);
+        return (next != borders->begin() && std::prev(next)->second.depth > 0) ||
+               (next != borders->end() && next->first < region.end());
     }
 
 private:
-    using Map = std::multimap<ir::Address, ir::Address>;
+    /// Where ranges begin or end, and how many cover the bytes from there on. Adopted ones may overlap.
+    struct Border {
+        int uses = 0;
+        int depth = 0;
+    };
+    using Borders = std::map<ir::Address, Border>;
+
+    static Borders::iterator border_at(ir::Address address) {
+        const auto next = borders->lower_bound(address);
+        return borders->try_emplace(next, address,
+                                    Border{0, next != borders->begin() ? std::prev(next)->second.depth : 0});
+    }
+
+    void count(int change) const {
+        if (region_.size == 0) return;
+        const platform::WaitForMemory patient;
+        const std::lock_guard guard(lock);
+        const std::array ends{border_at(region_.start), border_at(region_.end())};
+        for (auto border = ends[0]; border != ends[1]; ++border) border->second.depth += change;
+        for (const auto& border : ends) {
+            if ((border->second.uses += change) == 0) borders->erase(border);
+        }
+    }
 
     static inline SpinLock lock;
-    static inline Map* const starts_by_end = new Map;
-    Map::iterator entry_;
+    static inline Borders* const borders = new Borders;
+    ir::Region region_;
 };
 
 }  // namespace sluice::runtime

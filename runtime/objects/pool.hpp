@@ -62,12 +62,13 @@ public:
     [[nodiscard]] Usage usage() const;
 
 private:
-    std::optional<Block> reuse_up_to(std::uint64_t size, std::uint64_t largest, const Timeline* user);
+    std::optional<Block> reuse_up_to(std::uint64_t size, std::uint64_t largest, const Timeline* user,
+                                     std::size_t most_streams);
     /// Takes over a block of a closed client, which a device that is never idle would otherwise keep for
     /// good.
     std::optional<Block> adopt(std::uint64_t size);
     /// Every client's pool of this memory on this GPU.
-    [[nodiscard]] std::vector<std::shared_ptr<Pool>> siblings() const;
+    [[nodiscard]] std::vector<std::shared_ptr<Pool>> siblings(bool only_closed) const;
     Status charge(std::uint64_t size);
     void refund(std::uint64_t size);
     Expected<Block> allocate(std::uint64_t size);
@@ -84,7 +85,11 @@ private:
     std::atomic<bool> is_closed_ = false;
 
     mutable std::mutex mutex_;
-    std::multimap<std::uint64_t, Block> unused_;
+    /// By size, and then by last use, so that only the oldest of each stream needs a look.
+    using Key = std::tuple<std::uint64_t, std::uintptr_t, std::uint64_t>;
+    std::multimap<Key, Block> unused_;
+    /// The stream that was last looked at.
+    std::uintptr_t cursor_ = 0;
     /// The node of the block last reused, so that giving one back seldom needs the heap.
     decltype(unused_)::node_type spare_node_;
     std::uint64_t used_ = 0;

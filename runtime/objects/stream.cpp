@@ -9,31 +9,49 @@ namespace sluice::runtime {
 namespace {
 
 /// Keeps the handles of the latest closed streams alive, and of all that still have work.
-void remember_closed(Handle handle, const std::shared_ptr<Timeline>& timeline) {
-    struct History {
-        std::mutex mutex;
-        std::deque<std::pair<Handle, std::shared_ptr<Timeline>>> streams;
-    };
-    static auto* const history = new History;
+struct History {
+    std::mutex mutex;
+    std::deque<std::pair<Handle, std::shared_ptr<Timeline>>> streams;
+};
 
+History& history() {
+    static auto* const instance = new History;
+    return *instance;
+}
+
+void remember_closed(Handle handle, const std::shared_ptr<Timeline>& timeline) {
     std::vector<Handle> expired;
-    {
-        const std::lock_guard lock(history->mutex);
-        auto& streams = history->streams;
-        streams.emplace_back(handle, timeline);
-        for (std::size_t index = 0; index + closed_stream_history < streams.size();) {
-            if (!streams[index].second->is_idle()) {
-                ++index;
-                continue;
-            }
-            expired.push_back(streams[index].first);
-            streams.erase(streams.begin() + static_cast<std::ptrdiff_t>(index));
-        }
+    std::unique_lock lock(history().mutex);
+    auto& streams = history().streams;
+    streams.emplace_back(handle, timeline);
+    // Two at a time, so that a history that has grown shrinks again.
+    for (int looked = 0; looked != 2 && streams.size() > closed_stream_history; ++looked) {
+        streams.front().second->is_idle() ? expired.push_back(streams.front().first)
+                                          : streams.push_back(streams.front());
+        streams.pop_front();
     }
+    lock.unlock();
     withdraw_handles(expired);
 }
 
 }  // namespace
+
+void forget_streams_of_old_workers() {
+    const platform::WaitForMemory patient;
+    std::vector<Handle> expired;
+    std::unique_lock lock(history().mutex);
+    const StreamHub* latest = nullptr;
+    for (const auto& [handle, timeline] : history().streams)
+        latest = timeline->hub().is_stopping() ? &timeline->hub() : latest;
+    std::erase_if(history().streams, [&](const auto& closed) {
+        const StreamHub& hub = closed.second->hub();
+        if (!hub.is_stopping() || &hub == latest) return false;
+        expired.push_back(closed.first);
+        return true;
+    });
+    lock.unlock();
+    withdraw_handles(expired);
+}
 
 Expected<std::shared_ptr<Stream>> hold_open_stream(Handle handle) {
     const ReadSection section;
@@ -63,7 +81,7 @@ Expected<Handle> open_stream(Handle client, int device, const StreamOptions& opt
     auto handle = enter_handle(std::make_shared<Stream>(owner, timeline, options));
     if (!handle.ok()) {
         timeline->close();
-        owner.client->note_closed(*timeline);
+        owner.client->note_closed(timeline);
     }
     return handle;
 }
@@ -77,7 +95,7 @@ Status close_stream(Handle handle) {
     hook::point("close.submitted");
     stream->event_imports.close();
     stream->event_exports.close();
-    stream->client->note_closed(*stream->timeline);
+    stream->client->note_closed(stream->timeline);
     remember_closed(handle, stream->timeline);
     return {};
 }
@@ -94,10 +112,11 @@ Status synchronize_stream(Handle handle, Time deadline) {
     const std::uint64_t last = timeline.last_submitted();
     return wait_if_allowed(deadline, [&](Time allowed) {
         const bool completed = wait_until_completed(timeline, last, allowed);
+        // A client's commands are skipped a moment before its timelines end.
         if (timeline.has_ended()) return timeline.ending();
         if (!completed) return Status(Code::timeout);
-        // A closing client's commands are skipped a moment before its timelines end.
-        if (stream->client->is_closed()) return client_closed();
+        if (timeline.failures.outcome(last).code() == Code::closed) return client_closed();
+        worker_of(timeline).flush_output(allowed);
         return timeline.failures.failure_through(last);
     });
 }

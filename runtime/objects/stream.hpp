@@ -47,6 +47,8 @@ struct Stream : Object {
     /// What unfinished commands hold of the limits above.
     const Allowance::Counter event_waits = Allowance::new_counter();
     const Allowance::Counter table_bytes = Allowance::new_counter();
+    /// What its groups' uploads hold of the pinned pool.
+    const Allowance::Counter spilled_bytes = Allowance::new_counter();
     /// Where other code's events are waited for, and where they are recorded.
     SpareTimeline event_imports;
     SpareTimeline event_exports;
@@ -54,6 +56,8 @@ struct Stream : Object {
 
 /// Tickets of this many closed streams still answer.
 inline constexpr std::size_t closed_stream_history = 1024;
+/// A stream keeps its worker in memory, so those from before the last reset but one expire sooner.
+void forget_streams_of_old_workers();
 
 inline Expected<Stream*> find_open_stream(const ReadSection& section, Handle handle) {
     auto* stream = section.try_find<Stream>(handle);

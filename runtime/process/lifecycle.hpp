@@ -23,6 +23,9 @@ Expected<Process*> process();
 /// Null if the driver has not been loaded.
 Process* process_if_started();
 
+/// For exit handlers, whichever runs first: lets accepted work end, within one limit for them all.
+void finish_before_exit() noexcept;
+
 Status configure(std::string_view name, std::string_view value);
 
 /// Lets the GPU's work end, and gives up all of its context. That is given up even if the deadline passes.

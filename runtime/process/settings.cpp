@@ -17,7 +17,7 @@ using Text = std::string_view;
 template <class Target>
 Status parse_size(Text value, Target& target, std::uint64_t least, std::uint64_t most) {
     SLUICE_LET(size, read_size(value, least, most));
-    target = static_cast<Target>(size);
+    target = static_cast<decltype(+target)>(size);
     return {};
 }
 
@@ -90,12 +90,15 @@ constexpr std::array<Setting, setting_names.size()> known_settings{{
     {"shim",
      [](Text value, Settings& /*settings*/) {
          using enum ShimMode;
-         return choose<ShimMode>(value, shim_mode, {{"on", on}, {"off", off}, {"force", force}});
+         ShimMode mode = on;
+         SLUICE_TRY(choose<ShimMode>(value, mode, {{"on", on}, {"off", off}, {"force", force}}));
+         if (mode != off && has_shim_stood_aside)
+             return failure(Code::too_late, "the shim was off when CUDA was first called");
+         shim_mode = mode;
+         return Status{};
      }},
     {"delay",
-     [](Text value, Settings& settings) {
-         return parse_size(value, settings.worker.delay_microseconds, 0, 1'000'000);
-     }},
+     [](Text value, Settings& /*settings*/) { return parse_size(value, delay_microseconds, 0, 1'000'000); }},
     {"log",
      [](Text value, Settings& /*settings*/) {
          using enum log::Level;
@@ -146,7 +149,8 @@ const Setting* find_setting(Text name) {
 Status apply(const Setting& setting, Text shown, Text value, Settings& settings) {
     const Status parsed = setting.parse(bare_value(value), settings);
     if (parsed.ok()) return {};
-    return failure(Code::invalid_setting, shown, " cannot be \"", value, "\": ", parsed.message());
+    return failure(parsed.code() == Code::too_late ? Code::too_late : Code::invalid_setting, shown,
+                   " cannot be \"", value, "\": ", parsed.message());
 }
 
 struct Store {
@@ -191,7 +195,8 @@ std::string chosen_driver() {
     return store().settings.driver;
 }
 
-Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded) {
+Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded,
+                      bool device_is_started) {
     const std::string lower = lower_case(trimmed(name));
     const Setting* const setting = find_setting(lower);
     if (setting == nullptr) {
@@ -205,6 +210,11 @@ Status change_setting(std::string_view name, std::string_view value, bool driver
         (changed.driver != store().settings.driver || changed.devices != store().settings.devices)) {
         return failure(Code::too_late, name,
                        " cannot change once a driver is loaded: set it before any other call");
+    }
+    if (device_is_started && changed.worker != store().settings.worker) {
+        return failure(Code::too_late, name,
+                       " cannot change once a device has started: set it before the first stream or buffer, "
+                       "or after sluice_gpu_release");
     }
     store().settings = std::move(changed);
     store().mistakes.erase(setting->name);

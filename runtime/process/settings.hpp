@@ -31,6 +31,7 @@ enum class ShimMode { off, on, force };
 
 /// The shim's settings.
 inline std::atomic<ShimMode> shim_mode = ShimMode::on;
+inline std::atomic<bool> has_shim_stood_aside = false;
 inline std::atomic<bool> any_thread = false;
 inline std::atomic<bool> wants_report = false;
 
@@ -42,7 +43,9 @@ Expected<Settings> settings();
 /// Whatever the other settings are.
 std::string chosen_driver();
 
-/// `driver_is_loaded` makes it too late to change the driver or the devices.
-Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded);
+/// `driver_is_loaded` makes it too late to change the driver or the devices, and
+/// `device_is_started` a worker's options.
+Status change_setting(std::string_view name, std::string_view value, bool driver_is_loaded,
+                      bool device_is_started);
 
 }  // namespace sluice::runtime

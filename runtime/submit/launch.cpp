@@ -4,8 +4,21 @@ namespace sluice::runtime {
 namespace {
 
 /// Turns a place in a buffer into a value, which is kept in `address`.
-Status resolve_argument(const Attempt& attempt, std::size_t index, std::uint32_t size, Argument& argument,
+Status resolve_argument(const Attempt& attempt, const Kernel& kernel, std::size_t index, Argument& argument,
                         ir::Address& address) {
+    const std::uint32_t size = kernel.layout.parameters[index].size;
+    const bool is_real = argument.buffer == 0 && argument.type() == ValueType::real;
+    const bool is_typed = argument.buffer != 0 || argument.type() > ValueType::other;
+    if (is_typed && kernel.kinds[index] == (is_real ? NumberKind::integer : NumberKind::real)) [[unlikely]] {
+        return failure(Code::invalid_argument, "argument ", index,
+                       is_real                ? " is a floating-point number"
+                       : argument.buffer != 0 ? " is a buffer"
+                                              : " is an integer",
+                       ", but the kernel takes ",
+                       is_real                 ? "an integer or a pointer"
+                       : size == sizeof(float) ? "a float"
+                                               : "a double");
+    }
     if (argument.buffer != 0) {
         auto range = find_range(attempt.section, attempt.stream, argument.buffer, argument.offset, 0);
         if (!range.ok()) [[unlikely]]
@@ -26,7 +39,7 @@ Status capture_launch(Attempt& attempt, const Kernel& kernel, const Extents& ext
                       Draft& draft) {
     SLUICE_TRY(check_kernel(kernel, attempt.stream, arguments.count));
     SLUICE_TRY(check_extents(attempt, kernel, extents));
-    CheckedValues values{attempt, kernel.layout, arguments};
+    CheckedValues values{attempt, kernel, arguments};
     if (attempt.stream.timeline->draft_launch(draft, kernel.layout, shape_of(extents), std::ref(values)))
         [[likely]]
         return {};
@@ -37,7 +50,7 @@ Status capture_launch(Attempt& attempt, const Kernel& kernel, const Extents& ext
 
 const void* CheckedValues::operator()(std::size_t index) {
     Argument argument = arguments[index];
-    Status resolved = resolve_argument(attempt, index, kernel.parameters[index].size, argument, address);
+    Status resolved = resolve_argument(attempt, kernel, index, argument, address);
     if (resolved.ok()) [[likely]]
         return argument.value;
     status = std::move(resolved);

@@ -18,7 +18,7 @@ struct CheckedValues {
     const void* operator()(std::size_t index);
 
     const Attempt& attempt;
-    const ir::Kernel& kernel;
+    const Kernel& kernel;
     Arguments arguments;
     Status status{};
     ir::Address address = 0;

@@ -81,7 +81,7 @@ Taken try_launch(Attempt& attempt, const Kernel& kernel, const ManyLaunches& man
     SLUICE_TRY(check_kernel(kernel, stream, many.arguments.count));
     if (!table->is_filled) SLUICE_TRY(check_shapes(attempt, kernel, many));
     std::vector<std::byte> first(kernel.layout.argument_bytes);
-    CheckedValues values{attempt, kernel.layout, many.arguments};
+    CheckedValues values{attempt, kernel, many.arguments};
     if (!kernel.layout.pack(first.data(), std::ref(values))) return values.status;
     SLUICE_LET(bytes, measure(attempt, many));
 

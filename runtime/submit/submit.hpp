@@ -81,7 +81,8 @@ Expected<Ticket> enqueue(Handle handle, const char* name, Try try_once,
             held = share(**stream);
         }
         const Status cleared = obstacle ? obstacle() : pressure.wait(*held, shortage);
-        if (!cleared.ok()) return of_command(name, cleared);
+        if (!cleared.ok() || held->client->is_closed())
+            return of_command(name, cleared.ok() ? client_closed() : cleared);
     }
 }
 
@@ -105,6 +106,10 @@ struct Range {
 
     [[nodiscard]] bool is_pinned() const { return buffer->host != nullptr; }
     [[nodiscard]] ir::Address address() const { return buffer->address + offset; }
+    /// What a copy knows it by.
+    [[nodiscard]] ir::Address copy_address() const {
+        return is_pinned() ? reinterpret_cast<ir::Address>(host()) : address();
+    }
     [[nodiscard]] std::byte* host() const { return buffer->host + offset; }
 };
 

@@ -29,7 +29,7 @@ Expected<Stream*> find_stream_of(const ReadSection& section, Ticket ticket) {
         if (!ReadSection::is_stale(ticket.stream, Kind::stream))
             return ReadSection::explain(ticket.stream, Kind::stream);
         return failure(Code::expired, "the ticket has expired: only the last ", closed_stream_history,
-                       " closed streams are remembered");
+                       " closed streams are remembered, and none from before the last reset but one");
     }
     const Timeline& timeline = *stream->timeline;
     if (ticket.number == 0 || ticket.number > timeline.last_submitted()) {

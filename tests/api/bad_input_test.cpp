@@ -58,18 +58,9 @@ TEST_CASE("a copy whose ranges overlap is refused, and one whose ranges touch is
     CHECK(rig.read(words) == Words{1, 2, 3, 4, 1, 2, 3, 4});
 }
 
-TEST_CASE("a staged copy to or from a pinned buffer is refused", "[bad-input]") {
-    const Rig rig;
-    const auto pinned = rig.device.allocate_pinned<Word>(4);
-    Words host(4);
-    CHECK(attempt([&] { rig.stream.upload(pinned, host); }) == named(SLUICE_INVALID_ARGUMENT, "pinned"));
-    CHECK(attempt([&] { rig.stream.download(host, pinned); }) == named(SLUICE_INVALID_ARGUMENT, "pinned"));
-    CHECK(rig.runs(rig.stream));
-}
-
-TEST_CASE("a fill needs a pattern of 1, 2 or 4 bytes that divides its range", "[bad-input]") {
+TEST_CASE("a fill needs a pattern of 1, 2, 4 or 8 bytes that divides its range", "[bad-input]") {
     const auto [offset, size, pattern_size] = GENERATE(table<std::uint64_t, std::uint64_t, std::uint32_t>(
-        {{0, 24, 0}, {0, 24, 3}, {0, 24, 8}, {2, 8, 4}, {0, 7, 2}}));
+        {{0, 24, 0}, {0, 24, 3}, {0, 32, 16}, {0, 28, 8}, {2, 8, 4}, {0, 7, 2}}));
     const Rig rig;
     const auto words = rig.words(8, 7);
     const std::uint64_t pattern = 0;

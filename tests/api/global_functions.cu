@@ -126,4 +126,14 @@ bool add_one_without_sluice(Word* word) {
     return cudaStreamSynchronize(nullptr) == cudaSuccess;
 }
 
+static __global__ void scale_one(float* real, float factor) { *real *= factor; }
+
+void add_scalings(Group& group, const BufferView<float>& real) {
+    group.launch(scale_one, {1, 1}, real, 2).launch(scale_one, {1, 1}, real, Parameter{0});
+}
+
+void scale_each(const Stream& stream, const BufferView<float>& reals, const std::vector<int>& factors) {
+    stream.launch_many(scale_one, factors.size(), {1, 1}, each(reals, 1), each(factors));
+}
+
 }  // namespace sluice::test

@@ -44,4 +44,9 @@ void add_one_on(RawStream stream, Word* word);
 // Adds one with <<<>>> on the default stream, and waits. False if the CUDA runtime reports an error.
 [[nodiscard]] bool add_one_without_sluice(Word* word);
 
+// Multiplies by the integer 2, and then by the submit's one argument.
+void add_scalings(Group& group, const BufferView<float>& real);
+// Multiplies each by its own integer.
+void scale_each(const Stream& stream, const BufferView<float>& reals, const std::vector<int>& factors);
+
 }  // namespace sluice::test

@@ -114,4 +114,15 @@ TEST_CASE("a kernel is known by its name in the source") {
 }
 
 }  // namespace
+TEST_CASE("parameters' types are read from mangled names and from PTX") {
+    using enum runtime::NumberKind;
+    CHECK(runtime::kinds_by_name("_Z5scalePffi") == std::vector{integer, real, integer});
+    // (anonymous namespace)::f(std::pair<float, int>, double)
+    CHECK(runtime::kinds_by_name("_ZN12_GLOBAL__N_11fESt4pairIfiEd") == std::vector{unknown, real});
+    CHECK(runtime::kinds_by_name("scale").empty());
+    const auto kinds = runtime::kinds_in_ptx(
+        ".visible .entry a(\n.param .u64 p,\n.param .f32 q, .param .align 4 .b8 r[8]) {}");
+    CHECK(kinds.at("a") == std::vector{integer, real, unknown});
+}
+
 }  // namespace sluice::runtime

@@ -27,3 +27,6 @@ foreach(backend IN LISTS backends)
         endif()
     endforeach()
 endforeach()
+add_test(NAME host.labview_analyser_wddm COMMAND labview-host analyser)
+set_tests_properties(host.labview_analyser_wddm PROPERTIES
+    ENVIRONMENT "SLUICE_DRIVER=host;SLUICE_HOST_MODEL=wddm" LABELS host TIMEOUT 300)

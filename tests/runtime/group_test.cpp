@@ -182,17 +182,6 @@ TEST_CASE("a group with one bad command, or no room, is refused whole", "[groups
     CHECK(differences(rig.read(words), Words(words.size(), 1)) == 0);
 }
 
-TEST_CASE("a group whose uploads could never be staged is a named error, not a hang", "[groups]") {
-    const Rig rig;
-    const auto bytes = rig.device.allocate<Byte>(9 * megabyte);
-    Group group = rig.client.group();
-    const std::size_t size = GENERATE(9 * megabyte, 130 * kilobyte);
-    const Bytes source(size);
-    for (int count = 0; count != (size > megabyte ? 1 : 33); ++count) group.copy(bytes, source);
-    CHECK(attempt([&] { rig.stream.submit(group); }) == named(SLUICE_INVALID_ARGUMENT, "staging"));
-    CHECK(rig.runs(rig.stream));
-}
-
 TEST_CASE("an upload of what a group has yet to download is a named error", "[groups]") {
     const Rig rig;
     const auto words = rig.words(10);

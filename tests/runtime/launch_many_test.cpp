@@ -135,13 +135,14 @@ TEST_CASE("many launches still run after their stream, module and buffer have go
     CHECK(eventually([&] { return destroyed.total() >= created.total(); }));
 }
 
-TEST_CASE("closing a client stops those of its many launches that have not been issued", "[many]") {
+TEST_CASE("cancelling a client stops those of its many launches that have not been issued", "[many]") {
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::off});
     const Flag counter;
     tap::Hold hold("cuLaunchKernel", 100);
     stream.launch_many(rig.module.kernel("count_up"), 4'000'000'000, one_thread, counter.address());
     REQUIRE(hold.wait_until_held());
+    rig.client.cancel();
     const Waiter closing([&] { return call(sluice_client_close, rig.client.handle(), patience_ns()); });
     REQUIRE(
         eventually([&] { return attempt([&] { std::ignore = stream.counters(); }).status != SLUICE_OK; }));

@@ -35,7 +35,8 @@ TEST_CASE("closing a stream does not wait, and what it accepted still runs", "[l
     CHECK(received == Words(100, 7));
 }
 
-TEST_CASE("closing one of two clients wakes its waiters and harms no other", "[lifecycle][brief]") {
+TEST_CASE("cancelling and closing one of two clients wakes its waiters and harms no other",
+          "[lifecycle][brief]") {
     const Rig closing;
     const Rig staying;
     const auto kept = staying.words(1000, 7);
@@ -46,6 +47,7 @@ TEST_CASE("closing one of two clients wakes its waiters and harms no other", "[l
     const Ticket pending = closing.stream.mark();
     const std::array waiters{Waiter([&] { return outcome(pending); }),
                              Waiter([&] { return synchronize(closing.stream); })};
+    closing.client.cancel();
     const Waiter closer([&] { return call(sluice_client_close, closing.client.handle(), patience_ns()); });
     for (const Waiter& waiter : waiters) CHECK(waiter.outcome() == named(SLUICE_CLOSED));
     CHECK(staying.runs(staying.stream));
@@ -153,6 +155,7 @@ TEST_CASE("closing a client waits for its callbacks and unregisters its memory",
     });
     REQUIRE(eventually([&] { return entered.load(); }));
 
+    rig.client.cancel();
     const Waiter closer([&] { return call(sluice_client_close, rig.client.handle(), patience_ns()); });
     CHECK(eventually([&] { return attempt([&] { rig.stream.mark(); }) != ok; }));
     CHECK(closer.is_waiting());

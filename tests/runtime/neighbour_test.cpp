@@ -111,7 +111,7 @@ TEST_CASE("adopting what is not this device's memory is a named error", "[neighb
         return attempt([&] { std::ignore = device.adopt(words, count); });
     };
     CHECK(adopt(own, pageable.data(), 10) == named(SLUICE_INVALID_ARGUMENT, "not device memory"));
-    CHECK(adopt(own, pinned.data(), 10) == named(SLUICE_INVALID_ARGUMENT, "not device memory"));
+    CHECK(adopt(own, pinned.data(), 10) == ok);
     CHECK(adopt(own, nullptr, 10) == named(SLUICE_INVALID_ARGUMENT, "null"));
     CHECK(adopt(own, memory + 1, 1000) == named(SLUICE_OUT_OF_BOUNDS, "3996"));
     if (!on_gpu()) CHECK(adopt(rig.device, memory, 10) == named(SLUICE_WRONG_DEVICE, "device 1"));

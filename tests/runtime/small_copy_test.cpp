@@ -159,11 +159,14 @@ TEST_CASE("scattered uploads become one launch, unless another stream's kernel c
     const Stream other = rig.device.stream();
     Gate gate(rig);
     settle(rig);
+    // Such a stream may have a kernel that fills the GPU.
+    if (!is_alone) finish(other.call([](RawStream /*raw*/) {}));
     if (!is_alone) gate.add_to(other);
     REQUIRE(eventually([&] { return is_alone || gate.is_holding(); }));
 
     // Unlike a pause of the worker, this leaves nothing of another stream in flight.
     const tap::Count launches("cuLaunchKernel");
+    const tap::Count batches(can_batch() ? "cuMemcpyBatchAsync" : "cuMemcpyHtoDAsync");
     tap::Hold hold("cuMemsetD32Async");
     stream.fill(words, 0);
     REQUIRE(hold.wait_until_held());
@@ -176,7 +179,8 @@ TEST_CASE("scattered uploads become one launch, unless another stream's kernel c
     hold.release();
     finish(stream);
 
-    CHECK(launches.total() == (launch_follows ? 2U : is_alone ? 1U : 0U));
+    // A probe, and the copies' own kernel if that has come back in time.
+    CHECK(launches.total() - (launch_follows ? 1 : 0) == (is_alone ? 1 + (batches.total() == 0 ? 1 : 0) : 0));
     CHECK(differences(rig.read(words), expected) == 0);
 }
 

@@ -284,10 +284,11 @@ TEST_CASE("a callback may close its own client, which then does not wait", "[cal
     const Outcome closing = value_of(in_callback(rig.stream.mark(), [&](const Outcome&) {
         return call(sluice_client_close, rig.client.handle(), SLUICE_FOREVER);
     }));
-    CHECK((closing.status == SLUICE_OK || closing.status == SLUICE_TIMEOUT));
-    CHECK(value_of(pending) == named(SLUICE_CLOSED));
+    CHECK(closing == ok);
     CHECK(attempt([&] { held.mark(); }) == named(SLUICE_INVALID_HANDLE));
     CHECK(gate.is_holding());
+    gate.open();
+    CHECK(value_of(pending) == ok);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ public:
         driver.module_unload(module_);
     }
 
-    std::shared_ptr<Worker> worker() { return value_of(workers.worker(0, {})); }
+    std::shared_ptr<Worker> worker() { return value_of(workers.worker(0)); }
     std::shared_ptr<Timeline> open(const TimelineOptions& options = {}) {
         return value_of(worker()->open(options));
     }

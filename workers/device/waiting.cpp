@@ -122,6 +122,11 @@ bool flush(Timeline& timeline, std::uint64_t number, Time deadline) {
     return timeline.wait_issued(number, deadline);
 }
 
+void issue_through(Timeline& timeline, std::uint64_t number) {
+    issue_until(
+        timeline, [&] { return timeline.issued() >= number; }, Issuing::by_caller);
+}
+
 void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool()>& is_lent) {
     if (deadline == never && !is_lent()) {
         // Before the right is let go, so that the worker does not begin to poll.
@@ -143,6 +148,20 @@ void leave_to_worker(Timeline& timeline) {
     if (timeline.right.attended_at.load() == Time()) return;
     timeline.right.attended_at = Time();
     timeline.hub().doorbell.ring();
+}
+
+bool may_touch(Timeline& timeline, const ir::Region& memory) {
+    const std::uint64_t last = timeline.last_submitted();
+    const Attendance attendance(timeline);
+    const Issuer issuer(timeline, Clock::now() + spinning_time);
+    if (!issuer) return true;
+    timeline.hub().intake.sort();
+    issuer.take_in();
+    for (std::uint64_t number = timeline.completed() + 1; number <= last; ++number) {
+        const Entry* const entry = issuer.state().backlog.find(number);
+        if (entry == nullptr || ir::may_touch(entry->command, memory)) return true;
+    }
+    return false;
 }
 
 }  // namespace sluice

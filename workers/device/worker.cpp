@@ -17,18 +17,18 @@ namespace {
 /// The worker answers at once, unless another thread's call has stalled the driver.
 constexpr std::chrono::seconds answer_time{2};
 
-/// Of Sluice's own. A client's opening and closing of one takes time in proportion to their number.
+/// What a poll allows for writing out what kernels have printed.
+constexpr std::chrono::milliseconds output_time{1};
 constexpr std::size_t most_timelines = 16384;
 
 }  // namespace
 
 Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordinal,
-                                                const WorkerOptions& options,
                                                 std::shared_ptr<GpuResources>& gpu, CUcontext other) {
     if (trace::is_on(trace::Output::nvtx)) trace::nvtx::prepare();
-    // Staging may be more than the machine has.
+    // The queue is too large to wait for.
     const platform::WaitForMemory impatient(false);
-    auto worker = std::make_shared<Worker>(options);
+    auto worker = std::make_shared<Worker>();
     SLUICE_LET(context, worker->primary_.retain(driver, ordinal, other));
     worker->context_ = context;
     worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
@@ -43,14 +43,18 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     return worker;
 }
 
-Status Worker::prepare_own_streams() {
+Status Worker::prepare_own_streams(const WorkerOptions& options) {
     if (is_prepared_) return {};
     const platform::WaitForMemory patient;
     const std::lock_guard lock(preparing_mutex_);
-    return is_prepared_ ? Status{} : with_context([this](const Driver& driver) {
-        uses_counters_ =
-            !options_.use_events &&
-            driver.attribute(context_.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) != 0;
+    return is_prepared_ ? Status{} : with_context([&](const Driver& driver) {
+        const auto has = [&](CUdevice_attribute which) {
+            return driver.attribute(context_.ordinal, which) != 0;
+        };
+        // Windows, WSL2 and Jetson lack the second. There only a query of the driver's own lets the host at
+        // managed memory, and on the first two starts work that is being held back.
+        uses_counters_ = !options.use_events && has(CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS) &&
+                         has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
         int least_urgent = 0;
         SLUICE_TRY(
             driver.check(driver.priority_range(&least_urgent, &most_urgent_priority_), "reading priorities"));
@@ -58,8 +62,9 @@ Status Worker::prepare_own_streams() {
         SLUICE_TRY(
             driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING, 0), "creating a stream"));
         OwnedStream probe(driver, stream);
-        SLUICE_TRY(staging.pin(driver));
+        SLUICE_TRY(staging.pin(driver, options.staging_bytes));
         probe_ = std::move(probe);
+        copy_kernels.probe_on(probe_.get());
         is_prepared_ = true;
         return Status{};
     });
@@ -137,6 +142,21 @@ bool Worker::wait_for_issuers(Time deadline) {
     });
 }
 
+void Worker::flush_output(Time deadline) {
+    if (!kernels_may_print || !is_prepared_) return;
+    const auto flush = [this] {
+        std::ignore = with_context([this](const Driver& driver) {
+            if (driver.stream_query(probe_.get()) == CUDA_SUCCESS) driver.stream_synchronize(probe_.get());
+            return Status{};
+        });
+    };
+    if (deadline == never) return flush();
+    static auto* const helper = new JobThread("sluice-output");
+    const auto flushed = std::make_shared<Latch>();
+    helper->post([flush, flushed, held = shared_from_this()] { flush(), flushed->set(); });
+    flushed->wait(std::max(deadline, Clock::now() + output_time));
+}
+
 Status Worker::health() {
     CUresult result = CUDA_SUCCESS;
     if (!ended_.is_set() && is_prepared_) {
@@ -161,14 +181,18 @@ void Worker::request_end(Status reason, CUresult fault, Time deadline) {
     ended_.wait(deadline);
 }
 
-void Worker::halt(const Status& reason, Time deadline) {
+bool Worker::halt(const Status& reason, Time deadline) {
     const std::lock_guard only_one(stop_mutex_);
-    if (!resources_) return;
+    if (!resources_) return true;
     request_end(reason, CUDA_SUCCESS, deadline);
     // A worker that is held up in the driver would finish its round when it comes back.
     for (const auto& timeline : open_timelines()) timeline->abandon(reason);
-    std::ignore = wait_for_issuers(deadline);
-    std::ignore = resources_->graphs.wait_for_helper(deadline);
+    const auto is_lent_elsewhere = [](const auto& timeline) {
+        const std::thread::id user = timeline->right.lent_to;
+        return user != std::thread::id() && user != std::this_thread::get_id();
+    };
+    return wait_for_issuers(deadline) && resources_->graphs.wait_for_helper(deadline) &&
+           std::ranges::none_of(open_timelines(), is_lent_elsewhere);
 }
 
 Status Worker::read_pinned(void* destination, const void* source, std::size_t size) {

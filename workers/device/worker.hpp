@@ -11,12 +11,17 @@ namespace sluice {
 
 class WorkerLoop;
 
+/// Set once code has been loaded that may call printf.
+inline std::atomic<bool> kernels_may_print = false;
+
+/// For tests: slows every worker, so that anything that could overtake a queued command does.
+inline std::atomic<std::uint32_t> delay_microseconds = 0;
+
 struct WorkerOptions {
     std::size_t staging_bytes = std::size_t{24} << 20U;
     /// Signal completion with events, even where streams can write to memory.
     bool use_events = false;
-    /// For tests: slows the worker, so that anything that could overtake a queued command does.
-    std::uint32_t delay_microseconds = 0;
+    bool operator==(const WorkerOptions&) const = default;
 };
 
 /// One context's streams, and the thread that issues those that no caller does. Any thread may call it. It
@@ -27,14 +32,14 @@ public:
     /// no driver resource, and pins nothing. `other` is served in place of the primary context, and must
     /// outlast the worker's stop.
     static Expected<std::shared_ptr<Worker>> start(const Driver& driver, int ordinal,
-                                                   const WorkerOptions& options,
                                                    std::shared_ptr<GpuResources>& gpu,
                                                    CUcontext other = nullptr);
 
-    explicit Worker(const WorkerOptions& options) : StreamHub(options.staging_bytes), options_(options) {}
+    Worker() = default;
 
     /// Makes what streams of Sluice's own need. The first call can wait for the GPU.
-    Status prepare_own_streams();
+    Status prepare_own_streams(const WorkerOptions& options = {});
+    [[nodiscard]] bool is_prepared() const { return is_prepared_; }
 
     Expected<std::shared_ptr<Timeline>> open(const TimelineOptions& options) override;
     void forget(Timeline& timeline) override;
@@ -58,6 +63,9 @@ public:
         return calls(*context_.driver);
     }
 
+    /// Has the driver write out what kernels have printed, if any can. With a deadline, on another thread.
+    void flush_output(Time deadline);
+
     /// Why the worker takes no more commands, if it does not.
     Status ending() const { return ended_.is_set() ? ending_ : Status{}; }
     /// The same, after asking the driver.
@@ -72,8 +80,9 @@ public:
     /// resources are kept, and it can be called again.
     Status stop(Time deadline);
 
-    /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing.
-    void halt(const Status& reason, Time deadline);
+    /// Wakes every waiter with `reason` and makes no further driver call, but releases nothing. False if
+    /// another thread may still be calling the driver for one of its streams.
+    bool halt(const Status& reason, Time deadline);
 
     /// Whether so many threads are waiting that they need the worker's core more than its help.
     [[nodiscard]] bool is_oversubscribed() const { return waiters >= platform::core_count() / 2 + 2; }
@@ -97,15 +106,14 @@ private:
     /// Has the worker end, and waits for that.
     void request_end(Status reason, CUresult fault, Time deadline);
 
-    const WorkerOptions options_;
     PrimaryHold primary_;
     std::shared_ptr<GpuResources> gpu_;
     std::unique_ptr<DeviceResources> resources_;
 
     std::mutex preparing_mutex_;
-    bool uses_counters_ = false;
+    std::atomic<bool> uses_counters_ = false;
     int most_urgent_priority_ = 0;
-    /// Always idle: querying it shows only whether the context is alive.
+    /// It has no work of any command's, so asking about it shows only whether the context is alive.
     OwnedStream probe_;
     /// Set after the above.
     std::atomic<bool> is_prepared_ = false;

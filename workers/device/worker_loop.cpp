@@ -51,14 +51,14 @@ std::string describe_suspects(std::span<const std::shared_ptr<Timeline>> timelin
 void WorkerLoop::run() {
     const ContextScope scope(worker_.context(), ContextScope::persistently);
     if (const Status entered = scope.status(); !entered.ok()) end({Code::device_lost, entered.message()});
-    const std::chrono::microseconds delay(worker_.options_.delay_microseconds);
     while (true) {
         try {
             const bool was_stopping = worker_.is_stopping();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
             if (take_in()) {
                 rest_.interrupt();
-                if (delay > Duration::zero()) platform::sleep_for(delay);
+                if (const std::uint32_t delay = delay_microseconds)
+                    platform::sleep_for(std::chrono::microseconds(delay));
             }
             if (serve_all()) {
                 rest_.interrupt();
@@ -115,7 +115,8 @@ bool WorkerLoop::serve_all() {
 
 bool WorkerLoop::serve_one(Active& active) {
     Timeline& timeline = *active.timeline;
-    if (timeline.options.foreign) rest_.expect_more();
+    // Without a counter to read, a waiter would be as late as the worker's timer.
+    if (timeline.options.foreign || (!worker_.uses_counters_ && worker_.waiters > 0)) rest_.expect_more();
     if (leaves_to_callers(active)) {
         has_left_any_ = true;
         return false;
@@ -157,6 +158,7 @@ void WorkerLoop::read_mail() {
         const Issuer issuer(*timeline);
         if (!issuer) return false;
         issuer.state().is_closed = true;
+        if (std::exchange(issuer.state().is_wide, false)) --resources_.wide_streams;
         issuer.state().backlog.shrink();
         resources_.graphs.drop(issuer.state().graphs);
         resources_.graphs.dispose(std::move(issuer.state().owned_stream));
@@ -168,7 +170,7 @@ void WorkerLoop::read_mail() {
 void WorkerLoop::check_for_fault() {
     if (resources_.has_ended) return;
     const Driver& driver = resources_.driver;
-    // A dead context writes nothing. Asking also starts work that Windows is holding back.
+    // A dead context writes nothing.
     if (!active_.empty() && worker_.is_prepared_ && resources_.credits.in_flight() != 0 &&
         has_passed(next_fault_check_) && !resources_.notices_reset()) {
         next_fault_check_ = Clock::now() + fault_check_interval;

@@ -10,12 +10,6 @@ namespace {
 /// After the deadline for draining, the time that threads get to leave the driver.
 constexpr std::chrono::milliseconds halting_time{500};
 
-bool has_context_been_reset(const Worker& worker) {
-    const Driver& driver = *worker.context().driver;
-    unsigned long long id = 0;
-    return driver.context_id(driver.life->handle, &id) != CUDA_SUCCESS || id != driver.life->id;
-}
-
 }  // namespace
 
 WorkerSet::WorkerSet(const Driver& driver, std::vector<int> ordinals)
@@ -32,7 +26,7 @@ Expected<int> WorkerSet::ordinal_of(int device) const {
     return ordinals_[static_cast<std::size_t>(device)];
 }
 
-Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device, const WorkerOptions& options) {
+Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device) {
     SLUICE_LET(ordinal, ordinal_of(device));
     const platform::WaitForMemory patient;
     Gpu& gpu = gpus_[static_cast<std::size_t>(ordinal)];
@@ -42,9 +36,10 @@ Expected<std::shared_ptr<Worker>> WorkerSet::worker(int device, const WorkerOpti
                     [](const auto& entry) { return entry.second->context().driver->is_stale(); })) {
         SLUICE_TRY(stop_workers(gpu, never));
     }
-    std::erase_if(gpu.cut_off, [](const auto& worker) { return has_context_been_reset(*worker); });
+    std::erase_if(gpu.cut_off, [](const auto& worker) { return worker->context().driver->has_been_reset(); });
     if (const auto found = gpu.workers.find(device); found != gpu.workers.end()) return found->second;
-    SLUICE_LET(started, Worker::start(driver_, ordinal, options, gpu.shared));
+    SLUICE_LET(started, Worker::start(driver_, ordinal, gpu.shared));
+    gpu.latest->set(gpu.shared);
     return gpu.workers[device] = started;
 }
 
@@ -58,7 +53,8 @@ Status WorkerSet::stop_workers(Gpu& gpu, Time deadline) {
     for (const auto& [device, worker] : gpu.workers) SLUICE_TRY(worker->stop(deadline));
     if (gpu.shared) gpu.shared->releaser.disable(never);
     for (const auto& [device, worker] : gpu.workers) worker->context().driver->life->is_over = true;
-    if (gpu.shared) gpu.shared->releaser.discard();
+    gpu.latest->set(nullptr);
+    if (gpu.shared) gpu.shared->releaser.retire([latest = gpu.latest] { return latest->releaser(); });
     gpu.workers.clear();
     gpu.shared.reset();
     return {};
@@ -79,8 +75,17 @@ bool WorkerSet::finish(int ordinal, Time deadline) {
         for (const auto& timeline : worker->open_timelines())
             finished &=
                 timeline->wait_completed(timeline->last_submitted(), deadline) || timeline->has_ended();
+        worker->flush_output(std::min(deadline, Clock::now() + halting_time));
     }
     return finished;
+}
+
+bool WorkerSet::is_any_prepared() {
+    return std::ranges::any_of(gpus_, [](Gpu& gpu) {
+        return std::ranges::any_of(workers_of(gpu), [](const auto& worker) {
+            return worker->is_prepared() && !worker->context().driver->is_stale();
+        });
+    });
 }
 
 Status WorkerSet::give_up(int ordinal, Time deadline) {
@@ -88,15 +93,18 @@ Status WorkerSet::give_up(int ordinal, Time deadline) {
     // Without the lock, which code that has one of the streams may need before it gives that back.
     for (const auto& worker : workers_of(gpu)) std::ignore = worker->wind_down(deadline);
     const std::lock_guard lock(gpu.mutex);
-    Status stopped = stop_workers(gpu, deadline);
-    if (stopped.ok()) return stopped;
+    if (stop_workers(gpu, deadline).ok()) return {};
+    bool is_safe = true;
     for (const auto& [device, worker] : gpu.workers) {
         const ContextLife& life = *worker->context().driver->life;
         if (!life.is_over.exchange(true)) gpu.cut_off.push_back(worker);
-        worker->halt(life.ending(), Clock::now() + halting_time);
+        is_safe &= worker->halt(life.ending(), Clock::now() + halting_time);
     }
     gpu.shared->releaser.disable(Clock::now() + halting_time);
-    return stopped;
+    if (is_safe) return work_cut_off(ordinal);
+    return failure(Code::would_block, "CUDA device ", ordinal,
+                   " has been released, but a reset is not safe yet: a queued function, an FFT, a GEMM or "
+                   "another thread is still making calls for one of its streams. Call this again");
 }
 
 void WorkerSet::halt(Time deadline) {
@@ -106,10 +114,6 @@ void WorkerSet::halt(Time deadline) {
         for (Backoff backoff; !lock.try_lock() && !has_passed(deadline);) backoff.pause();
         if (!lock.owns_lock() || !gpu.shared) continue;
         gpu.shared->releaser.disable(deadline);
-        for (const auto& [device, worker] : gpu.workers) {
-            for (const auto& timeline : worker->open_timelines())
-                timeline->wait_issued(timeline->last_submitted(), deadline);
-        }
         for (const auto& [device, worker] : gpu.workers)
             worker->halt({Code::closed, "the process is exiting"}, Clock::now() + halting_time);
     }

@@ -9,6 +9,11 @@
 
 namespace sluice {
 
+inline Status work_cut_off(int ordinal) {
+    return failure(Code::timeout, "CUDA device ", ordinal,
+                   " has been released and may be reset, but work on it was cut off");
+}
+
 /// One worker for each device, started on first use. Several devices may stand for one GPU. Any thread may
 /// use it.
 class WorkerSet {
@@ -22,8 +27,8 @@ public:
     [[nodiscard]] int size() const { return static_cast<int>(ordinals_.size()); }
     Expected<int> ordinal_of(int device) const;
 
-    /// `options` count only if the worker has to be started, as it has after a reset.
-    Expected<std::shared_ptr<Worker>> worker(int device, const WorkerOptions& options);
+    /// Starts it if need be, as after a reset.
+    Expected<std::shared_ptr<Worker>> worker(int device);
 
     /// Stops the workers of one GPU, so that nothing of its context is held. The next use starts afresh.
     Status restart(int ordinal, Time deadline);
@@ -35,14 +40,34 @@ public:
     /// Either way the driver is given nothing of the context again.
     Status give_up(int ordinal, Time deadline);
 
-    /// For the process's exit: lets queued work be issued until the deadline, then halts for good.
+    /// Whether any has taken its options.
+    bool is_any_prepared();
+    /// For the process's exit: halts for good.
     void halt(Time deadline);
 
 private:
+    /// What a GPU's present workers share, for those that have stopped.
+    class Latest {
+    public:
+        void set(const std::shared_ptr<GpuResources>& shared) {
+            const std::lock_guard lock(mutex_);
+            releaser_ = std::shared_ptr<Releaser>(shared, shared ? &shared->releaser : nullptr);
+        }
+        std::shared_ptr<Releaser> releaser() {
+            const std::lock_guard lock(mutex_);
+            return releaser_;
+        }
+
+    private:
+        std::mutex mutex_;
+        std::shared_ptr<Releaser> releaser_;
+    };
+
     /// Its mutex is held while a worker starts or stops, which must not hold up other GPUs.
     struct Gpu {
         std::mutex mutex;
         std::shared_ptr<GpuResources> shared;
+        std::shared_ptr<Latest> latest = std::make_shared<Latest>();
         std::map<int, std::shared_ptr<Worker>> workers;
         /// Those that were halted with work on the GPU, which may write their memory until it is reset.
         std::vector<std::shared_ptr<Worker>> cut_off;

@@ -10,7 +10,14 @@ CUresult issue_fill(const Driver& driver, CUstream stream, const ir::Fill& fill)
         return function(fill.destination, static_cast<Pattern>(fill.pattern), fill.count, stream);
     };
     if (fill.width == 1) return call(driver.fill_8);
-    return fill.width == 2 ? call(driver.fill_16) : call(driver.fill_32);
+    if (fill.width != 8) return fill.width == 2 ? call(driver.fill_16) : call(driver.fill_32);
+    // All with the low half, and then every other word with the high one.
+    const auto low = static_cast<unsigned>(fill.pattern);
+    const auto high = static_cast<unsigned>(fill.pattern >> 32U);
+    const CUresult result = driver.fill_32(fill.destination, low, 2 * fill.count, stream);
+    return result != CUDA_SUCCESS || high == low
+               ? result
+               : driver.fill_rows_32(fill.destination + sizeof low, fill.width, high, 1, fill.count, stream);
 }
 
 /// CUDA_MEMCPY3D or CUDA_MEMCPY3D_PEER.
@@ -87,6 +94,7 @@ std::uint32_t queue_entries(const ir::Command& command) {
     if (copy != nullptr && copy->direction == ir::Direction::host_to_device &&
         copy->size <= most_inline_bytes)
         return launch_entries(static_cast<std::uint32_t>(copy->size));
+    if (const auto* fill = std::get_if<ir::Fill>(&command)) return fill->width == 8 ? 2 : 1;
     return std::holds_alternative<ir::Free>(command) ? 0 : 1;
 }
 

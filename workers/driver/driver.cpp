@@ -31,6 +31,11 @@ bool Driver::is_stale() const {
     return true;
 }
 
+bool Driver::has_been_reset() const {
+    unsigned long long id = 0;
+    return context_id(life->handle, &id) != CUDA_SUCCESS || id != life->id;
+}
+
 Status Driver::fill_from(const std::function<void*(const char*)>& symbol) {
     const auto get_version = reinterpret_cast<PFN_cuDriverGetVersion_v2020>(symbol("cuDriverGetVersion"));
     if (get_version == nullptr || get_version(&version) != CUDA_SUCCESS) {
@@ -90,6 +95,17 @@ Expected<Driver> Driver::load(const std::string& choice) {
     log::write(log::Level::info, "loaded ", driver.library, ": CUDA ", version_text(driver.version), ", ",
                driver.devices, " devices");
     return driver;
+}
+
+PointerFacts Driver::facts_of(CUdeviceptr address) const {
+    PointerFacts facts;
+    std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_CONTEXT,
+                          CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, attributes.size()> values{&facts.type,    &facts.is_managed, &facts.ordinal,
+                                                &facts.context, &facts.start,      &facts.size};
+    facts.result = pointer_attributes(attributes.size(), attributes.data(), values.data(), address);
+    return facts;
 }
 
 std::string Driver::name_of(int ordinal) const {

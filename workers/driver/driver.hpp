@@ -23,6 +23,22 @@ struct ContextLife {
     [[nodiscard]] Status ending() const;
 };
 
+/// What the driver knows of an address. All is zero for pageable memory.
+struct PointerFacts {
+    [[nodiscard]] bool holds(CUdeviceptr address, std::size_t bytes) const {
+        return address >= start && address - start < size && bytes <= size - (address - start);
+    }
+
+    CUresult result = CUDA_SUCCESS;
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    int ordinal = 0;
+    CUcontext context = nullptr;
+    /// Of the allocation.
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+};
+
 /// The table of driver functions, filled from the real driver or from a stand-in. Any thread may use it.
 struct Driver {
 #define SLUICE_MEMBER(member, name, version) PFN_##name##_v##version member = nullptr;
@@ -39,6 +55,8 @@ struct Driver {
     /// Whether that life is over, so that none of its handles and addresses may reach the driver: they may
     /// be dangling, or another owner's by now. Asking takes 16 ns on an H100.
     [[nodiscard]] bool is_stale() const;
+    /// Whether it has really ended, rather than been given up.
+    [[nodiscard]] bool has_been_reset() const;
 
     /// Loads and initialises "cuda", "host" or the library at a path. There is at least one device.
     static Expected<Driver> load(const std::string& choice);
@@ -52,6 +70,7 @@ struct Driver {
         return result == CUDA_SUCCESS ? Status{} : explain(result, what);
     }
 
+    [[nodiscard]] PointerFacts facts_of(CUdeviceptr address) const;
     [[nodiscard]] std::string name_of(int ordinal) const;
     Expected<std::size_t> memory_of(int ordinal) const;
     /// Zero if the driver does not know the attribute.

@@ -44,9 +44,11 @@
     X(fill_8, cuMemsetD8Async, 3020)                                                \
     X(fill_16, cuMemsetD16Async, 3020)                                              \
     X(fill_32, cuMemsetD32Async, 3020)                                              \
+    X(fill_rows_32, cuMemsetD2D32Async, 3020)                                       \
     X(stream_create, cuStreamCreateWithPriority, 5050)                              \
     X(stream_destroy, cuStreamDestroy, 4000)                                        \
     X(stream_query, cuStreamQuery, 2000)                                            \
+    X(stream_synchronize, cuStreamSynchronize, 2000)                                \
     X(stream_wait_event, cuStreamWaitEvent, 3020)                                   \
     X(stream_write, cuStreamWriteValue64, 11070)                                    \
     X(stream_is_capturing, cuStreamIsCapturing, 10000)                              \

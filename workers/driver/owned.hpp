@@ -25,6 +25,8 @@ public:
         return handle != Handle{} && !driver_->is_stale() ? (driver_->*Destroy)(handle) : CUDA_SUCCESS;
     }
 
+    /// Gives up ownership.
+    Handle release() { return std::exchange(handle_, {}); }
     [[nodiscard]] Handle get() const { return handle_; }
     explicit operator bool() const { return handle_ != Handle{}; }
 

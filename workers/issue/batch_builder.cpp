@@ -10,6 +10,7 @@ namespace {
 
 /// A batch ends after about this many direct calls, so that other streams get their turn.
 constexpr std::uint32_t most_cost_per_batch = 16;
+constexpr std::uint64_t least_backlog_to_probe = 16;
 
 }  // namespace
 
@@ -29,6 +30,15 @@ bool BatchBuilder::may_call() {
     if (timeline.options.foreign) return true;
     charge();
     return resources.credits.allows(state.cost + batch.cost);
+}
+
+bool BatchBuilder::has_had_room(std::uint64_t number) {
+    const std::uint64_t submitted = timeline.last_submitted();
+    if (number > state.probed_through && submitted - state.next >= least_backlog_to_probe) {
+        state.probed_through = submitted;
+        state.had_room = resources.copy_kernels.has_room(driver);
+    }
+    return number <= state.probed_through && state.had_room;
 }
 
 Then BatchBuilder::advance(Then then, std::size_t count) {
@@ -81,7 +91,7 @@ Then BatchBuilder::skip() {
         static_cast<Feed*>(entry->attachment)->stop();
         timeline.notify();
     }
-    if (std::exchange(state.is_lent, false)) --resources.loans;
+    state.is_lent = false;
     ++state.next;
     state.progress = 0;
     return Then::stop;

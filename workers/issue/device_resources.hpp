@@ -15,6 +15,8 @@ struct GpuResources {
 
     Releaser releaser;
     QueueCredits credits;
+    /// Open streams that have had a kernel that may fill the GPU, or have been lent.
+    std::atomic<std::size_t> wide_streams = 0;
 };
 
 /// What the issuers of one worker's streams share. Any of them may use it.
@@ -27,6 +29,7 @@ struct DeviceResources {
           timestamps(times),
           releaser(gpu.releaser),
           credits(gpu.credits),
+          wide_streams(gpu.wide_streams),
           graphs(context, bell, releaser) {}
 
     const Driver& driver;
@@ -35,14 +38,13 @@ struct DeviceResources {
     Timestamps& timestamps;
     Releaser& releaser;
     QueueCredits& credits;
+    std::atomic<std::size_t>& wide_streams;
     /// The first result that showed the context to be dead.
     std::atomic<CUresult> fault = CUDA_SUCCESS;
     /// Set once no more is to be heard from the GPU. Commands then end without a driver call.
     std::atomic<bool> has_ended = false;
     /// Set while several streams are waiting for the worker, so that none gets a very long turn.
     std::atomic<bool> is_crowded = false;
-    /// How many streams other code has now. It may have put work on them that the credits know nothing of.
-    alignas(cache_line) std::atomic<std::size_t> loans = 0;
     GraphStore graphs;
     JobThread copier{"sluice-copier", true};
 

@@ -14,6 +14,7 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
                    : Then::go_on;
     }
     if (!builder.may_call()) return Then::stop;
+    if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
     if (const std::optional<Then> then = step_by_graph(builder)) return *then;
     return builder.call_directly(Then::go_on);
 }
@@ -62,13 +63,30 @@ bool issue_batch(DeviceResources& resources, const Issuer& issuer, Issuing issui
     return builder.seal();
 }
 
+/// Every stream is held in the releaser's short spells. One that takes longer than that to run dry is held
+/// until it has, and then for twice as long again, so that the idle moments of several such streams meet.
+bool is_asked_to_pause(const Releaser& releaser, IssueState& state) {
+    if (!releaser.is_awaited()) [[likely]] {
+        state.draining_since = state.paused_until = {};
+        return false;
+    }
+    const Time now = Clock::now();
+    if (state.cost > 0 && state.draining_since == Time() && releaser.is_urgent()) state.draining_since = now;
+    if (state.cost == 0 && state.draining_since != Time()) {
+        const Duration taken = now - std::exchange(state.draining_since, {});
+        if (taken > Releaser::holding_spell) state.paused_until = now + 2 * taken + Releaser::free_spell;
+    }
+    return releaser.is_urgent() || state.draining_since != Time() || now < state.paused_until;
+}
+
 /// Nothing of Sluice's own is issued while a real free runs, or is waiting for its moment.
 bool is_held_for_release(DeviceResources& resources, const Issuer& issuer) {
     IssueState& state = issuer.state();
     if (resources.has_ended || issuer.timeline.options.foreign) return false;
-    if (!state.bars_releases) state.bars_releases = resources.releaser.try_enter();
     // A loan keeps the release out, so its end is taken in all the same.
-    return !state.bars_releases || (resources.releaser.is_urgent() && !state.is_lent);
+    if (is_asked_to_pause(resources.releaser, state) && !state.is_lent) return true;
+    if (!state.bars_releases) state.bars_releases = resources.releaser.try_enter();
+    return !state.bars_releases;
 }
 
 }  // namespace
@@ -86,7 +104,7 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
     }
     has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
-        (state.backlog.empty() || resources.releaser.is_urgent())) {
+        (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {
         state.bars_releases = false;
         resources.releaser.leave();
     }

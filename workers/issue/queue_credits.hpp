@@ -28,6 +28,7 @@ public:
         return own == 0 ? in_flight_ < with_reserve_ : own < per_stream_ && in_flight_ < per_device_;
     }
 
+    [[nodiscard]] bool are_plentiful() const { return in_flight_ < per_device_ / 2; }
     void charge(std::uint32_t cost) { in_flight_ += cost; }
     void refund(std::uint32_t cost) { in_flight_ -= cost; }
 

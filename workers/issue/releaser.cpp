@@ -6,10 +6,6 @@
 namespace sluice {
 namespace {
 
-/// Work on the GPU may be waiting for work that is being held up, so holding alternates with letting go. Each
-/// spell of holding is twice the last, until one outlasts what a busy stream keeps in flight.
-constexpr std::chrono::milliseconds first_holding_spell{100};
-
 /// A closed client leaves a few, and a module can hold megabytes. Relief that fails has held every stream up
 /// for nothing, so each time the pile may grow to twice the size.
 constexpr std::size_t most_piled_up = 64;
@@ -18,8 +14,8 @@ constexpr std::chrono::seconds relief_time{1};
 }  // namespace
 
 void Releaser::add(Release release) {
-    const std::lock_guard lock(mutex_);
-    if (discards_) return;
+    std::unique_lock lock(mutex_);
+    if (successor_) return lock.unlock(), run_late(std::move(release));
     pending_.push_back(std::move(release));
     ++added_;
     start_if_idle();
@@ -28,13 +24,22 @@ void Releaser::add(Release release) {
 bool Releaser::flush(Time deadline) {
     std::unique_lock lock(mutex_);
     const auto done = [this, target = added_] { return done_ >= target || disabled_; };
+    const bool is_retired = successor_ != nullptr;
     lock.unlock();
-    for (Duration holding_spell = first_holding_spell; !done() && !has_passed(deadline); holding_spell *= 2) {
-        ++urgent_;
-        finished_.wait(done, std::min(deadline, Clock::now() + holding_spell));
-        --urgent_;
-        finished_.wait(done, std::min(deadline, Clock::now() + holding_spell));
+    if (const auto next = is_retired ? successor_() : nullptr) return next->flush(deadline);
+    ++awaited_;
+    // All who wait keep the same time, or their spells could add up to no pause at all.
+    for (constexpr Duration period = holding_spell + free_spell; !done() && !has_passed(deadline);) {
+        const Time now = Clock::now();
+        if (Time began = spells_began_; now >= began + period)
+            spells_began_.compare_exchange_strong(began, now);
+        const Time began = spells_began_;
+        const int holds = now < began + holding_spell ? 1 : 0;
+        urgent_ += holds;
+        finished_.wait(done, std::min(deadline, began + (holds != 0 ? holding_spell : period)));
+        urgent_ -= holds;
     }
+    --awaited_;
     return done();
 }
 
@@ -56,13 +61,22 @@ void Releaser::disable(Time deadline) {
     finished_.wait([this] { return !running_; }, deadline);
 }
 
-void Releaser::discard() {
+void Releaser::retire(std::function<std::shared_ptr<Releaser>()> successor) {
     disable(never);
-    // Destroyed outside the lock, because what they hold may add more.
-    std::vector<Release> unrun;
-    const std::lock_guard lock(mutex_);
-    discards_ = true;
-    unrun.swap(pending_);
+    std::unique_lock lock(mutex_);
+    successor_ = std::move(successor);
+    std::vector<Release> left = std::exchange(pending_, {});
+    lock.unlock();
+    for (Release& release : left) run_late(std::move(release));
+}
+
+void Releaser::run_late(Release release) {
+    if (context_.driver->has_been_reset()) return;
+    if (const auto next = successor_()) return next->add(std::move(release));
+    Driver live = *context_.driver;
+    live.life = nullptr;
+    const ContextScope scope({&live, context_.ordinal, context_.handle});
+    if (scope.is_entered()) release(live);
 }
 
 bool Releaser::try_enter() {
@@ -96,6 +110,7 @@ void Releaser::run() {
     std::vector<Release> releases = std::exchange(pending_, {});
     const std::uint64_t through = added_;
     reliefs_ = 0;
+    spells_began_ = Time();
     lock.unlock();
     {
         const trace::Span span("real frees, with the device idle");

@@ -18,6 +18,10 @@ class Releaser {
 public:
     using Release = std::function<void(const Driver&)>;
 
+    /// Work on the GPU may be waiting for work that is being held up, so holding alternates with letting go.
+    static constexpr std::chrono::milliseconds holding_spell{100};
+    static constexpr std::chrono::milliseconds free_spell{300};
+
     explicit Releaser(const Context& context) : context_(context) {}
 
     /// Runs at the next idle moment, with the context current; never, if that has been reset.
@@ -32,8 +36,9 @@ public:
 
     /// Waits for a release in progress, and runs no other from now on: the context is going away.
     void disable(Time deadline);
-    /// The same, and destroys releases unrun, now and as they are added. Only once the workers have stopped.
-    void discard();
+    /// Once the workers have stopped. From then on a release goes to the releaser that `successor` gives, or
+    /// with none runs at once, unless the context has really been reset.
+    void retire(std::function<std::shared_ptr<Releaser>()> successor);
 
     /// A stream enters before it issues, and leaves when it has nothing on the GPU.
     bool try_enter();
@@ -42,10 +47,13 @@ public:
     void leave();
     /// Whether streams that have entered should stop issuing, and leave when they can.
     [[nodiscard]] bool is_urgent() const { return urgent_ > 0; }
+    /// Whether a thread is waiting for an idle moment, in either kind of spell.
+    [[nodiscard]] bool is_awaited() const { return awaited_ > 0; }
 
 private:
     void start_if_idle();
     void run();
+    void run_late(Release release);
 
     Context context_;
     std::mutex mutex_;
@@ -54,7 +62,9 @@ private:
     /// How often relief has been tried since releases last ran.
     unsigned reliefs_ = 0;
     int entered_ = 0;
-    bool discards_ = false;
+    std::function<std::shared_ptr<Releaser>()> successor_;
+    std::atomic<int> awaited_ = 0;
+    std::atomic<Time> spells_began_{};
     std::atomic<bool> disabled_ = false;
     std::atomic<bool> running_ = false;
     std::atomic<std::uint64_t> done_ = 0;

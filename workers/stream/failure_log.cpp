@@ -102,6 +102,12 @@ void FailureLog::cancel_through(std::uint64_t last, const Status& reason, std::u
     }
 }
 
+void FailureLog::cancel_downloads(const Status& reason, std::uint64_t completed) {
+    const std::lock_guard lock(mutex_);
+    for (const Undelivered& download : std::exchange(undelivered_, {}))
+        add({download.number, download.number, reason}, completed);
+}
+
 void FailureLog::condemn_from(std::uint64_t first, const Status& reason, std::uint64_t completed) {
     const std::lock_guard lock(mutex_);
     add({first, no_number, reason}, completed);

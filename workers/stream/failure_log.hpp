@@ -43,6 +43,8 @@ public:
     bool cancel(std::uint64_t first, std::uint64_t ticket, std::uint64_t completed);
     /// Cancels all that still can be, up to `last`.
     void cancel_through(std::uint64_t last, const Status& reason, std::uint64_t completed);
+    /// Cancels the downloads that have begun and are not delivered.
+    void cancel_downloads(const Status& reason, std::uint64_t completed);
     /// Marks every number from `first` on, claimed or not.
     void condemn_from(std::uint64_t first, const Status& reason, std::uint64_t completed);
 

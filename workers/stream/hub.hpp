@@ -41,7 +41,7 @@ public:
     EventPool events;
 
 protected:
-    explicit StreamHub(std::size_t staging_bytes) : staging(staging_bytes) {}
+    StreamHub() = default;
     ~StreamHub() = default;
 
     Context context_;

@@ -26,6 +26,8 @@ public:
     /// When a wait with no time limit last ended, or a borrower last had the stream.
     std::atomic<Time> attended_at{};
     std::atomic<bool> is_borrowed = false;
+    /// The thread that has the raw stream, or is about to start one for it.
+    std::atomic<std::thread::id> lent_to{};
 
 private:
     friend class Issuer;

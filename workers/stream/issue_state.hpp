@@ -67,9 +67,17 @@ struct IssueState {
     std::uint64_t dealt = 0;
     /// Set while other code has the stream.
     bool is_lent = false;
+    /// Set if it counts among the GPU's wide streams.
+    bool is_wide = false;
+    /// Whether the GPU had room for a kernel after the commands up to this one were submitted.
+    bool had_room = false;
+    std::uint64_t probed_through = 0;
     bool is_closed = false;
     /// Set while the stream keeps real frees from running.
     bool bars_releases = false;
+    /// While one is awaited: since when the stream has been let run dry, and until when it then stays so.
+    Time draining_since{};
+    Time paused_until{};
 
     /// Issued and not retired, oldest first; the first `signalled` of them are done on the GPU.
     std::deque<Batch> batches;

@@ -144,6 +144,11 @@ void Timeline::cancel_all() {
     cancel_through(last_submitted(), {Code::cancelled, "the stream's commands were cancelled on request"});
 }
 
+void Timeline::drop_downloads() {
+    const std::lock_guard lock(copy_out_mutex_);
+    drops_downloads_ = true;
+}
+
 void Timeline::revoke(const Status& reason) { cancel_through(no_number, reason); }
 
 void Timeline::abandon(const Status& reason) {
@@ -172,6 +177,9 @@ void Timeline::copy_out(const CopyOut& piece) {
     hook::point("copy_out.begin");
     {
         const std::lock_guard lock(copy_out_mutex_);
+        if (drops_downloads_)
+            failures.cancel_downloads({Code::cancelled, "the client's downloads were cancelled on request"},
+                                      completed());
         if (failures.outcome(piece.number).ok()) {
             hook::point("copy_out.write");
             const trace::Span span("copy on the host", id, piece.number);

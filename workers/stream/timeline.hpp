@@ -130,6 +130,7 @@ public:
     }
     [[nodiscard]] bool is_idle() const { return completed() >= last_submitted(); }
 
+    [[nodiscard]] Prospect prospect() const { return is_idle() ? Prospect::idle : Prospect::busy; }
     /// Whether the command has completed, and with it all that the stream was asked to wait for before it.
     bool has_run_through(std::uint64_t number) {
         return completed() >= number && waived_waits.are_met(number);
@@ -142,6 +143,8 @@ public:
 
     Status cancel(std::uint64_t number);
     void cancel_all();
+    /// Cancels every download, now and later, and nothing else.
+    void drop_downloads();
     /// Cancels all that can be, now and later.
     void revoke(const Status& reason);
     /// The same, and wakes every waiter with `reason`.
@@ -183,6 +186,7 @@ private:
     std::atomic<std::uint64_t> copy_outs_done_ = 0;
     DelaySamples delay_samples_;
     std::mutex copy_out_mutex_;
+    bool drops_downloads_ = false;
     Inbox inbox_;
 
 public:

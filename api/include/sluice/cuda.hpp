@@ -55,7 +55,7 @@ private:
 
     static constexpr int most_attempts = 1000;
     /// In nanoseconds: what an exit allows queued work too.
-    static constexpr std::int64_t issuing_time = 250'000'000;
+    static constexpr std::int64_t issuing_time = 10'000'000'000;
 
     std::atomic<bool> is_busy_ = false;
     std::atomic<int> rounds_ = 0;
@@ -80,6 +80,12 @@ SLUICE_PER_LIBRARY void forget_when_unloaded(int round) {
     }
 }
 
+/// For one that a group holds, and that may never be resolved.
+SLUICE_PER_LIBRARY inline void remember_function(const void* function) {
+    static const ForgetWhenUnloaded forgetter;
+    resolved_functions.add(function);
+}
+
 SLUICE_PER_LIBRARY inline std::int32_t resolve_function(void** kernel, const void* function) {
     cudaKernel_t found = nullptr;
     const cudaError_t error = cudaGetKernel(&found, function);
@@ -95,16 +101,19 @@ struct IncludeSluiceCudaHpp {
     SLUICE_PER_LIBRARY static std::int32_t resolve(void** kernel, const void* function) {
         return resolve_function(kernel, function);
     }
+    SLUICE_PER_LIBRARY static void remember(const void* function) { remember_function(function); }
 };
 
 }  // namespace detail
 
-/// cudaDeviceReset, once Sluice has let go of the current device. See sluice_gpu_release.
+/// cudaDeviceReset, once Sluice has let go of the current device. Where sluice_gpu_release says that
+/// it is not safe, it gives cudaErrorNotReady instead.
 SLUICE_PER_LIBRARY inline cudaError_t reset_device() {
     int ordinal = 0;
-    if (cudaGetDevice(&ordinal) == cudaSuccess)
-        sluice_gpu_release(ordinal, detail::close_patience.nanoseconds(), nullptr);
-    return cudaDeviceReset();
+    const bool is_unsafe =
+        cudaGetDevice(&ordinal) == cudaSuccess &&
+        sluice_gpu_release(ordinal, detail::close_patience.nanoseconds(), nullptr) == SLUICE_WOULD_BLOCK;
+    return is_unsafe ? cudaErrorNotReady : cudaDeviceReset();
 }
 
 }  // namespace sluice

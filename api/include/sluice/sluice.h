@@ -31,7 +31,9 @@
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
  *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and
- *    has then changed nothing. Other calls, and accepted work, wait for memory, whatever their timeout.
+ *    has then changed nothing. Accepted work waits for memory. So do other calls, within their timeout: a
+ * wait then gives SLUICE_TIMEOUT, and any other SLUICE_NO_MEMORY, having changed nothing.
+ *  - No call is a cancellation point for pthread_cancel.
  */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -61,7 +63,7 @@ enum {
     SLUICE_CLOSED = 4,           /* the client was closed before the command ended */
     SLUICE_EXPIRED = 5,          /* the outcome has left the bounded history */
     SLUICE_TOO_LATE = 6,         /* the command can no longer be cancelled, or the setting changed */
-    SLUICE_WOULD_BLOCK = 7,      /* a callback, queued function or borrower would have had to wait */
+    SLUICE_WOULD_BLOCK = 7,      /* a callback, function or borrower may not wait, or holds up a reset */
     SLUICE_INVALID_HANDLE = 8,   /* zero, stale, of another kind, or another client's */
     SLUICE_INVALID_ARGUMENT = 9, /* also a kernel argument of the wrong size, or the wrong number of them */
     SLUICE_INVALID_SHAPE = 10,   /* a grid, block or shared size that the kernel cannot run with */
@@ -128,8 +130,8 @@ typedef struct sluice_ticket {
  *
  *   driver      cuda (default), host, or the path of a library     fixed once a driver is loaded
  *   devices     a list such as cuda:1,cuda:0 (default: all)        fixed once a driver is loaded
- *   staging     pinned bytes per device for pageable copies (24M)  for devices started later
- *   completion  word (default) or events                           for devices started later
+ *   staging     pinned bytes per device for pageable copies (24M)  fixed while a device is started
+ *   completion  word (default) or events                           fixed while a device is started
  *   batching    on (default), off or force                         for streams opened later
  *   capacity    unfinished commands per stream (4096)              for streams opened later
  *   nvrtc, cufft, cublas  the library's path (default: search)     for later compiles, plans and clients
@@ -182,16 +184,27 @@ typedef struct sluice_client_options {
     uint32_t reserved;
     uint64_t device_memory_cap; /* per device, pooled memory included; default: none */
     uint64_t pinned_memory_cap; /* likewise */
-    const char* name;           /* an open client of this name is closed first, for hosts that rerun */
+    const char* name;           /* an open client of this name is cancelled and closed, for a rerun */
 } sluice_client_options;
 
 SLUICE_API sluice_status sluice_client_open(const sluice_client_options* options, sluice_client* client,
                                             sluice_error* error);
 
-/* Cancels what has not been issued, wakes every waiter with SLUICE_CLOSED and invalidates the client's
- * handles. Then waits for work that is already on the GPU, for callbacks, and for registered memory to be
- * unregistered. After SLUICE_TIMEOUT the client is closed all the same and the rest happens in the
- * background, so registered memory must stay allocated. Inside a callback it never waits. */
+enum {
+    /* Cancels what has not been issued, and wakes every waiter with SLUICE_CLOSED. The streams take no more.
+     */
+    SLUICE_CANCEL_ALL = 0,
+    /* No download of the client's present streams writes its destination again. All else still runs. */
+    SLUICE_CANCEL_DOWNLOADS = 1
+};
+
+/* For giving up, before a close. Does not wait for the GPU. */
+SLUICE_API sluice_status sluice_client_cancel(sluice_client client, int32_t what, sluice_error* error);
+
+/* Invalidates the client's handles, and waits for all accepted work, for callbacks, and for registered memory
+ * to be unregistered. After SLUICE_TIMEOUT the client is closed all the same: its work has been cut off, as
+ * by SLUICE_CANCEL_ALL, and the rest happens in the background, so registered memory must stay allocated.
+ * Inside a callback or a queued function, or while borrowing, it does not wait, and the work still runs. */
 SLUICE_API sluice_status sluice_client_close(sluice_client client, int64_t timeout, sluice_error* error);
 
 /* SLUICE_OK, or SLUICE_DEVICE_LOST with the suspect commands in the message. */
@@ -249,7 +262,8 @@ SLUICE_API sluice_status sluice_stream_clear(sluice_stream stream, sluice_ticket
 /* Cancels every command so far that sluice_ticket_cancel could. The stream stays usable. */
 SLUICE_API sluice_status sluice_stream_cancel(sluice_stream stream, sluice_error* error);
 
-/* Waits for all that was submitted before, and returns the stream's failure if it has one. */
+/* Waits for all that was submitted before, and returns the stream's failure if it has one. What its kernels
+ * have printed is then out. */
 SLUICE_API sluice_status sluice_stream_synchronize(sluice_stream stream, int64_t timeout,
                                                    sluice_error* error);
 
@@ -335,18 +349,19 @@ SLUICE_API sluice_status sluice_free(sluice_buffer buffer, sluice_error* error);
  * the stream even if they are cancelled. Never waits, and works when full. */
 SLUICE_API sluice_status sluice_free_on(sluice_stream stream, sluice_buffer buffer, sluice_error* error);
 
-/* Pins the caller's own memory and wraps it as a pinned buffer. */
+/* Pins the caller's own memory and wraps it as a pinned buffer. What other code has pinned is adopted. */
 SLUICE_API sluice_status sluice_register(sluice_client client, int32_t device, void* memory, uint64_t size,
                                          sluice_buffer* buffer, sluice_error* error);
 
-/* Wraps device or managed memory that other code allocated, and still owns, as a buffer. */
+/* Wraps device, managed or pinned memory that other code allocated, and still owns, as a buffer. */
 SLUICE_API sluice_status sluice_adopt(sluice_client client, int32_t device, uint64_t address, uint64_t size,
                                       sluice_buffer* buffer, sluice_error* error);
 
-/* Ends a registration or an adoption. Waits for the client's submitted work, and to unpin, for an idle moment
- * on the device. The memory may be freed after SLUICE_OK. After SLUICE_TIMEOUT the handle is good only for
- * calling this again. With SLUICE_FOREVER it waits even inside a callback, but not in a queued function or
- * while borrowing. */
+/* Ends a registration or an adoption. Waits for the client's streams that have been given the memory, as a
+ * buffer or as an address among a launch's arguments, or that have been lent. To unpin, it also waits for an
+ * idle moment on the device. The memory may be freed after SLUICE_OK. After SLUICE_TIMEOUT the handle is good
+ * only for calling this again. With SLUICE_FOREVER it waits even inside a callback, but not in a queued
+ * function or while borrowing. */
 SLUICE_API sluice_status sluice_unregister(sluice_buffer buffer, int64_t timeout, sluice_error* error);
 
 SLUICE_API sluice_status sluice_buffer_describe(sluice_buffer buffer, sluice_buffer_info* info,
@@ -354,7 +369,7 @@ SLUICE_API sluice_status sluice_buffer_describe(sluice_buffer buffer, sluice_buf
 
 /* ---- Copies and fills ---- */
 
-/* Uploads and downloads take a device buffer; pinned ones go through sluice_copy. */
+/* Uploads and downloads take a device or a pinned buffer. */
 
 /* Captures `source`, any host memory of any size, in pinned staging. More than the stream's share of staging
  * is fed through it as the stream advances. A stream that times out or refuses accepts such an upload only
@@ -379,6 +394,7 @@ SLUICE_API sluice_status sluice_copy(sluice_stream stream, sluice_buffer destina
  *
  *   {pointer, size, 0, 0}         a value to capture, or host memory to copy from or to
  *   {NULL, size, buffer, offset}  a checked place in a buffer; a launch ignores the size
+ *   {pointer, size, 0, type}      a number, whose SLUICE_VALUE_ type a launch checks
  */
 typedef struct sluice_argument {
     const void* value;
@@ -386,6 +402,8 @@ typedef struct sluice_argument {
     sluice_buffer buffer;
     uint64_t offset;
 } sluice_argument;
+
+enum { SLUICE_VALUE_SIGNED = 2, SLUICE_VALUE_UNSIGNED = 3, SLUICE_VALUE_REAL = 4, SLUICE_VALUE_BOOL = 5 };
 
 /* `depth` slices of `height` rows of `width` bytes. On each side, `pitch` is the bytes from one row to the
  * next and `rows` the rows from one slice to the next; 0 leaves no gap. */
@@ -414,7 +432,7 @@ SLUICE_API sluice_status sluice_download_counted(sluice_stream stream, const slu
                                                  const sluice_argument* counter, uint64_t item_size,
                                                  uint64_t* items, sluice_ticket* ticket, sluice_error* error);
 
-/* Repeats a pattern of 1, 2 or 4 bytes. Offset and size must be multiples of that. */
+/* Repeats a pattern of 1, 2, 4 or 8 bytes. Offset and size must be multiples of that. */
 SLUICE_API sluice_status sluice_fill(sluice_stream stream, sluice_buffer destination, uint64_t offset,
                                      uint64_t size, const void* pattern, uint32_t pattern_size,
                                      sluice_ticket* ticket, sluice_error* error);
@@ -491,7 +509,8 @@ typedef struct sluice_shape {
     uint32_t flags;
 } sluice_shape;
 
-/* Checks the shape, and the number and sizes of the arguments, against the kernel. */
+/* Checks the shape, and the number and sizes of the arguments, against the kernel. Where its parameters'
+ * types are known, from a mangled name, PTX or source, an integer for a real is refused, and the reverse. */
 SLUICE_API sluice_status sluice_launch(sluice_stream stream, sluice_kernel kernel, const sluice_shape* shape,
                                        const sluice_argument* arguments, uint32_t argument_count,
                                        sluice_ticket* ticket, sluice_error* error);
@@ -569,7 +588,8 @@ SLUICE_API sluice_status sluice_gemm(sluice_stream stream, const sluice_product*
  * rest are skipped. Values are captured when they are added. Handles are checked, and uploads captured, at
  * each submit.
  *
- * Any operand may be {NULL, 0, SLUICE_PARAMETER(n), 0}, which stands for argument n of the submit.
+ * Any operand may be {NULL, 0, SLUICE_PARAMETER(n), 0}, which stands for argument n of the submit. With
+ * {NULL, size, SLUICE_PARAMETER(n), type}, a number with a type of its own is converted to that one.
  */
 
 #define SLUICE_PARAMETER(n) (UINT64_C(0xf000000000000000) + (n))
@@ -582,6 +602,16 @@ SLUICE_API sluice_status sluice_group_close(sluice_group group, sluice_error* er
 SLUICE_API sluice_status sluice_group_launch(sluice_group group, sluice_kernel kernel,
                                              const sluice_shape* shape, const sluice_argument* arguments,
                                              uint32_t argument_count, sluice_error* error);
+
+/* The same for a __global__ function, which is resolved on the device of each submit's stream. */
+SLUICE_API sluice_status sluice_group_launch_function(sluice_group group, const void* function,
+                                                      sluice_resolver resolve, const sluice_shape* shape,
+                                                      const sluice_argument* arguments,
+                                                      uint32_t argument_count, sluice_error* error);
+
+/* `ticket` is the host memory of a sluice_ticket, where each submit stores the timestamp's own. */
+SLUICE_API sluice_status sluice_group_timestamp(sluice_group group, const sluice_argument* ticket,
+                                                sluice_error* error);
 
 /* An upload, a download or a copy, as in sluice_copy_box. With a null box it copies all of the source. */
 SLUICE_API sluice_status sluice_group_copy(sluice_group group, const sluice_argument* destination,
@@ -637,15 +667,19 @@ typedef void (*sluice_clean_up)(void* user);
 /* Submits a call of `function`, on a helper thread with the device's context current, once all before it has
  * been issued. Later commands are issued when it has returned, and its ticket ends with the work that it put
  * on the stream. It may block, but a call to Sluice that would have to wait returns SLUICE_WOULD_BLOCK. After
- * SLUICE_OK, the callback thread calls `clean_up`, unless that is null, once the function has returned or
- * will never run. */
+ * SLUICE_OK, the callback thread calls `clean_up`, unless that is null, once its command has ended. */
 SLUICE_API sluice_status sluice_stream_call(sluice_stream stream, sluice_function function,
                                             sluice_clean_up clean_up, void* user, sluice_ticket* ticket,
                                             sluice_error* error);
 
-/* The same on this thread. Waits until all before has been issued, not for the GPU, and makes the context
- * current. Until it returns the stream, the thread may not wait in Sluice, except to borrow another stream
- * with a timeout. */
+/* Adds such a call to a group. Submits to several streams may run it at once. `clean_up` is called when the
+ * group is closed and its submits have ended. */
+SLUICE_API sluice_status sluice_group_call(sluice_group group, sluice_function function,
+                                           sluice_clean_up clean_up, void* user, sluice_error* error);
+
+/* As sluice_stream_call, but on this thread. Waits until all before has been issued, not for the GPU, and
+ * makes the context current. Until it returns the stream, the thread may not wait in Sluice, except to borrow
+ * another stream with a timeout. */
 SLUICE_API sluice_status sluice_stream_borrow(sluice_stream stream, int64_t timeout, struct CUstream_st** raw,
                                               sluice_error* error);
 
@@ -668,9 +702,13 @@ SLUICE_API sluice_status sluice_stream_leave(sluice_stream stream, sluice_ticket
 
 /* Call it before other code resets the primary context of the GPU that CUDA numbers `ordinal`. Sluice lets
  * what is queued there finish, within the timeout, and drops all that it holds of the context. To existing
- * clients the device is then lost; new ones start it afresh. SLUICE_TIMEOUT says that work was cut off,
- * as it is at once inside a scope. The reset may follow all the same, unless a queued function, FFT or GEMM
- * is still making its calls. */
+ * clients the device is then lost; new ones start it afresh. With no reset, their memory goes when they are
+ * closed.
+ *
+ *   SLUICE_OK           all work has ended, and a reset is safe
+ *   SLUICE_TIMEOUT      work was cut off, as it is at once inside a scope, and a reset is safe
+ *   SLUICE_WOULD_BLOCK  a reset is not safe yet: another thread is still making calls for one of the streams
+ */
 SLUICE_API sluice_status sluice_gpu_release(int32_t ordinal, int64_t timeout, sluice_error* error);
 
 /* ---- Counters ---- */

@@ -54,7 +54,7 @@ extern "C" {
 /* ---- A node's callbacks ---- */
 
 int32_t sluice_lv_reserve(uint64_t* instance);
-/* Closes the sessions that the node opened. */
+/* Cancels and closes the sessions that the node opened. */
 int32_t sluice_lv_unreserve(uint64_t* instance);
 /* The node's waits end with SLUICE_LV_ABORTED, and so do those that it begins in the next second, unless it
  * is reserved again. */
@@ -71,7 +71,7 @@ int32_t sluice_lv_configure(const char* name, const char* value);
 int32_t sluice_lv_device_count(int32_t* count);
 int32_t sluice_lv_device_describe(int32_t device, char* name, int32_t capacity, int32_t* is_host);
 
-/* An open session of the same name, unless that is empty, is closed first. */
+/* An open session of the same name, unless that is empty, is cancelled and closed first. */
 int32_t sluice_lv_open(uint64_t* instance, const char* name, uint64_t* session);
 
 /* Closes a session with all that it owns, or one stream, buffer, module, result, FFT plan, ring or frame.

@@ -161,6 +161,17 @@ CUresult cuMemsetD32Async(CUdeviceptr address, unsigned value, std::size_t count
     return fill(address, value, count, stream);
 }
 
+CUresult cuMemsetD2D32Async(CUdeviceptr address, std::size_t pitch, unsigned value, std::size_t width,
+                            std::size_t height, CUstream stream) {
+    if (pitch % sizeof value != 0 || width > pitch / sizeof value) return CUDA_ERROR_INVALID_VALUE;
+    const std::size_t step = pitch / sizeof value;
+    return write_values<unsigned>(address, width * height == 0 ? 0 : (height - 1) * step + width, stream,
+                                  [=](unsigned* first) {
+                                      for (std::size_t row = 0; row != height; ++row)
+                                          std::fill_n(first + row * step, width, value);
+                                  });
+}
+
 CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
     if ((flags & ~unsigned{CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER}) != 0) return CUDA_ERROR_INVALID_VALUE;
     return write_values<cuuint64_t>(address, 1, stream, [=](cuuint64_t* word) {

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "context.hpp"
+#include "stream.hpp"
 
 using namespace sluice::host;
 
@@ -55,6 +56,8 @@ int attribute_value(CUdevice_attribute attribute) {
         case CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED:
         case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
             return 1;
+        case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+            return is_like_wddm() ? 0 : 1;
         default:
             require(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
             return 0;

@@ -100,6 +100,7 @@ std::span<const Export> exports() {
         SLUICE_EXPORT(cuMemcpyHtoDAsync, 3020),
         SLUICE_EXPORT(cuMemcpyPeerAsync, 4000),
         SLUICE_EXPORT(cuMemsetD16Async, 3020),
+        SLUICE_EXPORT(cuMemsetD2D32Async, 3020),
         SLUICE_EXPORT(cuMemsetD32Async, 3020),
         SLUICE_EXPORT(cuMemsetD8Async, 3020),
         SLUICE_EXPORT(cuModuleEnumerateFunctions, 12040),

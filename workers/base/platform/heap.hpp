@@ -1,6 +1,8 @@
 #pragma once
 
+#include <new>
 #include <utility>
+
 #include "workers/base/platform/thread.hpp"
 
 namespace sluice::platform {
@@ -10,21 +12,21 @@ namespace sluice::platform {
 /// Sluice's own threads always have one, except in users' code.
 class WaitForMemory {
 public:
-    explicit WaitForMemory(bool waits = true) : previous_(std::exchange(is_on, waits)) {}
+    explicit WaitForMemory(Time until) : previous_(std::exchange(deadline, until)) {}
+    explicit WaitForMemory(bool waits = true) : WaitForMemory(waits ? never : at_once) {}
     WaitForMemory(const WaitForMemory&) = delete;
     WaitForMemory& operator=(const WaitForMemory&) = delete;
-    ~WaitForMemory() { is_on = previous_; }
+    ~WaitForMemory() { deadline = previous_; }
 
     /// After a failed allocation: returns when it is worth another try, or throws.
     static void pause_or_throw() {
-        if (!is_on) throw std::bad_alloc();
+        if (has_passed(deadline)) throw std::bad_alloc();
         sleep_for(std::chrono::milliseconds(1));
     }
 
 private:
-    static inline thread_local bool is_on = false;
-
-    bool previous_;
+    static inline thread_local Time deadline = at_once;
+    Time previous_;
 };
 
 }  // namespace sluice::platform

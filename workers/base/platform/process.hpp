@@ -31,6 +31,10 @@ void on_fork_in_child(void (*handler)());
 /// that an earlier one has freed, as PyTorch's do, and get away with it only if nothing allocates in between.
 void after_exit_handlers(void (*handler)());
 
+/// Runs `handler` when the program exits, while its threads still run. On Windows that takes a program that
+/// uses one of the system's C libraries.
+void before_exit(void (*handler)());
+
 /// Whether the process is ending and has killed every other thread, as Windows does before a DLL's
 /// destructors run. Their locks may be held for good.
 #ifdef _WIN32

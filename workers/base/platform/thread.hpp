@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -60,5 +62,21 @@ inline void store_pair(void* destination, std::uint64_t first, std::uint64_t sec
     const Pair pair{first, second};
     std::memcpy(destination, &pair, sizeof pair);
 }
+
+/// While one lives, a request to cancel this thread stays pending. Acting on it would unwind through Sluice.
+#ifdef _WIN32
+struct [[maybe_unused]] NoCancelling {};
+#else
+class NoCancelling {
+public:
+    NoCancelling() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+    NoCancelling(const NoCancelling&) = delete;
+    NoCancelling& operator=(const NoCancelling&) = delete;
+    ~NoCancelling() { pthread_setcancelstate(previous_, &previous_); }
+
+private:
+    int previous_ = 0;
+};
+#endif
 
 }  // namespace sluice::platform

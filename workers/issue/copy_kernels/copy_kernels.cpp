@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "workers/base/log.hpp"
+#include "workers/base/threading/spin.hpp"
 #include "workers/driver/launch_parameters.hpp"
 #include "workers/issue/copy_kernels/moves.hpp"
 
@@ -20,6 +21,7 @@ static_assert(Moves::most == ir::CopyRun::most_transfers);
 /// Small blocks, which find room beside most kernels.
 constexpr std::uint16_t mover_threads = 128;
 constexpr std::uint32_t blocks_for_one = 4;
+constexpr std::chrono::microseconds longest_round_trip{30};
 
 /// Ready code spares an H100 the compiling, but only a driver as new as the toolkit is sure to know its
 /// format.
@@ -42,6 +44,8 @@ void CopyKernels::load(const Context& context) {
     }
     const Status loaded = load_kernels(driver, mover_image(context));
     if (!loaded.ok()) log::write(log::Level::warning, loaded.message());
+    multiprocessors_ = static_cast<std::uint64_t>(
+        driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     is_ready_ = loaded.ok();
 }
 
@@ -72,6 +76,13 @@ void CopyKernels::unload() {
     has_tried_ = true;
     is_ready_ = false;
     module_ = {};
+}
+
+bool CopyKernels::has_room(const Driver& driver) const {
+    const auto is_idle = [&] { return driver.stream_query(probe_) == CUDA_SUCCESS; };
+    const ir::Launch nothing = launch_for({});
+    return is_idle() && LaunchParameters(nothing).launch_on(driver, probe_) == CUDA_SUCCESS &&
+           spin_until(is_idle, longest_round_trip);
 }
 
 ir::Launch CopyKernels::launch_for(const ir::Copy& copy) const {

@@ -26,6 +26,18 @@ public:
     /// For a run that suits a kernel, once ready.
     CUresult issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const;
 
+    /// Names the stream for has_room(), which has no other work.
+    void probe_on(CUstream stream) { probe_ = stream; }
+    /// Whether a kernel can start now, which a kernel of other code that fills the GPU would prevent. It
+    /// takes a round trip. Needs the context current.
+    bool has_room(const Driver& driver) const;
+    /// Whether a launch may take every multiprocessor.
+    [[nodiscard]] bool may_fill_gpu(const ir::Launch& launch) const {
+        return std::uint64_t{launch.shape.grid_x} * launch.shape.grid_y * launch.shape.grid_z >=
+                   multiprocessors_ &&
+               !launch.kernel->is_copy;
+    }
+
 private:
     Status load_kernels(const Driver& driver, const void* image);
 
@@ -33,6 +45,8 @@ private:
     bool has_tried_ = false;
     std::atomic<bool> is_ready_ = false;
     Owned<CUmodule, &Driver::module_unload> module_;
+    std::atomic<std::uint64_t> multiprocessors_ = UINT64_MAX;
+    CUstream probe_ = nullptr;
     ir::Kernel one_;
     ir::Kernel many_;
 };

@@ -45,7 +45,7 @@ std::size_t look_ahead(const BatchBuilder& builder, const GraphCache& cache) {
 
 /// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
 /// anyway: before one or, for a copy to the host, just after one.
-ir::Run gather(const BatchBuilder& builder, GraphCache& cache, std::span<const ir::Launch*> launches) {
+ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Launch*> launches) {
     const std::size_t most =
         std::min<std::uint64_t>(look_ahead(builder, cache), builder.skip_from - builder.state.next);
     const CopyKernels& copy_kernels = builder.resources.copy_kernels;
@@ -56,12 +56,17 @@ ir::Run gather(const BatchBuilder& builder, GraphCache& cache, std::span<const i
         if (const auto* launch = std::get_if<ir::Launch>(&entry->command)) {
             if (!ir::fits_a_graph(*launch)) break;
             prefetch_entry<platform::prefetch_for_read>(*entry, 12);
+            if (copy_kernels.may_fill_gpu(*launch)) builder.note_wide();
             launches[count] = launch;
             certain = count + 1;
             continue;
         }
         const auto* copy = std::get_if<ir::Copy>(&entry->command);
-        if (copy == nullptr || builder.timeline.options.foreign || !copy_kernels.takes(*copy)) break;
+        if (copy == nullptr || builder.timeline.options.foreign || !copy_kernels.takes(*copy) ||
+            !builder.may_copy_by_kernel())
+            break;
+        // Only a kernel that was there first could be waiting for a copy that no launch of this run precedes.
+        if (certain == 0 && !is_forced(builder) && !builder.has_had_room(builder.state.next + count)) break;
         cache.copy_nodes.resize(ir::max_run_length);
         launches[count] = &(cache.copy_nodes[count] = copy_kernels.launch_for(*copy));
         if (ir::has_exact_ticket(entry->command))

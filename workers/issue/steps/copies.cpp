@@ -8,8 +8,6 @@
 namespace sluice {
 namespace {
 
-/// The copier moves this much in well under a millisecond, and then serves other streams.
-constexpr std::uint64_t host_copy_piece_bytes = std::uint64_t{4} << 20U;
 /// Bounds the turn of a stream whose copies all merge into one transfer.
 constexpr std::uint64_t most_copies_per_run = 512;
 
@@ -41,16 +39,10 @@ void gather_run(const BatchBuilder& builder, ir::CopyRun& run) {
     }
 }
 
-/// A kernel needs room on the GPU, where a copy engine needs none. That delays nothing if no other stream has
-/// work there, or if this one has a launch next.
-bool goes_by_kernel(const BatchBuilder& builder, ir::CopyRun& run) {
-    const DeviceResources& resources = builder.resources;
-    if (!run.suits_kernel() || run.sizes().size() < least_transfers_by_kernel ||
-        !resources.copy_kernels.is_ready())
-        return false;
-    const Entry* next = builder.state.backlog.find(builder.state.next + run.copies());
-    return (resources.credits.in_flight() == builder.state.cost + builder.charged && resources.loans == 0) ||
-           (next != nullptr && std::holds_alternative<ir::Launch>(next->command));
+bool goes_by_kernel(BatchBuilder& builder, ir::CopyRun& run) {
+    return run.suits_kernel() && run.sizes().size() >= least_transfers_by_kernel &&
+           builder.resources.copy_kernels.is_ready() && builder.may_copy_by_kernel() &&
+           builder.has_had_room(builder.state.next + run.copies() - 1);
 }
 
 CUresult issue_run(const BatchBuilder& builder, ir::CopyRun& run, ir::Direction direction) {
@@ -105,6 +97,8 @@ Then step(BatchBuilder& builder, const ir::Copy& copy) {
 Then step(BatchBuilder& builder, const ir::Upload& upload) {
     Feed& feed = *static_cast<Feed*>(builder.entry->attachment);
     const std::uint64_t first = builder.state.progress;
+    if (upload.is_on_host && !builder.has_run_dry()) return Then::stop;
+    if (first == upload.size) return builder.advance(Then::stop);
     const std::span<const std::byte> piece = feed.filled_piece(first);
     if (piece.empty() && feed.is_stopped())
         return builder.fail(builder.timeline.ending().code(), builder.timeline.ending().message());
@@ -116,8 +110,13 @@ Then step(BatchBuilder& builder, const ir::Upload& upload) {
                         .direction = ir::Direction::host_to_device,
                         .to = upload.to,
                         .from = upload.to.packed()};
-    const Transferred done = transfer(builder.driver, builder.timeline.stream, copy, first, piece.size());
     builder.batch.feed = &feed;
+    if (upload.is_on_host) {
+        builder.batch.copy_out = {copy, first, piece.size(), builder.state.next};
+        builder.state.progress += piece.size();
+        return Then::stop;
+    }
+    const Transferred done = transfer(builder.driver, builder.timeline.stream, copy, first, piece.size());
     return builder.finish_piece(done.result, done.calls, piece.size(), upload.size);
 }
 

@@ -10,12 +10,13 @@ namespace {
 /// ahead.
 std::optional<Then> begin_piece(BatchBuilder& builder, std::size_t size, bool holds_stream) {
     if (!builder.may_call()) return Then::stop;
-    const Piece piece = builder.timeline.downloads.take(size);
-    if (!piece) return Then::stop;
+    const Prospect prospect = builder.has_run_dry() ? Prospect::idle : Prospect::busy;
+    const Piece piece = size > 0 ? builder.timeline.downloads.take(size, prospect) : Piece{};
+    if (size > 0 && !piece) return Then::stop;
     IssueState& state = builder.state;
     if (!builder.timeline.failures.claim_download(state.next,
                                                   builder.timeline.groups.ticket_of(state.next))) {
-        piece.chunk->release();
+        if (piece) piece.chunk->release();
         return Then::go_on;
     }
     if (state.progress == 0) {
@@ -51,6 +52,22 @@ Then step_piece(BatchBuilder& builder, const ir::Download& download, std::uint64
     return builder.finish_piece(done.result, done.calls, size, preamble + download.size);
 }
 
+/// The copier does it all, once the stream has run dry.
+Then step_from_host(BatchBuilder& builder, const ir::Download& download) {
+    if (!builder.has_run_dry()) return Then::stop;
+    if (const std::optional<Then> then = begin_piece(builder, 0, true)) return *then;
+    const std::uint64_t first = builder.state.progress;
+    const std::size_t size = std::min(download.size - first, host_copy_piece_bytes);
+    const ir::Copy copy{.destination = reinterpret_cast<ir::Address>(download.destination),
+                        .source = download.source,
+                        .size = download.size,
+                        .direction = ir::Direction::host_to_host,
+                        .to = download.to,
+                        .from = download.from};
+    builder.batch.copy_out = {copy, first, size, builder.state.next, first + size == download.size};
+    return builder.finish_piece(CUDA_SUCCESS, 0, size, download.size);
+}
+
 Then fetch_count(BatchBuilder& builder, const ir::CountedDownload& download) {
     const std::uint8_t size = download.counter_size;
     if (const std::optional<Then> then = begin_piece(builder, size, download.holds_stream)) return *then;
@@ -63,7 +80,8 @@ Then fetch_count(BatchBuilder& builder, const ir::CountedDownload& download) {
 }  // namespace
 
 Then step(BatchBuilder& builder, const ir::Download& download) {
-    return download.size == 0 ? step(builder, ir::Mark{}) : step_piece(builder, download, 0);
+    if (download.size == 0) return step(builder, ir::Mark{});
+    return download.is_on_host ? step_from_host(builder, download) : step_piece(builder, download, 0);
 }
 
 Then step(BatchBuilder& builder, const ir::CountedDownload& download) {

@@ -9,14 +9,13 @@ Loan& loan_of(const BatchBuilder& builder) { return *static_cast<Loan*>(builder.
 
 void lend(BatchBuilder& builder) {
     builder.state.is_lent = true;
-    ++builder.resources.loans;
+    builder.note_wide();
     loan_of(builder).begin();
 }
 
 Then take_back(BatchBuilder& builder) {
     const Status& outcome = *loan_of(builder).outcome();
     builder.state.is_lent = false;
-    --builder.resources.loans;
     // Even after a failure, the ticket ends only when the work that was put on the stream has.
     ++builder.batch.cost;
     builder.unseen_cost = loan_of(builder).presumed_cost;

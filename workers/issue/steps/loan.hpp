@@ -11,9 +11,10 @@ namespace sluice {
 /// The attachment of an ir::Lend. It can be released before it is returned, if the device is lost.
 class Loan : public Attachment {
 public:
-    /// What other code puts on the stream cannot be counted. At this price a stream has four loans on the GPU
-    /// at most, so that they fill no hardware queue unless each issues over a hundred commands.
+    /// What other code puts on the stream cannot be counted. At the first price a stream has four loans on
+    /// the GPU at most. The second is all the credits that a stream has.
     static constexpr std::uint32_t unknown_cost = 23;
+    static constexpr std::uint32_t most_cost = 96;
 
     explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}
 
@@ -31,8 +32,8 @@ public:
     /// Null until it has been returned.
     [[nodiscard]] const Status* outcome() const { return is_returned_ ? &outcome_ : nullptr; }
 
-    /// In entries of a hardware queue.
-    const std::uint32_t presumed_cost;
+    /// In entries of a hardware queue. It may be raised until the loan is returned.
+    std::uint32_t presumed_cost;
 
 protected:
     ~Loan() = default;

@@ -52,6 +52,8 @@ Then step(BatchBuilder& builder, const ir::Wait& wait) {
     }
     // What came before must be signalled first, because the wait can hold the stream for long.
     if (target.issued() < wait.number || !builder.is_blank() || !builder.may_call()) return Then::stop;
+    // Many waits on the GPU would use up every stream's credits, where a parked stream takes none.
+    if (!builder.resources.credits.are_plentiful()) return Then::stop;
     // Its holder could use the event again.
     const Issuer holder(target);
     CUevent event = issued_event(builder, holder, wait.number);

@@ -12,10 +12,13 @@ constexpr std::size_t most_prefetched_bytes = 512;
 
 void Chunk::release_many(std::uint32_t count) noexcept { holder_->release(*this, count); }
 
-ChunkPool::ChunkPool(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes)
-    : chunk_bytes_(chunk_bytes),
-      share_chunks_(share_bytes / chunk_bytes),
-      chunks_(memory.size() / chunk_bytes) {
+void ChunkPool::assign(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes,
+                       bool overflows) {
+    chunk_bytes_ = chunk_bytes;
+    share_chunks_ = share_bytes / chunk_bytes;
+    overflows_ = overflows;
+    chunks_.resize(memory.size() / chunk_bytes);
+    free_.clear();
     free_.reserve(chunks_.size());
     for (std::size_t index = chunks_.size(); index-- > 0;) {
         chunks_[index].data_ = &memory[index * chunk_bytes];
@@ -28,25 +31,33 @@ std::size_t ChunkPool::bytes_in_use() const {
     return (chunks_.size() - free_.size()) * chunk_bytes_;
 }
 
-Chunk* ChunkPool::take(std::size_t already_held) {
+Chunk* ChunkPool::take(std::size_t already_held, Prospect prospect) {
     if (already_held >= share_chunks_) return nullptr;
-    const std::lock_guard lock(lock_);
-    if (free_.size() <= (already_held == 0 ? 0 : chunks_.size() / 4)) return nullptr;
-    Chunk* chunk = free_.back();
-    free_.pop_back();
-    return chunk;
+    const std::size_t kept_eighths =
+        already_held > 0 ? 2 : std::array{4U, 1U, 0U}[static_cast<std::size_t>(prospect)];
+    if (const std::lock_guard lock(lock_); free_.size() > chunks_.size() * kept_eighths / 8) {
+        Chunk* chunk = free_.back();
+        free_.pop_back();
+        return chunk;
+    }
+    if (!overflows_ || already_held > 0) return nullptr;
+    auto chunk = std::make_unique<Chunk>();
+    chunk->own_memory_.resize(chunk_bytes_);
+    chunk->data_ = chunk->own_memory_.data();
+    return chunk.release();
 }
 
 void ChunkPool::give_back(Chunk& chunk) {
+    if (!chunk.own_memory_.empty()) return delete &chunk;
     const std::lock_guard lock(lock_);
     free_.push_back(&chunk);
 }
 
-Piece Share::take(std::size_t size) {
+Piece Share::take(std::size_t size, Prospect prospect) {
     size = padded(size);
     const std::lock_guard lock(lock_);
     if (current_ == nullptr || used_ + size > pool_.chunk_bytes()) {
-        Chunk* fresh = pool_.take(held_);
+        Chunk* fresh = pool_.take(held_, prospect);
         if (fresh == nullptr) return {};
         ++held_;
         fresh->holder_ = this;

@@ -26,6 +26,8 @@ private:
     std::byte* data_ = nullptr;
     Share* holder_ = nullptr;
     std::uint32_t pieces_ = 0;
+    /// Set for one from the heap.
+    std::vector<std::byte> own_memory_;
 };
 
 struct Piece {
@@ -35,11 +37,23 @@ struct Piece {
     explicit operator bool() const { return chunk != nullptr; }
 };
 
-/// A fixed stretch of memory that streams borrow in chunks, with no heap allocation. No stream may hold more
-/// than its share, and the last quarter is kept for streams that hold none. Any thread may use it.
+/// How sure a stream that holds no chunk is to give one back soon, which decides how far it may empty a pool.
+enum class Prospect {
+    /// It could do without.
+    optional,
+    busy,
+    /// Nothing is ahead of the piece on its stream.
+    idle,
+};
+
+/// A fixed stretch of memory that streams borrow in chunks. No stream may hold more than its share, the last
+/// quarter is kept for streams that hold none, and the last eighth for idle ones. Any thread may use it.
 class ChunkPool {
 public:
-    ChunkPool(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes);
+    /// Before its first use. One that `overflows` gives a stream that holds none a chunk from the heap, if it
+    /// has to.
+    void assign(std::span<std::byte> memory, std::size_t chunk_bytes, std::size_t share_bytes,
+                bool overflows = false);
 
     [[nodiscard]] std::size_t chunk_bytes() const { return chunk_bytes_; }
     [[nodiscard]] std::size_t share_chunks() const { return share_chunks_; }
@@ -48,11 +62,12 @@ public:
 private:
     friend class Share;
 
-    Chunk* take(std::size_t already_held);
+    Chunk* take(std::size_t already_held, Prospect prospect);
     void give_back(Chunk& chunk);
 
-    std::size_t chunk_bytes_;
-    std::size_t share_chunks_;
+    std::size_t chunk_bytes_ = 0;
+    std::size_t share_chunks_ = 0;
+    bool overflows_ = false;
     std::vector<Chunk> chunks_;
     mutable SpinLock lock_;
     /// A stack, so that the chunks in use stay few and warm.
@@ -68,7 +83,11 @@ public:
     static constexpr std::size_t padded(std::size_t size) { return (size + 63) / 64 * 64; }
 
     /// At most a chunk. Empty if the stream has to wait for room.
-    Piece take(std::size_t size);
+    Piece take(std::size_t size, Prospect prospect = Prospect::idle);
+    bool is_empty() {
+        const std::lock_guard lock(lock_);
+        return held_ == 0;
+    }
 
     [[nodiscard]] const ChunkPool& pool() const { return pool_; }
 

@@ -21,7 +21,7 @@ Feed* Feed::create(Timeline& timeline, std::uint64_t size) {
     const std::uint64_t wanted =
         feed->piece_count() <= pool.share_chunks() ? feed->piece_count() : streaming_chunks;
     while (feed->ring_size_ < wanted) {
-        const Piece piece = timeline.uploads.take(pool.chunk_bytes());
+        const Piece piece = timeline.uploads.take(pool.chunk_bytes(), timeline.prospect());
         if (!piece) break;
         feed->ring_[feed->ring_size_++] = piece;
     }

@@ -52,8 +52,8 @@ void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size)
                        });
 }
 
-bool stage(Share& share, const ir::Region& source, Draft& draft) {
-    const Piece piece = share.take(source.size);
+bool stage(Share& share, const ir::Region& source, Draft& draft, Prospect prospect) {
+    const Piece piece = share.take(source.size, prospect);
     if (!piece) return false;
     gather({piece.data, source.size}, source, 0);
     auto& copy = std::get<ir::Copy>(draft.command);

@@ -26,6 +26,12 @@ inline void gather(std::span<std::byte> piece, const ir::Region& source, std::ui
 }
 
 /// Captures `source`, of a chunk at most, as the source of the draft's copy. False if the share has no room.
-bool stage(Share& share, const ir::Region& source, Draft& draft);
+bool stage(Share& share, const ir::Region& source, Draft& draft, Prospect prospect = Prospect::idle);
+
+/// The driver returns at once from a pageable upload of this size.
+inline constexpr std::size_t most_unpinned_upload_bytes = std::size_t{32} << 10U;
+
+/// The copier moves this much in well under a millisecond, and then serves other streams.
+inline constexpr std::uint64_t host_copy_piece_bytes = std::uint64_t{4} << 20U;
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "workers/stream/staging/staging.hpp"
 
 #include <bit>
+#include "workers/base/platform/heap.hpp"
 
 namespace sluice {
 namespace {
@@ -13,10 +14,10 @@ constexpr std::size_t argument_pool_bytes = std::size_t{32} << 20U;
 constexpr std::size_t argument_share_bytes = std::size_t{4} << 20U;
 constexpr std::size_t argument_chunk_bytes = std::bit_ceil(ir::max_argument_bytes);
 
-ChunkPool copy_pool(std::byte* memory, std::size_t size) {
+void assign_for_copies(ChunkPool& pool, std::byte* memory, std::size_t size) {
     const std::size_t chunk =
         std::max(least_chunk_bytes, std::bit_ceil(size / (2 * Staging::most_share_chunks) + 1));
-    return {{memory, size}, chunk, size / 2};
+    pool.assign({memory, size}, chunk, size / 2);
 }
 
 /// Uploads get two thirds: they are captured long before their turn, while downloads take room only when
@@ -25,17 +26,20 @@ std::size_t upload_bytes(std::size_t bytes) { return bytes * 2 / 3 / least_chunk
 
 }  // namespace
 
-Staging::Staging(std::size_t bytes)
-    : pinned_(bytes),
-      plain_(argument_pool_bytes),
-      uploads(copy_pool(pinned_.data(), upload_bytes(bytes))),
-      downloads(copy_pool(pinned_.data() + upload_bytes(bytes), bytes - upload_bytes(bytes))),
-      arguments({plain_.data(), plain_.size()}, argument_chunk_bytes, argument_share_bytes) {}
+Staging::Staging() : plain_(argument_pool_bytes) {
+    arguments.assign({plain_.data(), plain_.size()}, argument_chunk_bytes, argument_share_bytes, true);
+}
 
-Status Staging::pin(const Driver& driver) {
-    pinned_.prefer_huge();
+Status Staging::pin(const Driver& driver, std::size_t bytes) {
+    {
+        // It may be more than the machine has.
+        const platform::WaitForMemory impatient(false);
+        pinned_.emplace(bytes).prefer_huge();
+    }
+    assign_for_copies(uploads, pinned_->data(), upload_bytes(bytes));
+    assign_for_copies(downloads, pinned_->data() + upload_bytes(bytes), bytes - upload_bytes(bytes));
     CUdeviceptr address = 0;
-    return sluice::pin(driver, pinned_.data(), pinned_.size(), pinning_, address);
+    return sluice::pin(driver, pinned_->data(), bytes, pinning_, address);
 }
 
 }  // namespace sluice

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "workers/base/platform/pages.hpp"
 #include "workers/driver/context.hpp"
 #include "workers/stream/staging/chunk_pool.hpp"
@@ -13,14 +15,14 @@ public:
     static constexpr std::size_t least_bytes = std::size_t{3} << 20U;
     static constexpr std::size_t most_share_chunks = 256;
 
-    explicit Staging(std::size_t bytes);
+    Staging();
 
     /// Both need the context current, and can wait for the GPU. The memory stays valid when unpinned.
-    Status pin(const Driver& driver);
+    Status pin(const Driver& driver, std::size_t bytes);
     void unpin() { pinning_ = {}; }
 
 private:
-    platform::Pages pinned_;
+    std::optional<platform::Pages> pinned_;
     platform::Pages plain_;
     Pinning pinning_;
 

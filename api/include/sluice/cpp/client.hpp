@@ -48,13 +48,13 @@ public:
         return Buffer<T>(get<sluice_buffer>(sluice_allocate_pinned, detail::bytes_of<T>(count)));
     }
 
-    /// Pins memory that must outlive the registration.
+    /// Pins memory that must outlive the registration. What is pinned already stays its owner's.
     template <class T>
     [[nodiscard]] Registration<T> pin(std::span<T> memory) const {
         return Registration<T>(get<sluice_buffer>(sluice_register, memory.data(), memory.size_bytes()));
     }
 
-    /// Wraps device memory that other code owns, and that must outlive the registration.
+    /// Wraps device or pinned memory that other code owns, and that must outlive the registration.
     template <class T>
     [[nodiscard]] Registration<T> adopt(T* memory, std::size_t count) const {
         return Registration<T>(get<sluice_buffer>(sluice_adopt, reinterpret_cast<std::uintptr_t>(memory),
@@ -145,13 +145,16 @@ namespace detail {
 /// Long enough for ordinary work to leave the GPU; short enough that a hung kernel does not hang the host.
 SLUICE_PER_LIBRARY inline constexpr Timeout close_patience = std::chrono::seconds(10);
 
+/// What downloads were to write may have gone out of scope.
 inline void close_patiently(sluice_client client, sluice_error* error) {
+    sluice_client_cancel(client, SLUICE_CANCEL_DOWNLOADS, error);
     sluice_client_close(client, close_patience.nanoseconds(), error);
 }
 
 }  // namespace detail
 
-/// Owns everything made from it. Destroying it cancels commands that have not been issued.
+/// Owns everything made from it. Destroying it lets accepted work finish, within 10 seconds, but delivers no
+/// more downloads. While an exception unwinds the stack, it cancels first.
 class Client {
 public:
     explicit Client(const ClientOptions& options = {}) {
@@ -160,13 +163,23 @@ public:
         owner_ = Owner(detail::get<sluice_client>(sluice_client_open, &flat));
     }
 
+    Client(Client&&) noexcept = default;
+    Client& operator=(Client&&) noexcept = default;
+    ~Client() {
+        if (handle() != 0 && std::uncaught_exceptions() > exceptions_)
+            sluice_client_cancel(handle(), SLUICE_CANCEL_ALL, nullptr);
+    }
+
     [[nodiscard]] Device device(int index) const noexcept { return {handle(), index}; }
 
     [[nodiscard]] Group group() const {
         return Group(detail::get<sluice_group>(sluice_group_open, handle()));
     }
 
-    /// False if work was still on the GPU when the time ran out. See sluice_client_close.
+    /// Gives up: see SLUICE_CANCEL_ALL.
+    void cancel() const { detail::call(sluice_client_cancel, handle(), SLUICE_CANCEL_ALL); }
+
+    /// False if the time ran out, and work was cut off. See sluice_client_close.
     [[nodiscard]] bool close(Timeout timeout = detail::close_patience) const {
         return detail::call_tolerating(SLUICE_TIMEOUT, sluice_client_close, handle(), timeout.nanoseconds());
     }
@@ -176,6 +189,7 @@ public:
 private:
     using Owner = detail::Owner<detail::close_patiently>;
     Owner owner_;
+    int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <sluice/cpp/box.hpp>
 #include <sluice/cpp/launch.hpp>
 #include <sluice/cpp/libraries.hpp>
+#include <sluice/cpp/loan.hpp>
 #include <sluice/cpp/module.hpp>
 #include <sluice/cpp/ticket.hpp>
 
@@ -17,13 +18,52 @@ public:
     Group() = default;
     explicit Group(sluice_group handle) noexcept : owner_(handle) {}
 
-    /// Stream::kernel gives the kernel of a __global__ function.
+    /// As Stream::launch.
     template <class... Arguments>
     Group& launch(Kernel kernel, const Shape& shape, const Arguments&... arguments) {
         const sluice_shape flat = detail::flatten(shape);
         const std::array<sluice_argument, sizeof...(Arguments)> list{detail::argument(arguments)...};
         return add(sluice_group_launch, kernel.handle(), &flat, list.data(),
                    std::uint32_t{sizeof...(Arguments)});
+    }
+
+    /// Converts arguments to the function's parameters, those of each submit too. Needs <sluice/cuda.hpp>.
+    template <class... Parameters, class... Arguments>
+    SLUICE_PER_LIBRARY Group& launch(void (*function)(Parameters...), const Shape& shape,
+                                     const Arguments&... arguments) {
+        static_assert(sizeof...(Parameters) == sizeof...(Arguments), "wrong number of kernel arguments");
+        using Library = detail::IncludeSluiceCudaHpp<Parameters...>;
+        const auto* const address = reinterpret_cast<const void*>(function);
+        const sluice_shape flat = detail::flatten(shape);
+        Library::remember(address);
+        const auto add_converted = [&](const auto&... converted) -> Group& {
+            const std::array<sluice_argument, sizeof...(Arguments)> list{detail::argument(converted)...};
+            return add(sluice_group_launch_function, address, Library::resolve, &flat, list.data(),
+                       std::uint32_t{sizeof...(Arguments)});
+        };
+        return add_converted(detail::as_parameter<Parameters>(arguments)...);
+    }
+
+    /// See Stream::call. The group keeps the function, and submits to several streams may run it at once.
+    template <std::invocable<RawStream> Function>
+    Group& call(Function function) {
+        using Queued = detail::QueuedFunction<Function>;
+        auto owned = std::make_unique<Function>(std::move(function));
+        add(sluice_group_call, Queued::run, Queued::destroy, owned.get());
+        [[maybe_unused]] const Function* handed_over = owned.release();
+        return *this;
+    }
+
+    /// Each submit stores the timestamp's ticket there.
+    Group& timestamp(Ticket& ticket) {
+        const sluice_argument place{&ticket, sizeof ticket, 0, 0};
+        return add(sluice_group_timestamp, &place);
+    }
+
+    /// The same, where the submit gives a span of one Ticket.
+    Group& timestamp(Parameter ticket) {
+        const sluice_argument place = detail::argument(ticket);
+        return add(sluice_group_timestamp, &place);
     }
 
     /// Writes all of `source` to the start of `destination`. Either may be host memory, which each submit
@@ -60,7 +100,12 @@ public:
     template <class Destination, class Value>
     requires std::same_as<Destination, Parameter> || std::same_as<Value, Parameter> Group& fill(
         const Destination& destination, const Value& value) {
-        return add_fill(detail::argument(destination), detail::argument(value));
+        if constexpr (detail::View<Destination>) {
+            return add_fill(detail::argument(destination),
+                            detail::argument(detail::ParameterOf<typename Destination::element_type>{value}));
+        } else {
+            return add_fill(detail::argument(destination), detail::argument(value));
+        }
     }
 
     /// See Stream::fft. Each submit needs the plan to be open.
@@ -95,7 +140,7 @@ private:
                           detail::View<Type> || std::same_as<Type, Parameter>,
                       "a temporary would be gone when the group is submitted");
         static_assert(!std::is_pointer_v<Type>, "give host memory as a span, and device memory as a buffer");
-        if constexpr (std::is_arithmetic_v<Type>) return detail::argument(value);
+        if constexpr (std::is_arithmetic_v<Type>) return {&value, sizeof value, 0, 0};
         return detail::operand(value);
     }
 

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -60,7 +61,22 @@ struct Each {
     std::size_t count;
 };
 
+/// The same, with the type that each launch gets.
+template <class T>
+struct EachOf : Each {};
+
 namespace detail {
+
+/// A Parameter for a value of that type, to which a number is converted.
+template <class T>
+struct ParameterOf : Parameter {};
+
+template <class T>
+constexpr std::uint64_t type_of() {
+    if constexpr (std::same_as<T, bool>) return SLUICE_VALUE_BOOL;
+    if constexpr (std::integral<T>) return std::is_signed_v<T> ? SLUICE_VALUE_SIGNED : SLUICE_VALUE_UNSIGNED;
+    return std::floating_point<T> ? SLUICE_VALUE_REAL : 0;
+}
 
 template <class T>
 concept View = std::derived_from<T, BufferView<typename T::element_type>>;
@@ -80,10 +96,17 @@ sluice_argument argument(const T& value) noexcept {
     } else if constexpr (std::same_as<T, Parameter>) {
         return {nullptr, 0, SLUICE_PARAMETER(value.index), 0};
     } else {
-        static_assert(!std::same_as<T, Each>, "each() is for launch_many");
+        static_assert(!std::derived_from<T, Each>, "each() is for launch_many");
         static_assert(std::is_trivially_copyable_v<T>, "a kernel argument is copied byte by byte");
-        return {&value, sizeof(T), 0, 0};  // NOLINT(bugprone-sizeof-expression): pointers are arguments too
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are arguments too
+        return {&value, sizeof(T), 0, type_of<T>()};
     }
+}
+
+template <class T>
+sluice_argument argument(const ParameterOf<T>& parameter) noexcept {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): as above
+    return {nullptr, sizeof(T), SLUICE_PARAMETER(parameter.index), type_of<T>()};
 }
 
 /// The same, but a span, vector or array stands for its elements. Nothing else is host memory that a copy may
@@ -94,14 +117,14 @@ sluice_argument operand(const T& value) noexcept {
         return {std::ranges::data(value), std::span(value).size_bytes(), 0, 0};
     } else {
         sluice_argument flat = argument(value);
-        if (flat.value != nullptr) flat.offset = 1;
+        if (flat.value != nullptr && flat.offset == 0) flat.offset = 1;
         return flat;
     }
 }
 
 template <class T>
 sluice_argument first_of(const T& value) noexcept {
-    if constexpr (std::same_as<T, Each>) {
+    if constexpr (std::derived_from<T, Each>) {
         return value.first;
     } else {
         return argument(value);
@@ -110,7 +133,7 @@ sluice_argument first_of(const T& value) noexcept {
 
 template <class T>
 std::uint64_t stride_of([[maybe_unused]] const T& value, [[maybe_unused]] std::size_t launches) {
-    if constexpr (std::same_as<T, Each>) {
+    if constexpr (std::derived_from<T, Each>) {
         if (value.count >= launches) return value.stride;
         const std::string message = "launch: an argument has enough for " + std::to_string(value.count) +
                                     " of " + std::to_string(launches) + " launches";
@@ -127,9 +150,32 @@ decltype(auto) as_parameter(const T& value) {
         static_assert(std::is_convertible_v<typename T::element_type*, Wanted>,
                       "the buffer's elements are not what the kernel's parameter points to");
         return value;
+    } else if constexpr (std::same_as<T, Parameter>) {
+        return ParameterOf<Wanted>{value};
     } else {
         static_assert(std::is_convertible_v<const T&, Wanted>, "the kernel's parameter has another type");
         return static_cast<Wanted>(value);
+    }
+}
+
+/// Values for each launch, converted.
+template <class T>
+struct ConvertedEach : Each {
+    std::unique_ptr<T[]> values;  // NOLINT(modernize-avoid-c-arrays): a vector of bool is no array
+};
+
+template <class Wanted, class T>
+auto as_parameter(const EachOf<T>& each) {
+    static_assert(std::is_convertible_v<const T&, Wanted>, "the kernel's parameter has another type");
+    if constexpr (std::same_as<T, Wanted> || std::is_pointer_v<T>) {
+        return each;
+    } else {
+        ConvertedEach<Wanted> made{
+            each, std::make_unique<Wanted[]>(each.count)};  // NOLINT(modernize-avoid-c-arrays)
+        for (std::size_t index = 0; index != each.count; ++index)
+            made.values[index] = static_cast<Wanted>(static_cast<const T*>(each.first.value)[index]);
+        made.first = {made.values.get(), made.stride = sizeof(Wanted), 0, type_of<Wanted>()};
+        return made;
     }
 }
 
@@ -141,17 +187,19 @@ struct IncludeSluiceCudaHpp;
 
 /// Launch i gets `values[i]`.
 template <std::ranges::contiguous_range Values>
-Each each(const Values& values) noexcept {
+EachOf<std::ranges::range_value_t<Values>> each(const Values& values) noexcept {
     using Value = std::ranges::range_value_t<Values>;
     static_assert(std::is_trivially_copyable_v<Value>, "a kernel argument is copied byte by byte");
     // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are arguments too
-    return {{std::ranges::data(values), sizeof(Value), 0, 0}, sizeof(Value), std::ranges::size(values)};
+    return {{{std::ranges::data(values), sizeof(Value), 0, detail::type_of<Value>()},
+             sizeof(Value),
+             std::ranges::size(values)}};
 }
 
 /// Launch i gets a pointer to its own `stride` elements of the view.
 template <class T>
-Each each(const BufferView<T>& view, std::size_t stride) noexcept {
-    return {detail::argument(view), stride * sizeof(T), stride != 0 ? view.size() / stride : SIZE_MAX};
+EachOf<T*> each(const BufferView<T>& view, std::size_t stride) noexcept {
+    return {{detail::argument(view), stride * sizeof(T), stride != 0 ? view.size() / stride : SIZE_MAX}};
 }
 
 }  // namespace sluice

@@ -73,6 +73,18 @@ public:
                     source.size_bytes());
     }
 
+    /// The same two for pinned memory on the host's side. An upload still captures it, where copy() does not.
+    template <class T, std::derived_from<BufferView<T>> Pinned>
+    Ticket upload(const BufferView<T>& destination, const Pinned& source) const {
+        return upload(destination, on_host("upload: the source", source));
+    }
+
+    template <class T, std::derived_from<BufferView<T>> Pinned>
+    Ticket download(const Pinned& destination, const BufferView<T>& source) const {
+        on_host("download: the destination", destination);
+        return copy(destination, source);
+    }
+
     /// Starts a download whose destination is named later.
     template <class T>
     [[nodiscard]] Result<T> download(const BufferView<T>& source) const {
@@ -125,7 +137,8 @@ public:
                     &value, std::uint32_t{sizeof(T)});
     }
 
-    /// Buffers and views become pointers. Other arguments must have the size of the kernel's parameter.
+    /// Buffers and views become pointers. Other arguments must have the size of the kernel's parameter, and
+    /// where that is known be integers or reals as it is.
     template <class... Arguments>
     Ticket launch(Kernel kernel, const Shape& shape, const Arguments&... arguments) const {
         const sluice_shape extents = detail::flatten(shape);
@@ -158,6 +171,21 @@ public:
         flat.reserve(shapes.size());
         for (const Shape& shape : shapes) flat.push_back(detail::flatten(shape));
         return send_many(kernel, flat.size(), flat, arguments...);
+    }
+
+    /// Both for a __global__ function, converting arguments as launch() does.
+    template <class... Parameters, class... Arguments>
+    SLUICE_PER_LIBRARY Ticket launch_many(void (*function)(Parameters...), std::size_t count,
+                                          const Shape& shape, const Arguments&... arguments) const {
+        static_assert(sizeof...(Parameters) == sizeof...(Arguments), "wrong number of kernel arguments");
+        return launch_many(kernel(function), count, shape, detail::as_parameter<Parameters>(arguments)...);
+    }
+
+    template <class... Parameters, class... Arguments>
+    SLUICE_PER_LIBRARY Ticket launch_many(void (*function)(Parameters...), std::span<const Shape> shapes,
+                                          const Arguments&... arguments) const {
+        static_assert(sizeof...(Parameters) == sizeof...(Arguments), "wrong number of kernel arguments");
+        return launch_many(kernel(function), shapes, detail::as_parameter<Parameters>(arguments)...);
     }
 
     /// A complex number is a std::complex, or a pair of reals. See sluice_fft_run.
@@ -260,6 +288,12 @@ private:
         const std::array<std::uint64_t, sizeof...(Arguments)> strides{detail::stride_of(arguments, count)...};
         return send(sluice_launch_many, kernel.handle(), count, shapes.data(), shapes.size(), list.data(),
                     strides.data(), std::uint32_t{sizeof...(Arguments)});
+    }
+
+    template <class T>
+    static std::span<T> on_host(const char* name, const BufferView<T>& view) {
+        if (view.host().size() == view.size()) return view.host();
+        throw Error(SLUICE_INVALID_ARGUMENT, (std::string(name) + " is device memory: use copy").c_str());
     }
 
     static void require_room(const char* command, std::size_t room, std::size_t count) {

@@ -5,6 +5,8 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <new>
 
 namespace sluice::platform {
 namespace {
@@ -16,11 +18,17 @@ std::atomic<std::size_t> last_handler_count = 0;
 /// The loader runs these last of all.
 [[gnu::destructor]] void run_last_handlers() {
     for (void (*const handler)() : last_handlers) {
-        if (handler != nullptr) handler();
+        try {
+            if (handler != nullptr) handler();
+        } catch (const std::bad_alloc&) {
+            continue;
+        }
     }
 }
 
 }  // namespace
+
+void before_exit(void (*handler)()) { std::atexit(handler); }
 
 void after_exit_handlers(void (*handler)()) { last_handlers.at(last_handler_count++) = handler; }
 

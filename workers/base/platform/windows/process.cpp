@@ -42,6 +42,16 @@ std::int64_t process_id() { return GetCurrentProcessId(); }
 
 void on_fork_in_child(void (* /*handler*/)()) {}
 
+void before_exit(void (*handler)()) {
+    for (const auto& [library, name] :
+         {std::pair(L"ucrtbase.dll", "_crt_atexit"), std::pair(L"msvcrt.dll", "atexit")}) {
+        HMODULE loaded = GetModuleHandleW(library);
+        auto* const found =
+            loaded != nullptr ? reinterpret_cast<void*>(GetProcAddress(loaded, name)) : nullptr;
+        if (found != nullptr) reinterpret_cast<int (*)(void (*)())>(found)(handler);
+    }
+}
+
 // A DLL's own handlers run when it is detached, which is after the program's.
 void after_exit_handlers(void (*handler)()) { std::atexit(handler); }
 
