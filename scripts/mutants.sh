@@ -28,7 +28,7 @@ mutants() {
     cp -R CMakeLists.txt CMakePresets.json CHANGELOG.md README.md api cmake docs emulator examples ir runtime tests workers "$mutant_tree"
     (cd "$mutant_tree" && configure hooked build -DSLUICE_WERROR=OFF)
 
-    mutant argument_capture runtime/submit/launch.cpp \
+    mutant argument_capture workers/stream/timeline.hpp \
         'draft.attachment = piece.chunk;' \
         'if (piece) piece.chunk->release();' \
         sluice-tests host.batching_off
@@ -53,7 +53,7 @@ mutants() {
         'is_flushed &= stream->flush(deadline);' \
         ';' \
         hooked-shim host.drain_orderings
-    mutant uncounted_calls api/shim/routing.cpp \
+    mutant uncounted_calls api/shim/treatments.cpp \
         'constexpr std::uint32_t entries_of_small_call = 4;' \
         'constexpr std::uint32_t entries_of_small_call = 0;' \
         all host.shim_tapped

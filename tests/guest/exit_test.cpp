@@ -43,7 +43,7 @@ TEST_CASE("a stream that is still full of launches when the exit gives up issues
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::off});
     Sequence sequence(rig);
-    const Gate gate(rig, stream);
+    const Gate gate(rig, stream, patience() + std::chrono::seconds(10));
     const tap::Count launches("cuLaunchKernel");
     constexpr std::size_t queued = 3000;
     const Ticket last = sequence.steps(stream, queued);

@@ -55,7 +55,9 @@ struct Plugin : GuestLibrary {
 class Parking {
 public:
     explicit Parking(const Stream& stream) {
-        stream.call([ended = end_.get_future()](RawStream) { ended.wait_for(patience()); });
+        stream.call([ended = end_.get_future()](RawStream) {
+            ended.wait_for(patience() + std::chrono::seconds(10));
+        });
     }
 
     void end() { end_.set_value(); }

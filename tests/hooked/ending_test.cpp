@@ -71,7 +71,12 @@ TEST_CASE_METHOD(OneWorker, "a submit to a stream that is closing runs exactly i
     CHECK(ways == both_ways);
 }
 
-TEST_CASE("closing a client wakes a waiter, whose destination is then never written") {
+Outcome cancel_and_close(const Client& client) {
+    client.cancel();
+    return call(sluice_client_close, client.handle(), SLUICE_FOREVER);
+}
+
+TEST_CASE("cancelling a client wakes a waiter, whose destination is then never written") {
     const Party copier{"sluice-copier", {"copy_out.begin", "copy_out.write"}, 2};
     const Party closer{"closer", {"close.withdrawn", "close.revoked", "close.abandoned"}, 4};
     Ways ways;
@@ -89,7 +94,7 @@ TEST_CASE("closing a client wakes a waiter, whose destination is then never writ
                       waited = attempt([&] { ticket.wait(); });
                       seen = std::exchange(destination[0], reused);
                   },
-                  [&] { closed = call(sluice_client_close, client.handle(), SLUICE_FOREVER); }},
+                  [&] { closed = cancel_and_close(client); }},
                  [&] { ticket = stream.download(destination, source); });
         INFO(race.describe());
         REQUIRE(closed == ok);
@@ -100,7 +105,7 @@ TEST_CASE("closing a client wakes a waiter, whose destination is then never writ
     CHECK(ways == both_ways);
 }
 
-TEST_CASE("closing a client frees a submit that waits for room") {
+TEST_CASE("cancelling a client frees a submit that waits for room") {
     const Party caller{"caller", {"room.look", "room.wait"}, 3};
     const Party closer{"closer", {"close.withdrawn", "close.revoked", "close.abandoned"}, 4};
     Ways ways;
@@ -110,7 +115,7 @@ TEST_CASE("closing a client frees a submit that waits for room") {
         Outcome submitted;
         Outcome closed;
         race.run({[&] { submitted = attempt([&] { stream.mark(); }); },
-                  [&] { closed = call(sluice_client_close, client.handle(), SLUICE_FOREVER); }},
+                  [&] { closed = cancel_and_close(client); }},
                  [&] { stream.mark(); });
         INFO(race.describe());
         REQUIRE(closed == ok);

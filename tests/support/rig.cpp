@@ -97,15 +97,15 @@ Ticket Sequence::digest(const Stream& stream, const std::string& kernel, Bytes b
     return Ticket(ticket);
 }
 
-Gate::Gate(const Rig& rig, const Stream& stream) : Gate(rig) {
-    add_to(stream);
+Gate::Gate(const Rig& rig, const Stream& stream, std::chrono::nanoseconds longest) : Gate(rig) {
+    add_to(stream, longest);
     throw_unless(eventually([this] { return is_holding(); }), "the gate's kernel did not start");
 }
 
-void Gate::add_to(const Stream& stream) {
+void Gate::add_to(const Stream& stream, std::chrono::nanoseconds longest) {
     const bool first = ticket_.handle().stream == 0;
     const Flag state = first ? state_ : Flag();
-    const Ticket ticket = stream.launch(kernel_, one_thread, latch(), state.address(), patience_ns());
+    const Ticket ticket = stream.launch(kernel_, one_thread, latch(), state.address(), longest.count());
     if (first) ticket_ = ticket;
 }
 

@@ -105,14 +105,14 @@ private:
 class Gate {
 public:
     // Returns once the kernel is running, so whatever follows is in a later batch.
-    Gate(const Rig& rig, const Stream& stream);
+    Gate(const Rig& rig, const Stream& stream, std::chrono::nanoseconds longest = patience());
     // Holds nothing until add_to.
     explicit Gate(const Rig& rig) : kernel_(rig.module.kernel("gate")) {}
     ~Gate() { open(); }
     Gate(const Gate&) = delete;
     Gate& operator=(const Gate&) = delete;
 
-    void add_to(const Stream& stream);
+    void add_to(const Stream& stream, std::chrono::nanoseconds longest = patience());
     void open() const { open_.store(1); }
 
     // For a kernel to open the gate.

@@ -28,13 +28,20 @@ public:
         return own == 0 ? in_flight_ < with_reserve_ : own < per_stream_ && in_flight_ < per_device_;
     }
 
-    [[nodiscard]] bool are_plentiful() const { return in_flight_ < per_device_ / 2; }
+    /// A stream that waits on the GPU holds up all that share its hardware queue, so only a few may.
+    [[nodiscard]] bool try_begin_wait() {
+        if (++waits_ <= most_waits) return true;
+        end_wait();
+        return false;
+    }
+    void end_wait() { --waits_; }
     void charge(std::uint32_t cost) { in_flight_ += cost; }
     void refund(std::uint32_t cost) { in_flight_ -= cost; }
 
     [[nodiscard]] std::uint32_t in_flight() const { return in_flight_; }
 
 private:
+    static constexpr std::uint32_t most_waits = 3;
     /// Several batches ahead, which keeps a stream fed while the worker sleeps or serves others.
     const std::uint32_t per_stream_ = hardware_queue_entries() * 3 / 32;
     const std::uint32_t per_device_ = hardware_queue_entries() * 14 / 32;
@@ -43,6 +50,7 @@ private:
     const std::uint32_t with_reserve_ = hardware_queue_entries() * 45 / 64;
 
     std::atomic<std::uint32_t> in_flight_ = 0;
+    std::atomic<std::uint32_t> waits_ = 0;
 };
 
 }  // namespace sluice

@@ -71,6 +71,10 @@ bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing is
     }
     if (!last) return noticed;
 
+    if (state.waits_through != 0 && state.waits_through <= *last) {
+        state.waits_through = 0;
+        resources.credits.end_wait();
+    }
     state.backlog.retire_through(*last);
     issuer.publish_retired(*last);
     if (!state.downloads.empty()) {

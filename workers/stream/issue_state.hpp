@@ -61,6 +61,8 @@ struct IssueState {
     std::uint64_t held_by = 0;
     /// Copies up to this one go one by one, because the driver has refused them as a batch.
     std::uint64_t unbatched_through = 0;
+    /// The last wait that is on the GPU and not retired, or 0.
+    std::uint64_t waits_through = 0;
     /// The count that was last fetched for a download.
     std::uint64_t fetched_count = 0;
     /// How many launches of an ir::LaunchMany have gone to the branches.

@@ -52,12 +52,12 @@ Then step(BatchBuilder& builder, const ir::Wait& wait) {
     }
     // What came before must be signalled first, because the wait can hold the stream for long.
     if (target.issued() < wait.number || !builder.is_blank() || !builder.may_call()) return Then::stop;
-    // Many waits on the GPU would use up every stream's credits, where a parked stream takes none.
-    if (!builder.resources.credits.are_plentiful()) return Then::stop;
     // Its holder could use the event again.
     const Issuer holder(target);
     CUevent event = issued_event(builder, holder, wait.number);
     if (event == nullptr) return Then::stop;
+    if (builder.state.waits_through == 0 && !builder.resources.credits.try_begin_wait()) return Then::stop;
+    builder.state.waits_through = builder.state.next;
     if (!builder.claim()) return Then::go_on;
     return builder.finish(
         builder.driver.stream_wait_event(builder.timeline.stream, event, CU_EVENT_WAIT_DEFAULT), Then::go_on);
