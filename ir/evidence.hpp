@@ -11,18 +11,20 @@ namespace sluice::ir {
 /// pattern that never comes back wastes no more than it has already cost.
 class Evidence {
 public:
-    /// True when the proposed graph should be built. All evidence then starts afresh, which keeps a stream
-    /// with many rare patterns from building all the time.
+    /// True when the proposed graph should be built. The evidence for rival graphs then starts afresh, which
+    /// keeps a stream with many rare patterns from building all the time.
     bool add(const Candidate& candidate) {
         if (candidate.saving <= 0) return false;
         Tally& tally = candidate.key < by_length_.size()
                            ? by_length_[candidate.key]
                            : by_signature_[candidate.key % by_signature_.size()];
+        // Of patterns that share a tally and take turns, one wins, and then leaves it to the others.
+        if (tally.key != candidate.key && (tally.saving -= candidate.saving / 8 + 1) > 0) return false;
         if (tally.key != candidate.key) tally = {candidate.key, 0};
         tally.saving += candidate.saving;
-        if (tally.saving < cost::build_graph + cost::build_node * static_cast<std::int64_t>(candidate.length))
-            return false;
-        *this = {};
+        if (tally.saving < cost::build(candidate.length)) return false;
+        tally = {};
+        if (!candidate.is_whole) *this = {};
         return true;
     }
 

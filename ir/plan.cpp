@@ -36,6 +36,7 @@ Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
         Choice choice{index, static_cast<std::int64_t>(nodes.size())};
         for (std::size_t position = 0; position < nodes.size() && choice.beats(best); ++position) {
             const Change change = nodes[position].change_to(*run[position]);
+            if (change == Change::impossible) choice.patching = INT32_MAX;
             if (change == Change::arguments) choice.patching += cost::patch_arguments;
             if (change == Change::kernel_or_shape) {
                 choice.patching += cost::patch_kernel_or_shape;
@@ -57,7 +58,7 @@ std::uint64_t signature(Run run) {
     };
     for (const Launch* launch : run) {
         mix(reinterpret_cast<std::uintptr_t>(launch->kernel));
-        mix(launch->shape.grid_x | std::uint64_t{launch->shape.block_x} << 32U);
+        for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 3>>(launch->shape)) mix(word);
     }
     return hash;
 }
@@ -83,13 +84,24 @@ std::size_t launches_until_in_line(Run run, std::span<const GraphNodes> graphs, 
         for (const GraphNodes nodes : graphs) {
             std::size_t fitting = 0;
             while (fitting < nodes.size() &&
-                   nodes[fitting].change_to(*run[(offset + fitting) % step]) != Change::kernel_or_shape) {
+                   nodes[fitting].change_to(*run[(offset + fitting) % step]) <= Change::arguments) {
                 ++fitting;
             }
             if (nodes.size() == length && fitting == length) return offset;
         }
     }
     return 0;
+}
+
+/// The first graph that is as long as the run, and needs no greater change.
+std::optional<std::size_t> find_fitting(Run run, std::span<const GraphNodes> graphs, Change most) {
+    const auto found = std::ranges::find_if(graphs, [&](GraphNodes nodes) {
+        return std::ranges::equal(nodes, run, [&](const Node& node, const Launch* launch) {
+            return node.change_to(*launch) <= most;
+        });
+    });
+    if (found == graphs.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - graphs.begin());
 }
 
 /// Long runs end anywhere, so their ends share a few lengths. A short run is usually a whole burst.
@@ -100,7 +112,7 @@ std::size_t shared_length(std::size_t length) {
 }  // namespace
 
 bool fits_a_graph(const Launch& launch) {
-    return launch.shape.mode == 0 && launch.kernel->may_join_graphs &&
+    return !launch.shape.is_cooperative() && launch.kernel->may_join_graphs &&
            launch.kernel->argument_bytes <= max_node_argument_bytes;
 }
 
@@ -115,6 +127,20 @@ std::size_t period(Run run) {
         border[index] = static_cast<std::uint16_t>(length + (same_step(*run[index], *run[length]) ? 1 : 0));
     }
     return run.size() - border[run.size() - 1];
+}
+
+Run plannable(Run run) {
+    const auto special =
+        std::ranges::find_if(run, [](const Launch* launch) { return launch->shape.mode != 0; });
+    return special == run.end() || 2 * period(run) <= run.size() ? run : Run(run.begin(), special);
+}
+
+Plan plan_whole(Run run, std::span<const GraphNodes> graphs) {
+    constexpr std::int64_t occurrences_per_build = 4;
+    if (const auto graph = find_fitting(run, graphs, Change::arguments)) return {graph, {}};
+    return {
+        std::nullopt,
+        {Candidate{run.size(), signature(run), cost::build(run.size()) / occurrences_per_build + 1, true}}};
 }
 
 Plan plan(Run run, std::span<const GraphNodes> graphs) {
@@ -165,9 +191,8 @@ Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes
 
 Plan plan_forced(Run run, std::span<const GraphNodes> graphs) {
     const std::size_t wanted = std::min(run.size(), max_graph_length);
-    for (std::size_t index = 0; index < graphs.size(); ++index) {
-        if (graphs[index].size() == wanted) return {index, {}};
-    }
+    if (const auto graph = find_fitting(run.first(wanted), graphs, Change::kernel_or_shape))
+        return {graph, {}};
     return {std::nullopt, {Candidate{wanted, wanted, INT32_MAX}}};
 }
 

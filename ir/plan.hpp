@@ -30,6 +30,9 @@ inline constexpr std::int64_t patch_arguments = 400;
 inline constexpr std::int64_t patch_kernel_or_shape = 2000;
 inline constexpr std::int64_t build_graph = 50000;
 inline constexpr std::int64_t build_node = 7000;
+constexpr std::int64_t build(std::size_t length) {
+    return build_graph + build_node * static_cast<std::int64_t>(length);
+}
 }  // namespace cost
 
 /// A graph that does not exist, and the time that it would have saved on this run.
@@ -37,6 +40,8 @@ struct Candidate {
     std::size_t length = 0;
     std::uint64_t key = 0;
     std::int64_t saving = 0;
+    /// Set for a graph that serves one short run, and takes no work from any other.
+    bool is_whole = false;
 };
 
 struct Plan {
@@ -53,7 +58,14 @@ bool fits_a_graph(const Launch& launch);
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
 
+/// The start of the run that can be planned. A node with a mode serves one launch, and so only a loop.
+Run plannable(Run run);
+
 Plan plan(Run run, std::span<const GraphNodes> graphs);
+
+/// For a short run, even of one launch, that its thread ends by waiting: a graph of just those kernels and
+/// shapes, or a candidate for one.
+Plan plan_whole(Run run, std::span<const GraphNodes> graphs);
 
 /// For a stream that can afford the nodes: a graph twice as long as the planned one, if that fits.
 Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes> graphs);

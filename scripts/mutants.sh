@@ -53,7 +53,7 @@ mutants() {
         'is_flushed &= stream->flush(deadline);' \
         ';' \
         hooked-shim host.drain_orderings
-    mutant uncounted_calls api/shim/treatments.cpp \
+    mutant uncounted_calls api/shim/routing.hpp \
         'constexpr std::uint32_t entries_of_small_call = 4;' \
         'constexpr std::uint32_t entries_of_small_call = 0;' \
         all host.shim_tapped

@@ -1,6 +1,6 @@
 sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu FORMATS portable.ptx DIRECTORY lib/sluice/kernels)
 
-add_executable(sluice_cli main.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp variables.cpp)
+add_executable(sluice_cli main.cpp compare.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp variables.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_cli PRIVATE sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(sluice_cli PRIVATE $<TARGET_PROPERTY:sluice_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -44,7 +44,7 @@ sluice_cli_test(demo_names_a_misspelt_variable 0 "SLUICE_BATCHNG" ARGUMENTS demo
 
 foreach(behaviour IN ITEMS
         passes_arguments_untouched passes_the_exit_status passes_signals sets_the_variables keeps_other_auditors
-        points_out_misspellings spares_what_is_no_trace
+        compares_programs points_out_misspellings spares_what_is_no_trace
         begins_a_trace needs_a_program names_a_missing_program names_a_program_that_cannot_start names_a_missing_shim
         refuses_a_path_that_the_loader_would_split)
     add_test(NAME cli_run_${behaviour}

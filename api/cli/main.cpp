@@ -19,6 +19,7 @@ int run(int argc, char** argv) {
     sluice::cli::add_info(app);
     const auto program = sluice::cli::program_in({argv, argv + argc});
     sluice::cli::add_run(app, program);
+    sluice::cli::add_compare(app, program);
     app.parse_complete_callback(sluice::cli::point_out_misspellings);
     try {
         app.parse(argc - static_cast<int>(program.size()), argv);

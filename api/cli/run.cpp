@@ -24,23 +24,6 @@ namespace {
 constexpr int cannot_start_status = 126;
 constexpr int not_found_status = 127;
 
-std::string find_auditor() {
-    // The loader skips a longer one, and says nothing.
-    constexpr std::size_t longest_path = 254;
-    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    std::string path = prefix / "lib/sluice/libsluice_auditor.so";
-    if (!std::filesystem::is_regular_file(path)) {
-        throw std::runtime_error("the shim is missing: there is no " + path +
-                                 "; build sluice_shim, and keep bin and lib side by side");
-    }
-    if (path.find(':') != std::string::npos || path.size() > longest_path) {
-        throw std::runtime_error(
-            "the shim's path, '" + path +
-            "', holds a colon or is over 254 bytes, which LD_AUDIT cannot take; move Sluice");
-    }
-    return path;
-}
-
 /// Leaves an empty trace, which is right for a program that never gets to CUDA, unless another process is
 /// writing the file, or may have written it in this run. Gives the full path.
 std::string begin_trace(const std::string& given, bool is_new_run) {
@@ -77,8 +60,28 @@ bool begin_run() {
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
-// With no process in between, the exit status and signals need no passing on.
-[[noreturn]] void become(std::span<char*> program) {
+}  // namespace
+
+std::string find_auditor() {
+    // The loader skips a longer one, and says nothing.
+    constexpr std::size_t longest_path = 254;
+    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+    std::string path = prefix / "lib/sluice/libsluice_auditor.so";
+    if (!std::filesystem::is_regular_file(path)) {
+        throw std::runtime_error("the shim is missing: there is no " + path +
+                                 "; build sluice_shim, and keep bin and lib side by side");
+    }
+    if (path.find(':') != std::string::npos || path.size() > longest_path) {
+        throw std::runtime_error(
+            "the shim's path, '" + path +
+            "', holds a colon or is over 254 bytes, which LD_AUDIT cannot take; move Sluice");
+    }
+    return path;
+}
+
+void put_shim_in_place() { add_auditor(find_auditor()); }
+
+void become(std::span<char*> program) {
     execvp(program.front(), program.data());
     const int error = errno;
     std::cerr << "sluice: cannot run '" << program.front() << "': " << std::generic_category().message(error)
@@ -86,16 +89,16 @@ bool begin_run() {
     std::_Exit(error == ENOENT ? not_found_status : cannot_start_status);
 }
 
-}  // namespace
-
 std::span<char*> program_in(std::span<char*> arguments) {
-    if (arguments.size() < 2 || std::string_view(arguments[1]) != "run") return {};
+    if (arguments.size() < 2 ||
+        (std::string_view(arguments[1]) != "run" && std::string_view(arguments[1]) != "compare"))
+        return {};
     // The program is the first word that is neither an option nor the value of one.
     for (std::size_t index = 2; index != arguments.size(); ++index) {
         const std::string_view word = arguments[index];
         if (word == "--") return arguments.subspan(index + 1);
         if (!word.starts_with('-')) return arguments.subspan(index);
-        if (word == "--trace" && index + 1 != arguments.size()) ++index;
+        if ((word == "--trace" || word == "--runs") && index + 1 != arguments.size()) ++index;
     }
     return {};
 }
@@ -113,12 +116,13 @@ void add_run(CLI::App& app, std::span<char*> program) {
         command->add_flag("--any-thread")->description("Make the context last chosen hold on every thread");
     command->callback([=] {
         if (program.empty()) throw CLI::RequiredError("A program to run");
-        add_auditor(find_auditor());
+        put_shim_in_place();
         const bool is_new_run = begin_run();
         if (report->count() != 0) set_variable("SLUICE_REPORT", "1");
         if (trace->count() != 0)
             set_variable("SLUICE_TRACE", begin_trace(trace->as<std::string>(), is_new_run));
         if (any_thread->count() != 0) set_variable("SLUICE_ANY_THREAD", "1");
+        // With no process in between, the exit status and signals need no passing on.
         become(program);
     });
 }

@@ -1,7 +1,6 @@
 # The shim's logic is part of libsluice, so that it shares that library's workers. The fronts only lead to it.
-target_sources(sluice PRIVATE
-    attach.cpp copies.cpp diagnosis.cpp dispatch.cpp events.cpp kernels.cpp late_failures.cpp launches.cpp
-    lifetimes.cpp modules.cpp pacing.cpp real_driver.cpp report.cpp credits.cpp routing.cpp startup.cpp streams.cpp treatments.cpp)
+file(GLOB shim_sources CONFIGURE_DEPENDS *.cpp)
+target_sources(sluice PRIVATE ${shim_sources})
 if(SLUICE_SANITIZE)
     target_compile_definitions(sluice PRIVATE SLUICE_SANITIZED)
 endif()

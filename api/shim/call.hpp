@@ -50,6 +50,9 @@ inline constexpr std::uint8_t default_stream = 255;
 /// counts.
 struct Site {
     std::atomic<Hook> hook = nullptr;
+    /// While blocks are kept, this runs first, and may answer or change the arguments.
+    Hook guard = nullptr;
+    bool may_allocate = false;
     void* real = nullptr;
     Shortcut shortcut = Shortcut::never;
     std::uint8_t stream_argument = 0;
@@ -70,7 +73,7 @@ bool is_pageable(CUdeviceptr address, std::size_t size);
 /// A call that the application is making on this thread.
 class Call {
 public:
-    Call(Site& called, const sluice_frame& frame) : site(called), frame_(frame) {}
+    Call(Site& called, sluice_frame& frame) : site(called), frame_(frame) {}
 
     /// Calls a hook with the leading arguments that it takes, which must be integers and pointers.
     template <class... Arguments>
@@ -80,6 +83,9 @@ public:
         }
         (std::index_sequence_for<Arguments...>());
     }
+
+    /// One of the first six, as the real call will get it.
+    std::uint64_t& leading_argument(std::size_t index) { return frame_.registers[index]; }
 
     [[nodiscard]] const void* return_address() const {
         return reinterpret_cast<const void*>(frame_.return_address);
@@ -138,7 +144,7 @@ private:
         return reinterpret_cast<Real>(site.real)(argument<std::size_t>(Index)...);
     }
 
-    const sluice_frame& frame_;
+    sluice_frame& frame_;
 };
 
 }  // namespace sluice::shim

@@ -1,78 +1,216 @@
-// Asynchronous copies and fills.
-#include "routing.hpp"
+// Copies and fills of contiguous memory. On a stream that runs alone, small ones become launches of Sluice's
+// kernels, which join the graph of their run.
+#include "allocations.hpp"
+#include "large_copies.hpp"
 #include "treatments.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice::shim {
 namespace {
 
-enum class Memory { device, pinned, pageable, other };
+using enum ir::Direction;
 
-/// What all of the range is, asked of the driver each time so that no free can make the answer stale.
-Memory classify(CUdeviceptr address, std::size_t size) {
-    const PointerFacts facts = real_driver().facts_of(address);
-    if (address == 0 || size == 0 || facts.result != CUDA_SUCCESS) return Memory::other;
-    if (facts.type == 0) return Memory::pageable;
-    if (facts.is_managed != 0 || !facts.holds(address, size) || facts.context != real_driver().current())
-        return Memory::other;
-    return facts.type == CU_MEMORYTYPE_DEVICE ? Memory::device : Memory::pinned;
+/// Beyond these, the driver's own way is as fast.
+constexpr std::size_t most_bytes_over_bus = std::size_t{16} << 10U;
+constexpr std::size_t most_bytes_within = std::size_t{4} << 20U;
+
+/// `choose(kernels)` gives the launch.
+template <class Choose>
+bool try_to_launch(Route& route, Choose choose) {
+    return route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
+        const CopyKernels& kernels = worker_of(timeline).copy_kernels;
+        if (!kernels.is_ready()) return false;
+        const CopyKernels::StandIn launch = choose(kernels);
+        return timeline.draft_launch(draft, *launch.kernel, launch.shape,
+                                     [&](std::size_t /*index*/) { return launch.arguments; });
+    });
 }
 
-/// `Named` is the direction that the function's name gives; with `peer` it gives none.
-template <ir::Direction Named>
-Answer queue_copy(Call& call, CUdeviceptr destination, CUdeviceptr source, std::size_t size,
-                  CUstream stream) {
-    using enum ir::Direction;
-    ir::Copy copy{destination, source, size, Named != peer ? Named : host_to_device};
-    Route route(call, stream, true);
-    if (!route.pays()) return route.forward(queue_entries(copy));
-    const Memory to = classify(destination, size);
-    const Memory from = classify(source, size);
-    // Only where the name says so is memory that the driver does not know certain to be the host's.
-    const bool is_staged =
-        from == Memory::pageable && Named == host_to_device && size <= most_unpinned_upload_bytes;
-    const ir::Direction direction = ir::direction_of(to != Memory::device, from != Memory::device);
-    if (to > Memory::pinned || (from > Memory::pinned && !is_staged) || direction == host_to_host ||
-        (Named != peer && Named != direction)) {
-        // It may well wait for the stream.
-        Run::own().end();
-        return route.forward(queue_entries(copy));
+bool try_to_move(Route& route, const Move& move, bool is_to_host) {
+    return try_to_launch(route,
+                         [&](const CopyKernels& kernels) { return kernels.stand_in_for(move, is_to_host); });
+}
+
+bool try_to_write(Route& route, const ir::Copy& copy) {
+    ManyWritten written{copy.destination, copy.size, {}};
+    std::memcpy(written.bytes, reinterpret_cast<const void*>(copy.source), copy.size);
+    return try_to_launch(route, [&](const CopyKernels& kernels) { return kernels.stand_in_for(written); });
+}
+
+/// A copy, and what is known of its memory.
+struct Copying {
+    /// `named` is the direction that the function's name gives; with `peer` it gives none.
+    Copying(const ir::Copy& given, ir::Direction named) : copy(given) {
+        const auto find = [&](CUdeviceptr address) {
+            const Memory allocated = classify_allocated(address, copy.size);
+            if (allocated != Memory::other) return allocated;
+            const Memory memory = classify(address, copy.size);
+            suits_kernel &= memory == Memory::pageable;
+            return memory;
+        };
+        to = find(copy.destination);
+        from = find(copy.source);
+        copy.direction = ir::direction_of(to != Memory::device, from != Memory::device);
+        is_understood = to != Memory::other && from != Memory::other && copy.direction != host_to_host &&
+                        (named == peer || named == copy.direction);
+        const std::uint64_t distance =
+            std::max(copy.destination, copy.source) - std::min(copy.destination, copy.source);
+        const bool is_within =
+            copy.direction == device_to_device && (copy.destination | copy.source | copy.size) % 4 == 0;
+        // Only where the name says so is memory that the driver does not know certain to be the host's.
+        suits_kernel &= is_understood && distance >= copy.size && (named != peer || !has_pageable_side()) &&
+                        copy.size <= (from == Memory::pageable ? ManyWritten::most
+                                      : is_within              ? most_bytes_within
+                                                               : most_bytes_over_bus);
     }
-    copy.direction = direction;
-    const bool is_queued =
-        route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
-            draft.command = copy;
-            return !is_staged || stage(timeline.arguments, {source, size}, draft);
-        });
+
+    [[nodiscard]] bool has_pageable_side() const {
+        return to == Memory::pageable || from == Memory::pageable;
+    }
+
+    ir::Copy copy;
+    Memory to = Memory::other;
+    Memory from = Memory::other;
+    bool is_understood = false;
+    bool suits_kernel = true;
+};
+
+/// For a call that returns at once.
+CUresult queue_copy(Route& route, const Copying& copying) {
+    const ir::Copy& copy = copying.copy;
+    const bool is_staged = copying.from == Memory::pageable;
+    const auto make = [&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
+        draft.command = copy;
+        return !is_staged || stage(timeline.arguments, {copy.source, copy.size}, draft);
+    };
+    const bool is_queued = !copying.suits_kernel || !runs_alone(*route.stream) ? route.try_to_queue(make)
+                           : is_staged                                         ? try_to_write(route, copy)
+                                       : try_to_move(route, {copy.destination, copy.source, copy.size},
+                                                     copying.to == Memory::pinned);
     return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(copy));
 }
 
-template <class Pattern>
-Answer queue_fill(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count, CUstream stream) {
+/// The read ends its run's graph, and goes by way of the staging.
+Answer read_after_run(Route& route, const ir::Copy& copy) {
+    Equipment* const equipment = equipment_of(*route.stream->gpu);
+    if (equipment == nullptr || !route.stream->gpu->credits.has_queued()) return std::nullopt;
+    const std::unique_lock lock(equipment->mutex, std::try_to_lock);
+    const Move move{reinterpret_cast<std::uint64_t>(equipment->staging), copy.source, copy.size};
+    if (!lock || !try_to_move(route, move, true)) return std::nullopt;
+    const std::shared_ptr<Timeline> timeline = route.stream->held_timeline();
+    const CUresult result = route.wait(0, [&] { return real_driver().stream_synchronize(route.handle); });
+    if (result != CUDA_SUCCESS) return result;
+    // If the driver refused the kernel, the real call reads.
+    if (!timeline || timeline->has_ended() || has_late_failures()) return std::nullopt;
+    std::memcpy(reinterpret_cast<void*>(copy.destination), equipment->staging, copy.size);
+    return result;
+}
+
+/// It waits for the stream's earlier work, as the real call does, and then begins the next run.
+CUresult write_before_run(Call& call, Route& route, const ir::Copy& copy) {
+    Stream& stream = *route.stream;
+    std::optional<std::uint64_t> last = stream.last_if_only_writing();
+    if (!last) {
+        const CUresult result = route.wait(0, [&] { return real_driver().stream_synchronize(route.handle); });
+        if (result != CUDA_SUCCESS) return result;
+        last = stream.last_if_only_writing();
+    }
+    Route next(call, route.handle, true);
+    if (!last || !try_to_write(next, copy)) return next.forward(queue_entries(copy));
+    // Unless another thread's command has come in between.
+    if (const auto timeline = stream.held_timeline(); timeline && timeline->last_submitted() == *last + 1)
+        stream.writes_through = *last + 1;
+    return CUDA_SUCCESS;
+}
+
+template <ir::Direction Named, bool IsBlocking>
+Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::size_t size, CUstream stream) {
+    const ir::Copy given{destination, source, size, Named != peer ? Named : host_to_device};
     Route route(call, stream, true);
-    return route.queue_or_forward(ir::Fill{destination, count, pattern, sizeof pattern},
-                                  route.pays() && count <= SIZE_MAX / sizeof pattern &&
-                                      destination % sizeof pattern == 0 &&
-                                      classify(destination, count * sizeof pattern) == Memory::device);
+    const auto read_directly = [&] {
+        return route.wait(queue_entries(given), [&] { return call.forward(); });
+    };
+    const auto direct = [&](bool may_wait) {
+        if (may_wait) Run::own().end();
+        return IsBlocking && Named == device_to_host && size > 0 ? read_directly()
+                                                                 : route.forward(queue_entries(given));
+    };
+    if (!route.pays() && size < least_large_copy) return direct(IsBlocking && Named != device_to_device);
+
+    const Copying copying(given, Named);
+    const ir::Copy& copy = copying.copy;
+    if (!copying.is_understood) return direct(true);
+    if (copying.has_pageable_side() && size >= least_large_copy) {
+        const CUdeviceptr host = copying.to == Memory::pageable ? destination : source;
+        const Answer answer =
+            is_pageable(host + size - 1, 1) ? copy_through_staging(route, copy, IsBlocking) : std::nullopt;
+        return answer ? answer : direct(true);
+    }
+    if (!route.pays()) return direct(IsBlocking && Named != device_to_device);
+
+    const bool is_alone = runs_alone(*route.stream);
+    if (copying.to == Memory::pageable || (IsBlocking && copying.to == Memory::pinned)) {
+        const Answer answer = is_alone && copying.suits_kernel ? read_after_run(route, copy) : std::nullopt;
+        return answer ? answer : direct(true);
+    }
+    if (IsBlocking && copy.direction == host_to_device) {
+        if (!is_alone || !copying.suits_kernel || copying.from != Memory::pageable) return direct(true);
+        Run::own().take_back();
+        return write_before_run(call, route, copy);
+    }
+    if (copying.from == Memory::pageable && (Named != host_to_device || size > most_unpinned_upload_bytes))
+        return direct(true);
+    return !IsBlocking || is_alone ? queue_copy(route, copying) : direct(false);
+}
+
+template <ir::Direction Named>
+Answer copy_blocking(Call& call, CUdeviceptr destination, CUdeviceptr source, std::size_t size) {
+    return copy_on<Named, true>(call, destination, source, size, nullptr);
+}
+
+template <class Pattern, bool IsBlocking>
+Answer fill_on(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count, CUstream stream) {
+    const ir::Fill fill{destination, count, pattern, sizeof pattern};
+    Route route(call, stream, true);
+    if (!route.pays() || count > SIZE_MAX / sizeof pattern || destination % sizeof pattern != 0)
+        return route.forward(queue_entries(fill));
+    const std::size_t size = count * sizeof pattern;
+    const bool is_alone =
+        runs_alone(*route.stream) && classify_allocated(destination, size) == Memory::device;
+    if (!is_alone || (destination | size) % 4 != 0 || size > most_bytes_within)
+        return route.queue_or_forward(
+            fill, is_alone || (!IsBlocking && classify(destination, size) == Memory::device));
+    const Repeat repeat{destination, static_cast<std::uint32_t>(size / 4),
+                        pattern * (UINT32_MAX / std::numeric_limits<Pattern>::max())};
+    const bool is_queued =
+        try_to_launch(route, [&](const CopyKernels& kernels) { return kernels.stand_in_for(repeat); });
+    return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(fill));
+}
+
+template <class Pattern>
+Answer fill_blocking(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count) {
+    return fill_on<Pattern, true>(call, destination, pattern, count, nullptr);
 }
 
 constexpr Row copy_table[] = {
-    queued<queue_copy<ir::Direction::peer>>("cuMemcpyAsync", {4000, "cuMemcpyAsync"}, 3),
-    queued<queue_copy<ir::Direction::host_to_device>>("cuMemcpyHtoDAsync", {3020, "cuMemcpyHtoDAsync_v2"}, 3),
-    queued<queue_copy<ir::Direction::device_to_host>>("cuMemcpyDtoHAsync", {3020, "cuMemcpyDtoHAsync_v2"}, 3),
-    queued<queue_copy<ir::Direction::device_to_device>>("cuMemcpyDtoDAsync", {3020, "cuMemcpyDtoDAsync_v2"},
-                                                        3),
-    queued<queue_fill<std::uint8_t>>("cuMemsetD8Async", {3020, "cuMemsetD8Async"}, 3),
-    queued<queue_fill<std::uint16_t>>("cuMemsetD16Async", {3020, "cuMemsetD16Async"}, 3),
-    queued<queue_fill<std::uint32_t>>("cuMemsetD32Async", {3020, "cuMemsetD32Async"}, 3),
+    {"cuMemcpyAsync", typed<copy_on<peer, false>>, {4000, "cuMemcpyAsync"}},
+    {"cuMemcpyHtoDAsync", typed<copy_on<host_to_device, false>>, {3020, "cuMemcpyHtoDAsync_v2"}},
+    {"cuMemcpyDtoHAsync", typed<copy_on<device_to_host, false>>, {3020, "cuMemcpyDtoHAsync_v2"}},
+    queued<copy_on<device_to_device, false>>("cuMemcpyDtoDAsync", {3020, "cuMemcpyDtoDAsync_v2"}, 3),
+    {"cuMemcpy", typed<copy_blocking<peer>>, {4000, "cuMemcpy"}},
+    {"cuMemcpyHtoD", typed<copy_blocking<host_to_device>>, {3020, "cuMemcpyHtoD_v2"}},
+    {"cuMemcpyDtoH", typed<copy_blocking<device_to_host>>, {3020, "cuMemcpyDtoH_v2"}},
+    queued<copy_blocking<device_to_device>>("cuMemcpyDtoD", {3020, "cuMemcpyDtoD_v2"}, default_stream),
+    queued<fill_on<std::uint8_t, false>>("cuMemsetD8Async", {3020, "cuMemsetD8Async"}, 3),
+    queued<fill_on<std::uint16_t, false>>("cuMemsetD16Async", {3020, "cuMemsetD16Async"}, 3),
+    queued<fill_on<std::uint32_t, false>>("cuMemsetD32Async", {3020, "cuMemsetD32Async"}, 3),
+    queued<fill_blocking<std::uint8_t>>("cuMemsetD8", {3020, "cuMemsetD8_v2"}, default_stream),
+    queued<fill_blocking<std::uint16_t>>("cuMemsetD16", {3020, "cuMemsetD16_v2"}, default_stream),
+    queued<fill_blocking<std::uint32_t>>("cuMemsetD32", {3020, "cuMemsetD32_v2"}, default_stream),
 };
 
 }  // namespace
 
 constinit const std::span<const Row> copy_rows = copy_table;
-
-bool is_pageable(CUdeviceptr address, std::size_t size) {
-    return classify(address, size) == Memory::pageable;
-}
 
 }  // namespace sluice::shim

@@ -1,6 +1,6 @@
 #include "credits.hpp"
 
-#include "streams.hpp"
+#include "pacing.hpp"
 #include "workers/base/trace/trace.hpp"
 
 namespace sluice::shim {
@@ -37,7 +37,7 @@ std::uint64_t Credits::total() const {
                                        std::uint32_t entries) {
     if (sharers_ > 1 && timeline.backlog() * sharers_ > limit_) return false;
     queued_[static_cast<std::size_t>(stream.kind)] += entries;
-    if (total() + worker_of(timeline).credits().in_flight() <= limit_) [[likely]]
+    if (total() + worker_of(timeline).credits().in_flight() <= limit_ && !is_barred_) [[likely]]
         return true;
     cancel(stream.kind, entries);
     return false;
@@ -60,12 +60,14 @@ void Credits::note_issued(Stream& stream, std::uint32_t taken) {
 }
 
 void Credits::make_way() {
+    for (Backoff backoff; is_barred_;) backoff.pause();
     // A direct call could take the room that another thread's command is counting on, even one not yet
     // pushed.
     for (Backoff backoff; has_queued() && total() > limit_ && flush_all();) backoff.pause();
 }
 
-[[gnu::hot]] void Credits::end_direct(Stream* stream, std::uint32_t entries) {
+[[gnu::hot]] void Credits::end_direct(Stream* stream, std::uint32_t entries, bool has_run) {
+    if (has_run) return static_cast<void>(in_driver_ -= entries);
     (stream != nullptr ? stream->account : strays_).charged += entries;
     if (stream != nullptr) note_queued(*stream);
 }
@@ -122,13 +124,28 @@ void Credits::refund(Account& account, std::uint64_t charged) {
     if (before < charged) in_driver_ -= charged - before;
 }
 
-bool Credits::refund_if_idle(Stream& stream) {
+bool Credits::refund_if_idle(Stream& stream, bool has_stream) {
     const std::shared_lock asking(questions());
     const std::uint64_t charged = stream.account.charged;
-    if (!stream.is_known || is_capturing() || real_driver().stream_query(stream.handle) != CUDA_SUCCESS)
-        return false;
+    if ((!stream.is_known && !has_stream) || is_capturing() || is_exiting) return false;
+    const Entered entered(stream.gpu->context);
+    if (real_driver().stream_query(stream.handle) != CUDA_SUCCESS) return false;
     refund(stream.account, charged);
     return true;
+}
+
+bool Credits::is_working() {
+    return std::ranges::any_of(
+        busy_streams(), [this](const auto& stream) { return stream->is_known && !refund_if_idle(*stream); });
+}
+
+void Credits::while_idle(const std::function<void()>& action) {
+    if (has_queued() || (in_driver_ != 0 && is_working())) return;
+    const std::shared_lock asking(questions());
+    if (is_barred_.exchange(true)) return;
+    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> lifted(
+        &is_barred_, [](std::atomic<bool>* bar) { *bar = false; });
+    if (total() == 0 && !is_capturing() && !is_exiting) action();
 }
 
 void Credits::ask_driver(Stream& stream, bool begins_run) {

@@ -33,9 +33,9 @@ public:
     /// Around a direct call. With no stream, only the whole context's being idle gives the entries back.
     void begin_direct(std::uint32_t entries) {
         in_driver_ += entries;
-        if (has_queued()) make_way();
+        if (is_barred_ || has_queued()) make_way();
     }
-    void end_direct(Stream* stream, std::uint32_t entries);
+    void end_direct(Stream* stream, std::uint32_t entries, bool has_run = false);
 
     /// For a stream whose calls have not been counted.
     void presume_full(Stream& stream) { note_issued(stream, all_entries); }
@@ -45,6 +45,16 @@ public:
     bool flush_all(Time deadline = never);
     void flush_before(const Stream& stream);
     [[nodiscard]] bool has_queued() const { return queued() != 0; }
+
+    [[nodiscard]] bool is_driver_empty() const { return in_driver_ == 0; }
+    [[nodiscard]] bool are_plentiful() const { return total() < limit_ / 2; }
+
+    /// Runs `action` if the context has no work, and lets none begin meanwhile. Calls must be being counted.
+    void while_idle(const std::function<void()>& action);
+    /// Asks the driver. The thread that `has_stream` may ask about one that is not known.
+    bool refund_if_idle(Stream& stream, bool has_stream = false);
+    /// Whether any stream that can be asked has work in the driver.
+    bool is_working();
 
     /// Waits for the worker to take on some of the stream's backlog. False if that would make no room.
     bool wait_for_room(Stream& stream);
@@ -81,7 +91,6 @@ private:
     void refund(Account& account, std::uint64_t charged);
     void make_way();
     void ask_driver(Stream& stream, bool begins_run);
-    bool refund_if_idle(Stream& stream);
     std::vector<std::shared_ptr<Stream>> busy_streams();
 
     const std::uint32_t queue_size_ = hardware_queue_entries();
@@ -91,6 +100,7 @@ private:
     alignas(cache_line) std::array<std::atomic<std::uint64_t>, 3> queued_{};
     /// Issued or sent direct, and not known to have run.
     std::atomic<std::uint64_t> in_driver_ = 0;
+    std::atomic<bool> is_barred_ = false;
     alignas(cache_line) Account strays_;
     SpinLock lock_;
     /// Every stream with a backlog, or with entries to its name.

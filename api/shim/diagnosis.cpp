@@ -15,10 +15,12 @@ constexpr Seconds least_elapsed = 5ms;
 /// Measured on an H100: a launch takes 4 microseconds, or 10 beside other threads, unless it waits for the
 /// GPU. The GPU runs tiny kernels in 1 to 2, a round trip takes 10 to 35, and pageable memory moves at 9 to
 /// 12 GB/s.
+constexpr Seconds usual_launch = 4us;
 constexpr Seconds longest_unblocked_launch = 20us;
 constexpr Seconds longest_tiny_kernel = 3us;
 constexpr Seconds longest_round_trip = 100us;
 constexpr double pageable_bytes_per_second = 10e9;
+constexpr double least_limiting_share = 0.7;
 
 std::int64_t whole(double number) { return std::llround(number); }
 
@@ -110,6 +112,13 @@ std::string diagnose(const Profile& profile) {
     const auto launches = static_cast<double>(profile.launches);
     const Seconds most = std::max({shares.launching, shares.pageable, shares.host, shares.in_costliest});
     if (most == shares.host) {
+        // Launches that are queued are not timed, and the GPU may be working while the host does.
+        if (launches * usual_launch > profile.elapsed / 2) return blame_launches(profile);
+        if (profile.gpu_busy >= least_limiting_share) {
+            return text("the GPU limits this program, which keeps it busy for about ",
+                        whole(100 * profile.gpu_busy),
+                        "% of the time. Queueing cannot shorten that: tune the kernels");
+        }
         return text("the host limits this program, which spends ", shares.share(most),
                     " outside CUDA's waits and copies. Profile its own code");
     }

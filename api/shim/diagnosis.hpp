@@ -35,6 +35,8 @@ struct Profile {
     double mean_batch = 0;
     Seconds mean_delay{};
     std::vector<Calls> calls;
+    /// The share of samples at which a stream had work in the driver.
+    double gpu_busy = 0;
 };
 
 std::string diagnose(const Profile& profile);

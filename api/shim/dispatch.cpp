@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "allocations.hpp"
 #include "pacing.hpp"
 #include "real_driver.hpp"
 #include "runtime/process/lifecycle.hpp"
@@ -83,6 +84,16 @@ void* thunk_for(const char* name, int asked_version, void* real) {
     return const_cast<char*>(sites.front.thunks + index * SLUICE_THUNK_BYTES);
 }
 
+Answer run_beside_kept_blocks(Call& call, Hook hook) {
+    if (const Answer refusal = call.site.guard != nullptr ? call.site.guard(call) : std::nullopt)
+        return refusal;
+    Answer answer = hook(call);
+    if (!answer && call.site.may_allocate) answer = call.forward();
+    if (!answer || *answer != CUDA_ERROR_OUT_OF_MEMORY) return answer;
+    give_back_kept_blocks();
+    return hook(call);
+}
+
 [[gnu::hot, gnu::noinline]] void* run_hook(std::uint32_t thunk, sluice_frame* frame) noexcept {
     Sites& sites = *started_sites;
     Site& site = sites.all[thunk];
@@ -105,7 +116,7 @@ void* thunk_for(const char* name, int asked_version, void* real) {
                 real_driver().context_set_current(chosen);
         }
         Call call(site, *frame);
-        Answer answer = hook(call);
+        Answer answer = has_kept_blocks ? run_beside_kept_blocks(call, hook) : hook(call);
         if (!answer && site.role != Role::none && is_observed()) answer = call.forward();
         if (!answer) return site.real;
         frame->result = *answer;

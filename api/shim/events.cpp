@@ -132,8 +132,10 @@ Answer observe_event(Call& call, CUevent event) {
     const std::optional<Event> state = look_up(event);
     if (Waits || !state) go_direct(call);
     // Until its record is issued, the driver would answer for the one before.
+    if (state && state->last_record.is_queued()) Run::own().payoff.release();
     if (state) state->last_record.flush();
-    return with_late_failure(call.forward(), state);
+    const CUresult result = call.forward();
+    return with_late_failure(Waits ? Run::own().note_wait(result) : Run::own().note_result(result), state);
 }
 
 constexpr Row event_table[] = {

@@ -45,6 +45,8 @@ void keep_late_failure(Timeline& timeline, std::uint64_t number, CUresult result
     kept().is_empty = false;
 }
 
+bool has_late_failures() { return !kept().is_empty; }
+
 CUresult take_late_failure(CUcontext context, CUstream stream) {
     return take_first([&](const Failed& failed) {
         return failed.timeline->hub().context().handle == context &&

@@ -46,18 +46,38 @@ Answer synchronize_whole(Call& call, CUcontext named) {
     go_direct(call);
     CUcontext context = named != nullptr ? named : real_driver().current();
     const std::shared_ptr<Gpu> gpu = find_gpu(context);
-    const CUresult result =
-        gpu ? gpu->credits.observe(nullptr, [&] { return call.forward(); }) : call.forward();
+    const CUresult result = Run::own().note_wait(
+        gpu ? gpu->credits.observe(nullptr, [&] { return call.forward(); }) : call.forward());
     return result == CUDA_SUCCESS ? take_late_failure(context, nullptr) : result;
 }
 
+CUresult observe_stream(Route& route, const std::function<CUresult()>& observe) {
+    CUresult result = route.wait(0, observe);
+    if (result == CUDA_SUCCESS && route.stream != nullptr)
+        result = take_late_failure(route.stream->gpu->context, route.handle);
+    if (result == CUDA_SUCCESS && route.handle == CU_STREAM_PER_THREAD)
+        result = Run::own().substitute.take_late_failure();
+    return result;
+}
+
 Answer synchronize_stream(Call& call, CUstream given) {
-    const Route route(call, given, false);
-    route.flush();
-    if (route.stream == nullptr) return std::nullopt;
-    Gpu& gpu = *route.stream->gpu;
-    const CUresult result = gpu.credits.observe(route.stream, [&] { return call.forward(); });
-    return result == CUDA_SUCCESS ? take_late_failure(gpu.context, route.handle) : result;
+    Route route(call, given, false);
+    return observe_stream(route, [&] { return call.forward(); });
+}
+
+Answer query_stream(Call& call, CUstream given) {
+    // Without the shim, a blocking upload would have ended by now.
+    constexpr std::chrono::milliseconds time_to_write{50};
+    Route route(call, given, false);
+    const std::shared_ptr<Timeline> timeline =
+        route.stream != nullptr ? route.stream->held_timeline() : nullptr;
+    const bool is_writing = timeline && timeline->last_submitted() == route.stream->writes_through;
+    return observe_stream(route, [&] {
+        CUresult result = call.forward();
+        if (is_writing && result == CUDA_ERROR_NOT_READY)
+            spin_until([&] { return (result = call.forward()) != CUDA_ERROR_NOT_READY; }, time_to_write);
+        return result;
+    });
 }
 
 Answer synchronize_context(Call& call) { return synchronize_whole(call, nullptr); }
@@ -132,7 +152,7 @@ Answer destroy_context(Call& /*call*/, CUcontext context) {
 }
 
 constexpr Row lifetime_table[] = {
-    {"cuStreamQuery", typed<synchronize_stream>},
+    {"cuStreamQuery", typed<query_stream>},
     {"cuStreamSynchronize", typed<synchronize_stream>},
     {"cuCtxSynchronize", synchronize_context, {2000, "cuCtxSynchronize"}},
     {"cuCtxSynchronize", typed<synchronize_whole>, {13000, "cuCtxSynchronize_v2"}},

@@ -5,9 +5,12 @@
 
 namespace sluice::shim {
 [[gnu::hot]] bool Run::extend() {
-    const bool is_long = grow() && runtime::shim_mode == runtime::ShimMode::on && !has_profiler &&
-                         platform::has_several_cores();
-    return (is_long || is_forced()) && !is_exiting && !is_capturing();
+    length_ = std::min(length_ + 1, least_length + 1);
+    if (is_exiting || is_capturing()) return false;
+    if (is_forced()) return true;
+    if (!has_queued_any && rests()) return false;
+    if (has_profiler || !platform::has_several_cores()) return rest(), false;
+    return is_long() || payoff.allows();
 }
 
 bool Run::is_worth_a_waking() {
@@ -17,6 +20,7 @@ bool Run::is_worth_a_waking() {
 }
 
 void Run::change_streams(CUcontext context, CUstream handle) {
+    hand_over();
     if (std::exchange(has_queued_, false)) latest_.stream->flush();
     if (!is_forced()) end();
     std::swap(latest_, earlier_);

@@ -1,9 +1,10 @@
-// A call is queued only where that costs its caller less than making it: in a long run of calls on one
-// stream, with a second core and a worker that is awake.
+// A call is queued only where that pays: in a long run of calls on one stream, which the worker issues, or in
+// a short one that leaves as a graph. Either needs a second core, and a worker that is awake.
 #pragma once
 
 #include "call.hpp"
-#include "streams.hpp"
+#include "payoff.hpp"
+#include "substitute.hpp"
 #include "workers/base/platform/per_thread.hpp"
 
 namespace sluice::shim {
@@ -12,7 +13,7 @@ namespace sluice::shim {
 inline std::atomic<bool> is_exiting = false;
 inline std::atomic<bool> has_profiler = false;
 
-/// Set before the first call is queued. Until then, calls may go uncounted.
+/// Set before the first call is queued, or block kept. Until then, calls may go uncounted.
 inline std::atomic<bool> has_queued_any = false;
 
 /// What one thread has lately called.
@@ -40,7 +41,7 @@ public:
             run->end();
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
-        return run->rests() || !run->grow();
+        return run->rests();
     }
 
     /// The stream that the handle means, or null for none. The thread's calls keep their order across
@@ -51,15 +52,45 @@ public:
         return latest_.stream.get();
     }
 
-    /// Counts a call that could be queued. Returns whether the run is, or will probably be, long enough.
+    /// Counts a call that could be queued. Returns whether it is to be.
     bool extend();
+    /// Whether it is, or will probably be.
     [[nodiscard]] bool is_long() const { return std::max(length_, previous_length_) >= least_length; }
-    /// The last direct call may have told the application of a fault, which every later call must then
-    /// report.
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
     /// The thread makes a call that cannot be queued.
     void end() {
         if (length_ > 0) previous_length_ = std::exchange(length_, 0);
+    }
+    /// The run ended before the call that was last counted.
+    void take_back() { --length_, end(); }
+    void forget_length() { length_ = previous_length_ = 0; }
+
+    /// False if the thread's last real call may have told it of a fault, which every later one must then
+    /// report.
+    [[nodiscard]] bool is_vouched() const { return is_vouched_; }
+    void note_unseen_result() { is_vouched_ = false; }
+    CUresult note_result(CUresult result) {
+        is_vouched_ = result == CUDA_SUCCESS || !is_fatal(result);
+        return result;
+    }
+    CUresult note_wait(CUresult result) {
+        payoff.note_wait();
+        return note_result(result);
+    }
+
+    /// Before a command is submitted.
+    void announce(Timeline& timeline) {
+        has_queued_ = true;
+        if (!is_long() && !is_forced()) return payoff.hold(timeline);
+        if (timeline.right.promised_until.load(std::memory_order_relaxed) == Time()) [[likely]]
+            return;
+        payoff.abandon();
+        timeline.right.promised_until = Time();
+    }
+    /// Before the thread's commands are handed to the driver.
+    void hand_over() {
+        payoff.release();
+        substitute.leave();
     }
 
     /// Whether the worker is awake, or is worth waking.
@@ -67,7 +98,8 @@ public:
 
     /// Queueing has proved impossible, so the next calls go direct with no further ado.
     void rest() { resting_calls_ = calls_per_rest; }
-    void note_queued() { has_queued_ = true; }
+    Payoff payoff;
+    Substitute substitute;
 
 private:
     struct Named {
@@ -80,15 +112,11 @@ private:
         }
     };
 
-    /// A shorter run ends in a wait before the worker has made up for the hand-over.
+    /// A shorter run ends before the worker has made up for the hand-over.
     static constexpr std::uint32_t least_length = 16;
     static constexpr std::uint32_t calls_per_rest = 256;
 
     bool rests() { return resting_calls_ > 0 && --resting_calls_ > 0; }
-    bool grow() {
-        length_ = std::min(length_ + 1, least_length);
-        return is_long();
-    }
     bool is_worth_a_waking();
     void change_streams(CUcontext context, CUstream handle);
 
@@ -98,7 +126,9 @@ private:
     Named earlier_;
     std::uint32_t length_ = 0;
     std::uint32_t previous_length_ = 0;
-    std::uint32_t resting_calls_ = 0;
+    /// A program that makes fewer calls would not make up for opening its stream.
+    std::uint32_t resting_calls_ = calls_per_rest;
+    bool is_vouched_ = false;
     bool has_queued_ = false;
     Time found_asleep_at_;
 };

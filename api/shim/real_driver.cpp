@@ -31,6 +31,8 @@ Status fill(RealDriver& real) {
     find(real.get_address, "cuGetProcAddress_v2");
     find(real.get_device, "cuCtxGetDevice");
     find(real.primary_state, "cuDevicePrimaryCtxGetState");
+    find(real.context_synchronize, "cuCtxSynchronize");
+    find(real.event_synchronize, "cuEventSynchronize");
     find(real.context_flags, "cuCtxGetFlags");
     find(real.stream_flags, "cuStreamGetFlags");
     find(real.kernel_name, "cuKernelGetName");

@@ -16,6 +16,8 @@ struct RealDriver : Driver {
     PFN_cuGetProcAddress_v12000 get_address = nullptr;
     PFN_cuCtxGetDevice_v2000 get_device = nullptr;
     PFN_cuDevicePrimaryCtxGetState_v7000 primary_state = nullptr;
+    PFN_cuCtxSynchronize_v2000 context_synchronize = nullptr;
+    PFN_cuEventSynchronize_v2000 event_synchronize = nullptr;
     PFN_cuCtxGetFlags_v7000 context_flags = nullptr;
     PFN_cuStreamGetFlags_v5050 stream_flags = nullptr;
     PFN_cuKernelGetName_v12030 kernel_name = nullptr;
@@ -31,6 +33,23 @@ struct RealDriver : Driver {
 inline std::atomic<const RealDriver*> opened_driver = nullptr;
 
 inline const RealDriver& real_driver() { return *opened_driver; }
+
+/// Makes an application's context current for a while.
+class Entered {
+public:
+    explicit Entered(CUcontext context)
+        : is_pushed_(real_driver().current() != context &&
+                     real_driver().context_push(context) == CUDA_SUCCESS) {}
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() {
+        CUcontext popped = nullptr;
+        if (is_pushed_) real_driver().context_pop(&popped);
+    }
+
+private:
+    const bool is_pushed_;
+};
 
 /// Sets `opened_driver`, or says why the shim cannot act. Call it once, while no other thread can use the
 /// loader.

@@ -1,8 +1,10 @@
 #include "treatments.hpp"
 
 #include "../c/guard.hpp"
+#include "pacing.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/settings.hpp"
+#include "startup.hpp"
 #include "workers/base/log.hpp"
 #include "workers/base/platform/process.hpp"
 
@@ -15,6 +17,9 @@ struct Sources {
     std::vector<std::shared_ptr<Worker>> workers;
     /// Of workers that have been stopped, and that are not worth keeping in memory.
     sluice_counters totals{};
+    /// How often the GPUs have been sampled, up to the last time that one was working, and how often one was.
+    std::atomic<std::uint64_t> samples = 0;
+    std::atomic<std::uint64_t> busy_samples = 0;
 };
 
 Sources& sources() {
@@ -48,6 +53,24 @@ std::vector<Profile::Calls> by_name(Stopwatch Site::*which) {
     return all;
 }
 
+void sample_gpus() {
+    for (std::uint64_t samples = 0; !is_exiting;) {
+        platform::sleep_for(std::chrono::milliseconds(2));
+        if (work_began.load() == never || is_capturing()) continue;
+        ++samples;
+        if (std::ranges::none_of(all_gpus(), [](const auto& gpu) { return gpu->credits.is_working(); }))
+            continue;
+        ++sources().busy_samples;
+        sources().samples = samples;
+    }
+}
+
+/// Too few show nothing.
+double busy_share() {
+    constexpr std::uint64_t least_samples = 20;
+    return mean_of(sources().busy_samples, std::max(sources().samples.load(), least_samples));
+}
+
 void print_report() {
     if (!runtime::wants_report || runtime::is_forked) return;
     const std::lock_guard lock(sources().mutex);
@@ -67,7 +90,8 @@ void print_report() {
                     .waiting_for_worker = room_waits.time(),
                     .mean_batch = mean_of(totals.issued, totals.batches),
                     .mean_delay = Seconds(mean_of(totals.total_delay, totals.delays_sampled) / 1e9),
-                    .calls = by_name(&Site::real_calls)};
+                    .calls = by_name(&Site::real_calls),
+                    .gpu_busy = busy_share()};
 
     log::tell_user(text("queued ", totals.queued, " commands, batched ", totals.batched, ", sent ", direct,
                         " direct, ", direct_launches, " of them launches"));
@@ -75,6 +99,11 @@ void print_report() {
         log::tell_user(text("the mean batch had ", fixed(profile.mean_batch, 1),
                             " commands, the mean delay was ", fixed(profile.mean_delay.count() * 1e6, 1),
                             " us, and the deepest backlog ", totals.deepest_backlog));
+    }
+    if (totals.batched_copies + large_copies + reused_blocks > 0) {
+        log::tell_user(text("batched ", totals.batched_copies, " small copies and fills, staged ",
+                            large_copies.load(), " large copies, and reused ", reused_blocks.load(),
+                            " allocations"));
     }
     for (const Profile::Calls& drains : by_name(&Site::drains)) {
         profile.waiting_for_worker += drains.time;
@@ -92,6 +121,11 @@ void report_at_exit(std::span<const Site> sites) {
 }
 
 void include_in_report(const std::shared_ptr<Worker>& worker) {
+    if (runtime::wants_report) {
+        flush_at_exit();
+        [[maybe_unused]] static const bool is_sampling =
+            (platform::start_thread("sluice-report", sample_gpus).detach(), true);
+    }
     const std::lock_guard lock(sources().mutex);
     auto& workers = sources().workers;
     if (std::find(workers.begin(), workers.end(), worker) != workers.end()) return;

@@ -7,14 +7,15 @@ namespace {
 
 template <class Flush>
 void flush_and_count(Site& site, Flush flush) {
+    const auto hand_over = [&] { Run::own().hand_over(), flush(); };
     if (!is_observed()) [[likely]]
-        return flush();
+        return hand_over();
     ++site.direct_calls;
-    if (!is_anything_queued()) return;
+    if (!is_anything_queued()) return hand_over();
     const std::string name = "drain for " + site.name;
     const trace::Span span(name);
     const Time start = Clock::now();
-    flush();
+    hand_over();
     site.drains.add(start);
 }
 
@@ -22,18 +23,25 @@ void flush_and_count(Site& site, Flush flush) {
 
 [[gnu::hot]] Route::Route(Call& call, CUstream given, bool may_be_queued)
     : context(real_driver().current()), handle(call.stream(given)), call_(call) {
-    stream = run_.turn_to(context, handle);
-    if (may_be_queued) {
-        pays_ = run_.extend() && stream != nullptr && stream->may_queue && stream->gpu->context == context;
-    } else {
-        run_.end();
-    }
+    stream = named_ = run_.turn_to(context, handle);
+    const bool is_wanted = may_be_queued && run_.extend();
+    if (!may_be_queued) run_.end();
     if (stream == nullptr) return;
     Credits& credits = stream->gpu->credits;
     credits.flush_before(*stream);
-    if (pays_ && stream->timeline == nullptr) prepare_to_queue(*stream);
+    if (!is_wanted) return;
+    if (handle == CU_STREAM_PER_THREAD) [[unlikely]] {
+        if (!run_.is_long() || !run_.is_vouched()) return;
+        stream = run_.substitute.enter(*named_);
+        if (stream == nullptr) run_.forget_length(), stream = named_;
+    }
+    pays_ = stream->may_queue && stream->gpu->context == context;
+    if (pays_ && stream->timeline == nullptr) {
+        prepare_to_queue(*stream);
+        if (stream->timeline != nullptr) run_.payoff.note_new_stream();
+    }
     pays_ &= stream->timeline != nullptr;
-    if (may_be_queued && !pays_ && run_.is_long()) run_.rest();
+    if (!pays_) run_.rest();
     if (pays_) credits.refresh(*stream, run_.has_just_begun());
 }
 
@@ -47,23 +55,43 @@ bool Route::wait_for_room() {
     return has_room;
 }
 
-[[gnu::hot]] void Route::flush() const {
+[[gnu::hot]] void Route::flush() {
+    // Going to and fro costs more than a few calls save.
+    if (std::exchange(stream, named_) != named_) run_.forget_length(), pays_ = false;
     flush_and_count(call_.site, [this] {
         if (stream != nullptr && stream->gpu->credits.has_queued()) stream->flush();
     });
 }
 
-[[gnu::hot]] CUresult Route::forward(std::uint32_t entries) const {
+[[gnu::hot]] CUresult Route::forward(std::uint32_t entries) {
     flush();
-    if (stream != nullptr) stream->gpu->credits.begin_direct(entries);
+    if (stream != nullptr) {
+        if (stream->writes_through != no_number) stream->writes_through = no_number;
+        stream->gpu->credits.begin_direct(entries);
+    }
     const CUresult result = call_.forward();
     if (stream != nullptr) stream->gpu->credits.end_direct(stream, entries);
-    if (result != CUDA_SUCCESS && is_fatal(result)) run_.end();
-    return result;
+    return run_.note_result(result);
+}
+
+[[gnu::hot]] CUresult Route::wait(std::uint32_t entries, const std::function<CUresult()>& calls) {
+    run_.end();
+    flush();
+    if (stream == nullptr) return run_.note_wait(calls());
+    Credits& credits = stream->gpu->credits;
+    if (entries > 0) credits.begin_direct(entries);
+    const Time began = is_observed() ? Clock::now() : Time();
+    const std::uint64_t timed_before = call_.site.real_calls.count();
+    const CUresult result = credits.observe(stream, calls);
+    if (is_observed() && call_.site.real_calls.count() == timed_before) call_.site.real_calls.add(began);
+    if (entries > 0) credits.end_direct(stream, entries, result == CUDA_SUCCESS);
+    return run_.note_wait(result);
 }
 
 [[gnu::hot]] Answer go_direct(Call& call) {
-    Run::own().end();
+    Run& run = Run::own();
+    run.end();
+    run.note_unseen_result();
     flush_and_count(call.site, [] { flush_all(); });
     return std::nullopt;
 }

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "call.hpp"
+#include "equipment.hpp"
 #include "pacing.hpp"
 #include "workers/driver/direct.hpp"
 
 namespace sluice::shim {
+
+/// Such as a host function's launch, or a wait for a value.
+inline constexpr std::uint32_t entries_of_small_call = 4;
 
 /// Where a call is made. Making one counts the call, and hands over what the stream is ordered after.
 class Route {
@@ -20,7 +24,7 @@ public:
     /// After a draft, `submit(timeline, draft)` gives its number or 0.
     template <class Make, class Submit>
     bool try_to_queue(Make make, Submit submit) {
-        if (!pays_ || run_.has_just_begun()) return false;
+        if (!pays_ || !run_.is_vouched()) return false;
         Attempt attempt = attempt_once(make, submit);
         if (attempt == Attempt::no_room && wait_for_room()) attempt = attempt_once(make, submit);
         return attempt == Attempt::queued;
@@ -42,13 +46,15 @@ public:
     }
 
     /// Hands over the stream's own commands.
-    void flush() const;
+    void flush();
     /// That, and the real call, which takes so many entries of a hardware queue.
-    CUresult forward(std::uint32_t entries) const;
+    CUresult forward(std::uint32_t entries);
+    /// The same for calls that, if they succeed, have waited for the stream's earlier work and their own.
+    CUresult wait(std::uint32_t entries, const std::function<CUresult()>& calls);
 
     const CUcontext context;
     const CUstream handle;
-    /// Null if no context is current.
+    /// Null if no context is current. Until a flush, it may be a substitute.
     Stream* stream = nullptr;
 
 private:
@@ -68,9 +74,9 @@ private:
         Credits& credits = stream->gpu->credits;
         const std::uint32_t entries = queue_entries(draft.command);
         const bool has_room = credits.try_reserve(*stream, *timeline, entries);
+        if (has_room) run_.announce(*timeline);
         if (has_room && submit(*timeline, draft) != 0) [[likely]] {
             credits.note_queued(*stream);
-            run_.note_queued();
             return Attempt::queued;
         }
         if (has_room) credits.cancel(stream->kind, entries);
@@ -82,6 +88,7 @@ private:
 
     Call& call_;
     Run& run_ = Run::own();
+    Stream* named_ = nullptr;
     bool pays_ = false;
 };
 

@@ -23,6 +23,7 @@ void finish_queueing() try {
     if (runtime::has_had_clients) runtime::finish_before_exit();
     is_exiting = true;
     ReadSection::synchronize();
+    Credits::await_questions();
     const Time deadline = Clock::now() + exit_flush_time;
     flush_all(deadline);
     for (const auto& gpu : all_gpus()) {
@@ -57,15 +58,7 @@ Expected<int> choose_device(CUdevice device) {
                    ", which the program uses");
 }
 
-}  // namespace
-
-void start_worker(Gpu& gpu) try {
-    // The primary context may be current before it has begun.
-    if (gpu.has_tried_worker || (!gpu.was_created && !is_primary(gpu))) return;
-    // Before the lock, because it takes the loader's, which a thread that waits for this one may be holding.
-    Expected<int> index = choose_device(gpu.device);
-    const std::lock_guard lock(starting_mutex);
-    if (bars > 0 || is_exiting || runtime::is_exiting || gpu.has_tried_worker.exchange(true)) return;
+void start(Gpu& gpu, Expected<int>& index, bool is_new) {
     if (!index.ok()) return say_inactive(index.status().message());
     if (!platform::has_several_cores() && !is_forced()) return;
     runtime::Process& process = *runtime::process_if_started();
@@ -76,8 +69,26 @@ void start_worker(Gpu& gpu) try {
     include_in_report(*worker);
     gpu.worker_owner = *worker;
     gpu.worker = worker->get();
-} catch (const std::exception&) {
-    // With no memory or thread for a worker, the program runs as it would without the shim.
+    if (is_new) equip(gpu, **worker);
+}
+
+}  // namespace
+
+void start_worker(Gpu& gpu) {
+    // The primary context may be current before it has begun.
+    if (gpu.has_tried_worker || (!gpu.was_created && !is_primary(gpu))) return;
+    // Before the lock, because it takes the loader's, which a thread that waits for this one may be holding.
+    Expected<int> index = choose_device(gpu.device);
+    const std::lock_guard lock(starting_mutex);
+    const bool is_new = !std::exchange(gpu.has_begun, true);
+    if (bars > 0 || is_exiting || runtime::is_exiting || gpu.has_tried_worker) return;
+    try {
+        start(gpu, index, is_new);
+    } catch (const std::exception&) {
+        // With no memory or thread for a worker, the program runs as it would without the shim.
+    }
+    // Only now, so that no other thread's kernel begins while the context is being equipped.
+    gpu.has_tried_worker = true;
 }
 
 void flush_at_exit() { [[maybe_unused]] static const int registered = std::atexit(finish_queueing); }

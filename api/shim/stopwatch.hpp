@@ -36,6 +36,9 @@ private:
     std::atomic<Duration::rep> ticks_ = 0;
 };
 
+inline std::atomic<std::uint64_t> reused_blocks = 0;
+inline std::atomic<std::uint64_t> large_copies = 0;
+
 /// For room in the queue.
 inline Stopwatch room_waits;
 

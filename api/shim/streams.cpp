@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "allocations.hpp"
 #include "pacing.hpp"
 #include "runtime/objects/published.hpp"
 #include "runtime/objects/read_map.hpp"
@@ -49,6 +50,7 @@ std::shared_ptr<Gpu> note_gpu(CUcontext context) {
     real_driver().get_device(&device);
     auto gpu = std::make_shared<Gpu>(context, device);
     known().gpus.change([&](Gpus& gpus) { gpus.push_back(gpu); });
+    ++gpu_count;
     return gpu;
 }
 
@@ -87,16 +89,18 @@ void erase_stream(CUstream handle, bool is_alive) {
     if (!is_alive) stream->is_known = false;
     stream->gpu->credits.write_off(*stream);
     stream->is_gone = true;
+    --stream->gpu->other_streams;
     known().streams.erase({handle, nullptr});
 }
 
 void begin_counting(Gpu& gpu) {
     has_queued_any = true;
     flush_at_exit();
-    if (std::exchange(gpu.is_counted, true)) return;
+    if (gpu.is_counted) return;
     for (const auto& stream : known().streams.values()) {
         if (stream->gpu.get() == &gpu) gpu.credits.presume_full(*stream);
     }
+    gpu.is_counted = true;
 }
 
 void open_timeline(Stream& stream, Worker& worker) {
@@ -119,6 +123,7 @@ void open_timeline(Stream& stream, Worker& worker) {
     if (!opened.ok()) return;
     stream.timeline_owner = *opened;
     stream.idle_at = (*opened)->issued();
+    stream.writes_through = no_number;
     stream.timeline = opened->get();
 }
 
@@ -134,6 +139,17 @@ std::shared_ptr<Timeline> Stream::held_timeline() const {
 bool Stream::flush(Time deadline) const {
     const std::shared_ptr<Timeline> held = held_timeline();
     return !held || sluice::flush(*held, held->last_submitted(), deadline);
+}
+
+[[gnu::hot]] std::optional<std::uint64_t> Stream::last_if_only_writing() const {
+    const ReadSection section;
+    const Timeline* const open = timeline;
+    if (open == nullptr) return std::nullopt;
+    // In this order, because a command is counted as in the driver before it is as issued.
+    const std::uint64_t last = open->last_submitted();
+    const bool is_quiet =
+        (last == writes_through || last == open->issued()) && gpu->credits.is_driver_empty();
+    return is_quiet ? std::optional(last) : std::nullopt;
 }
 
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
@@ -164,6 +180,12 @@ std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     const ReadSection section;
     Worker* const worker = gpu.worker;
     return worker != nullptr ? worker->shared_from_this() : nullptr;
+}
+
+void count_calls(Gpu& gpu) {
+    if (gpu.is_counted) return;
+    const std::lock_guard lock(known().mutex);
+    begin_counting(gpu);
 }
 
 void prepare_to_queue(Stream& stream) {
@@ -204,7 +226,9 @@ void admit_stream(CUstream handle) {
 void exclude_stream(CUstream handle) {
     const std::shared_ptr<Stream> stream = hold_stream(real_driver().current(), handle);
     const std::lock_guard lock(known().mutex);
-    if (stream) exclude(*stream);
+    if (!stream) return;
+    stream->has_attributes = true;
+    exclude(*stream);
 }
 
 void forget_stream(CUstream handle) {
@@ -212,11 +236,23 @@ void forget_stream(CUstream handle) {
     erase_stream(handle, true);
 }
 
+void forget_stream(Stream& stream, const std::function<void()>& destroy) {
+    const std::lock_guard lock(known().mutex);
+    if (stream.is_gone) return;
+    erase_stream(stream.handle, true);
+    destroy();
+}
+
 void forget_context(CUcontext context, CUdevice device) {
     const std::lock_guard lock(known().mutex);
     for (const auto& gpu : all_gpus()) {
         if (context != nullptr ? gpu->context != context : gpu->device != device || !is_primary(*gpu))
             continue;
+        if (gpu->equipment.exchange(nullptr) != nullptr) {
+            // Clients keep a primary context alive.
+            if (runtime::has_had_clients) give_back_kept_blocks();
+            forget_allocations();
+        }
         drop_worker(*gpu);
         for (const auto& stream :
              known().streams.erase_if([&](const Stream& each) { return each.gpu == gpu; })) {
@@ -226,12 +262,15 @@ void forget_context(CUcontext context, CUdevice device) {
         Credits::await_questions();
         gpu->credits.clear();
         known().gpus.change([&](Gpus& gpus) { std::erase(gpus, gpu); });
+        --gpu_count;
     }
 }
 
 void drop_workers() {
     const std::lock_guard lock(known().mutex);
-    for (const auto& gpu : all_gpus()) drop_worker(*gpu);
+    for (const auto& gpu : all_gpus()) {
+        if (!gpu->was_created) drop_worker(*gpu);
+    }
 }
 
 bool note_capture(CUstream stream, bool has_begun) {

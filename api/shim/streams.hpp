@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "credits.hpp"
+#include "equipment.hpp"
 #include "real_driver.hpp"
 #include "runtime/objects/handles.hpp"
 #include "runtime/process/settings.hpp"
@@ -23,21 +24,31 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     std::atomic<Worker*> worker = nullptr;
     std::shared_ptr<Worker> worker_owner;
     std::atomic<bool> has_tried_worker = false;
+    /// Whether work may have been submitted. Starting a worker guards it.
+    bool has_begun = false;
+    std::atomic<Equipment*> equipment = nullptr;
+    std::unique_ptr<Equipment> equipment_owner;
+    /// How many streams it has besides the legacy one.
+    std::atomic<std::size_t> other_streams = 0;
     /// Set for one that was seen coming from cuCtxCreate, and so will be seen ending. Its worker is its own.
     std::atomic<bool> was_created = false;
-    /// Whether the credits know of every call. The mutex of the streams guards it.
-    bool is_counted = false;
+    /// Whether the credits know of every call. It is set under the mutex of the streams.
+    std::atomic<bool> is_counted = false;
     Credits credits;
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {
     Stream(std::shared_ptr<Gpu> owner, CUstream given, StreamKind its_kind, bool was_seen)
-        : gpu(std::move(owner)), handle(given), kind(its_kind), is_known(was_seen), may_queue(was_seen) {}
+        : gpu(std::move(owner)), handle(given), kind(its_kind), is_known(was_seen), may_queue(was_seen) {
+        if (kind != StreamKind::legacy) ++gpu->other_streams;
+    }
 
     /// Null until a call is first to be queued.
     [[nodiscard]] std::shared_ptr<Timeline> held_timeline() const;
     /// Hands its queued commands to the driver. False if the deadline came first, or the worker has ended.
     bool flush(Time deadline = never) const;
+    /// Its last command's number, if the context has no work but blocking uploads that are queued here.
+    [[nodiscard]] std::optional<std::uint64_t> last_if_only_writing() const;
 
     const std::shared_ptr<Gpu> gpu;
     const CUstream handle;
@@ -47,6 +58,9 @@ struct Stream : std::enable_shared_from_this<Stream> {
     /// borrower's call returns.
     std::atomic<bool> is_known;
     std::atomic<bool> may_queue;
+    std::atomic<bool> has_attributes = false;
+    /// The last of those uploads, until a direct call follows it.
+    std::atomic<std::uint64_t> writes_through = no_number;
     /// Set once the handle no longer means this stream.
     std::atomic<bool> is_gone = false;
     /// It stays alive for as long as a section that has seen it.
@@ -61,6 +75,8 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::atomic<std::uint64_t> idle_at = 0;
 };
 
+inline std::atomic<std::size_t> gpu_count = 0;
+
 /// What a handle means on this thread, with that context current. Null if it means nothing without a context.
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle);
 /// Null if it has not been used.
@@ -68,6 +84,8 @@ std::shared_ptr<Gpu> find_gpu(CUcontext context);
 std::vector<std::shared_ptr<Gpu>> all_gpus();
 std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
+/// From now on, the context's credits know of every call.
+void count_calls(Gpu& gpu);
 /// Opens the stream's timeline, if its calls may be queued.
 void prepare_to_queue(Stream& stream);
 
@@ -81,9 +99,11 @@ void admit_stream(CUstream handle);
 void exclude_stream(CUstream handle);
 /// Before the stream is destroyed.
 void forget_stream(CUstream handle);
+/// For a stream of the shim's own. `destroy` runs unless its context has ended, which it meanwhile cannot.
+void forget_stream(Stream& stream, const std::function<void()>& destroy);
 /// Before they end: that context, or with null the device's primary one.
 void forget_context(CUcontext context, CUdevice device);
-/// Every worker has to be started again.
+/// The workers of primary contexts have to be started again.
 void drop_workers();
 
 /// While any stream is being captured, everything goes direct. Returns whether that changed for this stream.
@@ -96,6 +116,7 @@ inline bool is_forced() { return runtime::shim_mode == runtime::ShimMode::force;
 /// Keeps the driver's refusal of a command whose call has returned, until another call reports it.
 void keep_late_failure(Timeline& timeline, std::uint64_t number, CUresult result);
 
+bool has_late_failures();
 /// Reports one, once: of that stream, or with null of any stream of the context.
 CUresult take_late_failure(CUcontext context, CUstream stream);
 

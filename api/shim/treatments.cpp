@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "allocations.hpp"
 #include "routing.hpp"
 
 namespace sluice::shim {
@@ -13,13 +14,6 @@ Answer notice_profiler(Call& call) {
     if (dladdr(call.return_address(), &caller) != 0 && std::strstr(caller.dli_fname, "libcupti") != nullptr)
         has_profiler = true;
     return std::nullopt;
-}
-
-bool matches(std::string_view pattern, std::string_view name) {
-    if (!pattern.ends_with('*')) return name == pattern;
-    pattern.remove_suffix(1);
-    return pattern.starts_with('*') ? name.find(pattern.substr(1)) != std::string_view::npos
-                                    : name.starts_with(pattern);
 }
 
 Answer pass_through(Call& /*call*/) { return std::nullopt; }
@@ -45,9 +39,7 @@ Answer on_unknown_stream(Call& call) {
 
 constexpr Row query(std::string_view pattern) { return {pattern, pass_through, {}, Shortcut::always}; }
 
-/// Such as a host function's launch, or a wait for a value.
 constexpr Row small(std::string_view pattern, Signature signature = {}, std::uint8_t stream = 0) {
-    constexpr std::uint32_t entries_of_small_call = 4;
     return {pattern, on_stream<entries_of_small_call>, signature, Shortcut::ends_run_on_stream, stream};
 }
 
@@ -71,7 +63,6 @@ constexpr Row other_table[] = {
     query("cuInit"),
     query("cuKernelGetName"),
     query("cuFuncGetName"),
-    query("cuPointerGetAttribute*"),
     query("cuMemGetAddressRange"),
     query("cuMemHostGet*"),
     query("cuStreamGet*"),
@@ -85,7 +76,6 @@ constexpr Row other_table[] = {
     small("cuStreamWaitValue*"),
     small("cuStreamWriteValue*"),
     small("cuStreamAttachMemAsync"),
-    small("cuMemFreeAsync", {11020, "cuMemFreeAsync"}, 1),
     small("cuMemAllocAsync", {11020, "cuMemAllocAsync"}, 2),
     small("cuMemAllocFromPoolAsync", {11020, "cuMemAllocFromPoolAsync"}, 3),
     small("cuMemsetD2D8Async", {3020, "cuMemsetD2D8Async"}, 5),
@@ -114,14 +104,23 @@ constexpr Row other_table[] = {
 
 }  // namespace
 
+bool Row::matches(std::string_view name) const {
+    if (!pattern.ends_with('*')) return name == pattern;
+    const std::string_view start = pattern.substr(0, pattern.size() - 1);
+    return start.starts_with('*') ? name.find(start.substr(1)) != std::string_view::npos
+                                  : name.starts_with(start);
+}
+
 Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has) {
-    for (const auto rows : {launch_rows, copy_rows, event_rows, dispatch_rows, lifetime_rows, module_rows,
-                            kernel_rows, std::span<const Row>(other_table)}) {
+    site.guard = guard_for(site.name);
+    site.may_allocate = may_allocate(site.name);
+    for (const auto rows : {launch_rows, copy_rows, allocation_rows, sharing_rows, event_rows, dispatch_rows,
+                            lifetime_rows, module_rows, kernel_rows, std::span<const Row>(other_table)}) {
         for (const Row& row : rows) {
-            if (!matches(row.pattern, site.name) || (row.signature.version != 0 && !has(row.signature)))
-                continue;
+            if (!row.matches(site.name) || (row.signature.version != 0 && !has(row.signature))) continue;
             site.stream_argument = row.stream_argument;
-            site.shortcut = row.shortcut;
+            site.shortcut =
+                row.shortcut == Shortcut::always && site.guard != nullptr ? Shortcut::never : row.shortcut;
             return row.hook;
         }
     }

@@ -24,6 +24,8 @@ struct Row {
     Signature signature = {};
     Shortcut shortcut = Shortcut::never;
     std::uint8_t stream_argument = 0;
+
+    [[nodiscard]] bool matches(std::string_view name) const;
 };
 
 template <auto Function>
@@ -38,7 +40,7 @@ constexpr Row queued(std::string_view name, Signature signature, std::uint8_t st
 }
 
 extern const std::span<const Row> launch_rows, copy_rows, event_rows, kernel_rows, module_rows, lifetime_rows,
-    dispatch_rows;
+    dispatch_rows, allocation_rows, sharing_rows;
 
 /// By the site's name. `has` tells whether the function is of that version.
 Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has);

@@ -114,6 +114,37 @@ TEST_CASE("a flood takes over a long graph of other kernels, rather than have a 
     CHECK(stream.graphs.size() == 2);
 }
 
+TEST_CASE("each of a loop's short runs soon gets a graph of its own") {
+    Stream stream([](std::size_t position) { return launch_of(position / 10, position); });
+    Evidence evidence;
+    std::size_t direct = 0;
+    for (std::size_t round = 0; round != 40; ++round) {
+        direct = 0;
+        for (std::size_t run = 0; run != 32; ++run) {
+            stream.position = 10 * run;
+            const Plan next = stream.plan_next(1 + run % 3, plan_whole);
+            direct += next.graph ? 0U : 1U;
+            if (evidence.add(next.candidates[0]))
+                stream.add_graph(next.candidates[0].length, stream.position);
+        }
+    }
+    CHECK(direct == 0);
+    CHECK(stream.graphs.size() == 32);
+}
+
+TEST_CASE("no node is patched into or out of a cluster") {
+    Stream stream([](std::size_t position) {
+        Launch launch = changing(position);
+        launch.shape.mode = position < 8 ? Shape::mode_of({2, 1, 1}, false) : 0;
+        return launch;
+    });
+    stream.add_graph(8);
+    CHECK(stream.plan_next(8).graph == 0);
+    stream.position = 8;
+    CHECK_FALSE(stream.plan_next(8).graph);
+    CHECK_FALSE(stream.plan_next(8, plan_forced).graph);
+}
+
 TEST_CASE("a forced plan takes the whole run, or candidates for it beyond any price") {
     Stream stream(changing);
     stream.add_graph(4);

@@ -29,7 +29,7 @@ routes=("$bin/shim-routes" "$module")
 export SLUICE_SHIM=force SLUICE_DELAY=300 SLUICE_REPORT=1
 audited() { "$bin/sluice" run -- "$@"; }
 preloaded() { LD_PRELOAD=$lib/sluice/libcuda.so.1 "$@"; }
-queued='sluice: queued 9[0-9][0-9] commands'
+queued='sluice: queued 10[0-9][0-9] commands'
 
 fail() {
     echo "$*"

@@ -7,7 +7,7 @@ target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers Threads::Thread
 add_library(shim_driver_calls OBJECT driver_calls.cpp)
 target_link_libraries(shim_driver_calls PRIVATE shim_scenarios)
 
-add_executable(shim-driver driver_scenarios.cpp graph_scenarios.cpp pacing_scenarios.cpp)
+add_executable(shim-driver driver_scenarios.cpp freeing_scenarios.cpp graph_scenarios.cpp lone_scenarios.cpp pacing_scenarios.cpp)
 target_link_libraries(shim-driver PRIVATE shim_scenarios shim_driver_calls CUDA::cuda_driver)
 add_dependencies(shim-driver test_kernels first_edition second_edition sluice_host_driver)
 
@@ -46,7 +46,7 @@ set_target_properties(shim_plugin PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 add_executable(shim-plugin-host plugin_host.cpp)
 target_link_libraries(shim-plugin-host PRIVATE ${CMAKE_DL_LIBS})
 
-set(gpu_parts plugin driver any_thread direct finding pacing unbatched static shared per_thread python unseen)
+set(gpu_parts plugin driver lone any_thread direct finding pacing unbatched static shared per_thread python unseen)
 configure_file(shim-python.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/shim-python.py" COPYONLY)
 if(TARGET CUDA::cublas AND TARGET CUDA::cufft)
     add_executable(shim-libraries library_scenarios.cu)
@@ -59,7 +59,7 @@ endif()
 set(runner "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/compare-shim.sh")
 configure_file(compare-shim.sh "${runner}" COPYONLY)
 
-foreach(part IN ITEMS driver each tapped any_thread direct finding off pacing plugin unbatched)
+foreach(part IN ITEMS driver each lone tapped any_thread direct finding off pacing plugin unbatched)
     add_test(NAME host.shim_${part} COMMAND "${runner}" host ${part})
     set_tests_properties(host.shim_${part} PROPERTIES LABELS host TIMEOUT 600)
 endforeach()

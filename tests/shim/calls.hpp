@@ -61,8 +61,16 @@ void copy_on_device(Stream stream, Word* to, const Word* from, std::size_t count
 void fill_bytes(Stream stream, Word* to, unsigned char value, std::size_t count);
 
 /// Synchronous copies, which follow the work of blocking streams.
-Word read_word(const Word* from);
-void write_word(Word* to, Word value);
+void read_words(Word* to, const Word* from, std::size_t count);
+void write_words(Word* to, const Word* from, std::size_t count);
+void copy_blocking(Word* to, const Word* from, std::size_t count);
+void fill_bytes_blocking(Word* to, unsigned char value, std::size_t count);
+inline Word read_word(const Word* from) {
+    Word value = 0;
+    read_words(&value, from, 1);
+    return value;
+}
+inline void write_word(Word* to, Word value) { write_words(to, &value, 1); }
 
 void record(Stream stream, Event event);
 void wait_for(Stream stream, Event event);

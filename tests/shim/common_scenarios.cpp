@@ -372,6 +372,7 @@ std::vector<Scenario> common_scenarios() {
             {"twin_streams", a_held_stream_does_not_hold_its_twin},
             {"polling", work_finishes_with_no_further_call},
             {"random", random_programs_match_their_model},
+            {"random_alone", random_programs_on_one_stream_match_their_model, false},
             {"random_long", long_random_programs_match_their_model, false},
             {"reset", the_device_works_after_a_reset},
             {"exit", exit_with_queued_work, false},

@@ -5,7 +5,7 @@
 #
 #   compare-shim.sh host|cuda [PART...]
 #
-# The parts are driver, any_thread, direct, finding, pacing, plugin, unbatched and, on the host, each, tapped and off; on a GPU also
+# The parts are driver, lone, any_thread, direct, finding, pacing, plugin, unbatched and, on the host, each, tapped and off; on a GPU also
 # static, shared, per_thread, libraries, python and unseen. The status is 77 if cuda is asked for and there is no GPU.
 # The part stress, long random programs from a random seed, runs only when it is named.
 set -uo pipefail
@@ -38,9 +38,9 @@ host)
     ln -s libcuda.so.1 "$scratch/libcuda.so"
     plain=("LD_LIBRARY_PATH=$scratch")
     shim+=(SLUICE_DRIVER=host "${plain[@]}")
-    parts=(driver each tapped any_thread direct finding off pacing plugin unbatched)
+    parts=(driver lone each tapped any_thread direct finding off pacing plugin unbatched)
     ;;
-cuda) parts=(driver any_thread direct finding pacing plugin unbatched static shared per_thread libraries python unseen) ;;
+cuda) parts=(driver lone any_thread direct finding pacing plugin unbatched static shared per_thread libraries python unseen) ;;
 *)
     echo "usage: $0 host|cuda [PART...]" >&2
     exit 2
@@ -173,16 +173,32 @@ unseen() {
     fi
 }
 
-# By default, these must reach the driver as the program made them.
 pacing() {
-    local scenario
     title=pacing
     run_plain "$bin/shim-driver" lookup
-    for scenario in short_runs blocking_waits; do
-        run "$scenario" "${plain[@]}" "${audited[@]}" "$bin/shim-driver" "$scenario"
-        says "$scenario" "$scenario"$'\n'done || continue
-        grep -q '^sluice: queued 0 ' "$scratch/$scenario.err" || fail "$scenario" "nothing should be queued"
+    run short_runs "${plain[@]}" "${audited[@]}" "$bin/shim-driver" short_runs
+    says short_runs $'short_runs\ndone' && counted short_runs $((cores > 1 ? 100 : 0)) $((cores > 1 ? 5 : 0))
+    run blocking_waits "${plain[@]}" "${audited[@]}" "$bin/shim-driver" blocking_waits
+    says blocking_waits $'blocking_waits\ndone' || return
+    grep -q '^sluice: queued 0 ' "$scratch/blocking_waits.err" || fail blocking_waits "nothing should be queued"
+}
+
+# reports PATTERN: of the last forced run.
+reports() { grep -Eq "$1" "$scratch/forced.err" || fail forced "the report should match '$1'"; }
+
+# Each needs a process that has had one context only.
+lone() {
+    local scenario
+    for scenario in flags sizes random_alone; do
+        compare 100 50 shim-driver "$scenario" && reports 'batched [0-9]{2,} small copies'
     done
+    compare 100 50 shim-driver upload_waits fills_do_not_wait new_stream unflushed read_fault
+    compare 1000 500 shim-driver per_thread_flood
+    compare 1000 500 shim-driver cluster_graphs
+    compare 0 0 shim-driver large_copies && reports 'staged [56] large'
+    compare 0 0 shim-driver freed_block next_owner free_waits all_memory held_after_free && reports 'reused [0-9]{2} '
+    compare 0 0 shim-driver idle_blocks && reports 'reused 1 '
+    compare 0 0 shim-driver buffer_id && { ! grep -q reused "$scratch/forced.err" || fail forced "nothing should be kept"; }
 }
 
 # says NAME LINE
@@ -246,11 +262,14 @@ for part in "${parts[@]}"; do
             compare 50 0 shim-driver "$scenario"
         done
         ;;
-    any_thread | direct | finding | off | pacing | plugin | tapped | unbatched | unseen) "$part" ;;
-    stress) SLUICE_TEST_SEED=${SLUICE_TEST_SEED:-$SRANDOM} limit=600 compare 5000 1000 shim-driver random_long ;;
-    static) compare 5000 1000 shim-static all fault ;;
+    any_thread | direct | finding | lone | off | pacing | plugin | tapped | unbatched | unseen) "$part" ;;
+        stress)
+        SLUICE_TEST_SEED=${SLUICE_TEST_SEED:-$SRANDOM} SLUICE_TEST_PROGRAMS=${SLUICE_TEST_PROGRAMS:-20} limit=600 \
+            compare 5000 1000 shim-driver random_alone random_long
+        ;;
+    static) compare 5000 1000 shim-static random_alone all fault ;;
     shared) compare 5000 1000 shim-shared all exit ;;
-    per_thread) compare 5000 1000 shim-per-thread all fault ;;
+    per_thread) compare 5000 1000 shim-per-thread random_alone all fault ;;
     libraries) compare 1000 100 shim-libraries cublas cufft thrust dynamic_parallelism ;;
     python) compare 1000 100 shim-python.py ;;
     *)

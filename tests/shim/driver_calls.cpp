@@ -177,13 +177,21 @@ void fill_bytes(Stream stream, Word* to, unsigned char value, std::size_t count)
     SLUICE_MUST(cuMemsetD8Async(address_of(to), value, count, stream));
 }
 
-Word read_word(const Word* from) {
-    Word value = 0;
-    SLUICE_MUST(cuMemcpyDtoH(&value, address_of(from), sizeof value));
-    return value;
+void read_words(Word* to, const Word* from, std::size_t count) {
+    SLUICE_MUST(cuMemcpyDtoH(to, address_of(from), count * sizeof(Word)));
 }
 
-void write_word(Word* to, Word value) { SLUICE_MUST(cuMemcpyHtoD(address_of(to), &value, sizeof value)); }
+void write_words(Word* to, const Word* from, std::size_t count) {
+    SLUICE_MUST(cuMemcpyHtoD(address_of(to), from, count * sizeof(Word)));
+}
+
+void copy_blocking(Word* to, const Word* from, std::size_t count) {
+    SLUICE_MUST(cuMemcpyDtoD(address_of(to), address_of(from), count * sizeof(Word)));
+}
+
+void fill_bytes_blocking(Word* to, unsigned char value, std::size_t count) {
+    SLUICE_MUST(cuMemsetD8(address_of(to), value, count));
+}
 
 void record(Stream stream, Event event) { SLUICE_MUST(cuEventRecord(event, stream)); }
 void wait_for(Stream stream, Event event) { SLUICE_MUST(cuStreamWaitEvent(stream, event, 0)); }

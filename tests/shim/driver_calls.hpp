@@ -21,6 +21,9 @@ CUfunction test_kernel(const char* name);
 
 Code launch(Stream stream, CUfunction function, void** values, Shape shape = {});
 
+std::vector<Scenario> freeing_scenarios();
+std::vector<Scenario> lone_scenarios();
+
 // graph_scenarios.cpp
 void a_kernels_attributes_govern_its_function();
 void a_texture_reference_is_read_as_last_bound();

@@ -366,28 +366,31 @@ void the_context_holds_on_any_thread() {
 }  // namespace
 
 std::vector<Scenario> own_scenarios() {
-    return {{"extra_arguments", extra_arguments_are_copied_at_the_call},
-            {"argument_sizes", arguments_of_every_size_arrive_whole},
-            {"configured_launches", configured_launches_keep_their_shape},
-            {"clusters", launches_in_clusters_keep_their_order_and_their_errors},
-            {"unified_copies", unified_copies_find_their_direction},
-            {"bad_copies", bad_copies_and_fills_fail_at_the_call},
-            {"reload", a_reloaded_module_is_not_mistaken_for_the_last},
-            {"lookup", looked_up_functions_keep_order_with_exported_ones},
-            {"two_devices", events_order_streams_of_two_devices},
-            {"created_context", a_created_context_keeps_its_order},
-            {"per_thread_streams", per_thread_streams_belong_to_their_threads},
-            {"capture", a_capture_takes_exactly_its_own_launches},
-            {"recapture", a_recapture_takes_its_launches},
-            {"kernel_attributes", a_kernels_attributes_govern_its_function},
-            {"texture_reference", a_texture_reference_is_read_as_last_bound, false},
-            {"short_runs", short_runs_and_alternating_streams_are_right, false},
-            {"blocking_waits", a_program_that_sleeps_in_its_waits_is_right, false},
-            {"ready_after_event", a_stream_is_ready_once_its_last_event_is},
-            {"many_streams", many_streams_come_and_go},
-            {"release", the_last_release_ends_the_context},
-            {"fork", a_forked_child_exits_while_work_is_queued},
-            {"any_thread", the_context_holds_on_any_thread, false}};
+    std::vector<Scenario> scenarios{{"extra_arguments", extra_arguments_are_copied_at_the_call},
+                                    {"argument_sizes", arguments_of_every_size_arrive_whole},
+                                    {"configured_launches", configured_launches_keep_their_shape},
+                                    {"clusters", launches_in_clusters_keep_their_order_and_their_errors},
+                                    {"unified_copies", unified_copies_find_their_direction},
+                                    {"bad_copies", bad_copies_and_fills_fail_at_the_call},
+                                    {"reload", a_reloaded_module_is_not_mistaken_for_the_last},
+                                    {"lookup", looked_up_functions_keep_order_with_exported_ones},
+                                    {"two_devices", events_order_streams_of_two_devices},
+                                    {"created_context", a_created_context_keeps_its_order},
+                                    {"per_thread_streams", per_thread_streams_belong_to_their_threads},
+                                    {"capture", a_capture_takes_exactly_its_own_launches},
+                                    {"recapture", a_recapture_takes_its_launches},
+                                    {"kernel_attributes", a_kernels_attributes_govern_its_function},
+                                    {"texture_reference", a_texture_reference_is_read_as_last_bound, false},
+                                    {"short_runs", short_runs_and_alternating_streams_are_right, false},
+                                    {"blocking_waits", a_program_that_sleeps_in_its_waits_is_right, false},
+                                    {"ready_after_event", a_stream_is_ready_once_its_last_event_is},
+                                    {"many_streams", many_streams_come_and_go},
+                                    {"release", the_last_release_ends_the_context},
+                                    {"fork", a_forked_child_exits_while_work_is_queued},
+                                    {"any_thread", the_context_holds_on_any_thread, false}};
+    for (const auto& group : {freeing_scenarios(), lone_scenarios()})
+        scenarios.insert(scenarios.end(), group.begin(), group.end());
+    return scenarios;
 }
 
 }  // namespace sluice::test

@@ -1,12 +1,8 @@
 // Runs the scenarios named, in order. "all" is every one that another can follow, and --list names those.
 // --list-own names the scenarios of this program alone.
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "scenario.hpp"
@@ -28,27 +24,14 @@ std::vector<Scenario> named(std::string_view name) {
     return chosen;
 }
 
-bool has_worker() {
-    return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/task"),
-                               [](const auto& thread) {
-                                   std::string name;
-                                   std::ifstream(thread.path() / "comm") >> name;
-                                   return name == "sluice-worker";
-                               });
-}
-
-/// By default the shim starts its worker in the background, and a short scenario would be over by then.
-void start_worker() {
+/// By default the shim queues none of a process's first calls, and a short scenario would be over by then.
+void warm_up() {
     sluice::test::Busy busy;
-    sluice::test::await([&] { return busy.tally.advance(busy.stream), has_worker(); },
-                        "long runs start a worker");
-    // Too few to count for the scenario, but enough for the shim to begin queueing.
-    for (int round = 0; round != 2; ++round) {
+    // The last of these are too few to count for the scenario.
+    for (const int launches : {260, 16}) {
+        busy.tally.advance(busy.stream, launches);
         busy.tally.check(busy.stream);
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
-        busy.tally.advance(busy.stream, 16);
     }
-    busy.tally.check(busy.stream);
 }
 
 void print_name(const Scenario& scenario) {
@@ -74,7 +57,7 @@ int main(int argc, char** argv) {
     }
     if (!sluice::test::open_device()) return skipped_status;
     if (std::getenv("SLUICE_TEST_WARM") != nullptr)
-        start_worker();  // NOLINT(concurrency-mt-unsafe): never set here
+        warm_up();  // NOLINT(concurrency-mt-unsafe): never set here
     for (const std::string_view name : names) {
         const std::vector<Scenario> scenarios = named(name);
         sluice::test::expect(!scenarios.empty(), "every argument names a scenario");

@@ -12,7 +12,7 @@ namespace {
 #define SLUICE_TEST_WEIGHT(name, weight) std::size_t{weight},
 constexpr std::array action_names{SLUICE_TEST_CALLS(SLUICE_TEST_NAME)};
 constexpr std::array action_weights{SLUICE_TEST_CALLS(SLUICE_TEST_WEIGHT)};
-constexpr std::array sequel_names{"", ", then download", ", then download and echo"};
+constexpr std::array sequel_names{"", ", then download", ", then download and echo", ", then read"};
 
 constexpr std::size_t most_lanes = 32;
 constexpr std::size_t most_threads = 16;
@@ -24,12 +24,15 @@ void change(LaneWords& words, const LaneWords& other, const Operation& operation
             for (Word i = 0; i != operation.launches; ++i) *target = mix(*target, operation.value + i);
             break;
         case Action::fill:
+        case Action::blocking_fill:
             std::fill_n(target, written_words, (operation.value & 0xffU) * 0x01010101U);
             break;
         case Action::upload:
+        case Action::blocking_upload:
             std::ranges::copy(operation.uploaded(), target);
             break;
         case Action::copy:
+        case Action::blocking_copy:
             target[lane_words / 2] = *target;
             break;
         case Action::borrow:
@@ -53,8 +56,9 @@ Program generate(std::uint64_t seed, std::size_t length, std::size_t most_device
     // Small layouts give each stream a deep backlog, and large ones the most calls at once.
     const bool is_large = seed % 3 == 0;
     Program program;
-    program.devices = is_large ? most_devices : 1 + below(most_devices);
-    program.lanes = is_large ? most_lanes : 3 * program.devices + below(4);
+    const bool is_alone = most_devices == 0;
+    if (!is_alone) program.devices = is_large ? most_devices : 1 + below(most_devices);
+    program.lanes = is_alone ? 1 : is_large ? most_lanes : 3 * program.devices + below(4);
     program.threads = is_large ? most_threads : 1 + below(6);
 
     std::vector<std::size_t> thread_of_lane(program.lanes);
@@ -63,6 +67,10 @@ Program generate(std::uint64_t seed, std::size_t length, std::size_t most_device
     for (Operation& operation : program.operations) {
         operation.action = lots[below(lots.size())];
         if (below(2) == 0) operation.sequel = below(4) == 0 ? Sequel::download_and_echo : Sequel::download;
+        if (below(is_alone ? 4 : 16) == 0) operation.sequel = Sequel::blocking_read;
+        if (is_alone && operation.action == Action::borrow) operation.action = Action::blocking_upload;
+        if (is_alone && operation.action == Action::borrow_and_free)
+            operation.action = Action::replace_memory;
         operation.lane = operation.other_lane = below(program.lanes);
         if (operation.action == Action::borrow || operation.action == Action::borrow_and_free)
             operation.other_lane = (operation.lane + 1 + below(program.lanes - 1)) % program.lanes;

@@ -23,8 +23,11 @@ inline constexpr std::size_t borrowed_words = 4;
 #define SLUICE_TEST_CALLS(X)                                                                \
     X(launch, 72)                                                                           \
     X(fill, 8)                                                                              \
-    X(upload, 8)          /* from pageable memory, which is overwritten on return */        \
-    X(copy, 8)            /* within the lane */                                             \
+    X(upload, 8) /* from pageable memory, which is overwritten on return */                 \
+    X(copy, 8)   /* within the lane */                                                      \
+    X(blocking_fill, 3)                                                                     \
+    X(blocking_upload, 6)                                                                   \
+    X(blocking_copy, 3)                                                                     \
     X(borrow, 16)         /* reads the other lane, which then waits for that */             \
     X(borrow_and_free, 1) /* the same, but that lane frees its memory instead of waiting */ \
     X(replace_memory, 1)  /* frees the lane's memory with a copy from it still queued */    \
@@ -39,7 +42,7 @@ enum class Action { SLUICE_TEST_CALLS(SLUICE_TEST_CALL) };
 #undef SLUICE_TEST_CALL
 
 /// What follows the action. An echo uploads, one word down, what the download is still to write.
-enum class Sequel { none, download, download_and_echo };
+enum class Sequel { none, download, download_and_echo, blocking_read };
 
 struct Operation {
     Action action = Action::launch;
@@ -64,6 +67,7 @@ struct Program {
 /// What each operation downloaded, or zeros, followed by the last contents of every lane.
 using Downloads = std::vector<LaneWords>;
 
+/// With no devices allowed, it has only the legacy stream of the first.
 Program generate(std::uint64_t seed, std::size_t length, std::size_t most_devices);
 Downloads interpret_serially(const Program& program);
 std::string describe(const Program& program);

@@ -48,6 +48,13 @@ struct Lane {
         wait_for(stream(), leader.event.get());
     }
 
+    /// For a call on the legacy stream, which a non-blocking one is not ordered against.
+    void in_turn(const std::function<void()>& call) const {
+        if (rank > 1) SLUICE_MUST(synchronize(stream()));
+        call();
+        if (rank > 1) SLUICE_MUST(synchronize(legacy_stream()));
+    }
+
     void replace_memory() {
         enter();
         DeviceWords fresh(allocate_device(lane_words));
@@ -103,6 +110,13 @@ private:
         if (operation.sequel == Sequel::none) return;
         lane.enter();
         Word* const pinned = &seen_.get()[index * lane_words];
+        if (operation.sequel == Sequel::blocking_read) {
+            LaneWords pageable{};
+            lane.in_turn(
+                [&] { read_words(index % 2 == 0 ? pinned : pageable.data(), lane.words.get(), lane_words); });
+            if (index % 2 != 0) std::ranges::copy(pageable, pinned);
+            return;
+        }
         download(lane.stream(), pinned, lane.words.get(), lane_words);
         if (operation.sequel == Sequel::download_and_echo)
             upload(lane.stream(), lane.words.get(), pinned + 1, lane_words - 1);
@@ -126,6 +140,15 @@ private:
             }
             case Action::copy:
                 return copy_on_device(lane.stream(), target + lane_words / 2, target, 1);
+            case Action::blocking_fill:
+                return lane.in_turn([&] {
+                    fill_bytes_blocking(target, static_cast<unsigned char>(operation.value),
+                                        written_words * sizeof(Word));
+                });
+            case Action::blocking_upload:
+                return lane.in_turn([&] { write_words(target, operation.uploaded().data(), written_words); });
+            case Action::blocking_copy:
+                return lane.in_turn([&] { copy_blocking(target + lane_words / 2, target, 1); });
             case Action::borrow:
                 borrow(lane, lender, operation.place, index);
                 return lender.follow(lane);

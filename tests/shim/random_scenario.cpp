@@ -15,8 +15,8 @@ bool differs_from_model(const random_calls::Program& program) {
     return run_on_threads(program) != interpret_serially(program);
 }
 
-void check_random_programs(std::uint64_t count, std::size_t length) {
-    const auto devices = static_cast<std::size_t>(open_devices(most_devices));
+void check_random_programs(std::uint64_t count, std::size_t length, bool is_alone = false) {
+    const auto devices = static_cast<std::size_t>(is_alone ? 0 : open_devices(most_devices));
     const std::uint64_t first = chosen_number("SLUICE_TEST_SEED", 1);
     for (std::uint64_t seed = first; seed != first + count; ++seed) {
         // Shown first, in case the program crashes or hangs.
@@ -36,6 +36,10 @@ void check_random_programs(std::uint64_t count, std::size_t length) {
 }  // namespace
 
 void random_programs_match_their_model() { check_random_programs(3, 600); }
+
+void random_programs_on_one_stream_match_their_model() {
+    check_random_programs(chosen_number("SLUICE_TEST_PROGRAMS", 3), 1000, true);
+}
 
 void long_random_programs_match_their_model() {
     check_random_programs(chosen_number("SLUICE_TEST_PROGRAMS", 20), 5000);

@@ -86,7 +86,6 @@ void direct_calls_and_launches_overfill_a_held_stream() {
 void a_backlog_overfills_a_held_stream() {
     Busy busy;
     Barrier barrier(busy.stream);
-    busy.tally.advance(busy.stream, 1);
     tap::Hold worker("cuLaunchKernel");
     std::atomic<int> accepted = 0;
     Caller caller([&] {

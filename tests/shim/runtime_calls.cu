@@ -124,29 +124,35 @@ void fill_bytes(Stream stream, Word* to, unsigned char value, std::size_t count)
 }
 
 // With per-thread streams, cudaMemcpy uses the thread's own, which follows only the legacy stream.
+template <class Call>
+static void as_if_on_legacy_stream(Call call) {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
-static void follow_blocking_streams() {
     const OwnedEvent event(make_event());
     record(cudaStreamLegacy, event.get());
     wait_for(nullptr, event.get());
-}
-#else
-static void follow_blocking_streams() {}
-#endif
-
-Word read_word(const Word* from) {
-    follow_blocking_streams();
-    Word value = 0;
-    SLUICE_MUST(cudaMemcpy(&value, from, sizeof value, cudaMemcpyDeviceToHost));
-    return value;
-}
-
-void write_word(Word* to, Word value) {
-    follow_blocking_streams();
-    SLUICE_MUST(cudaMemcpy(to, &value, sizeof value, cudaMemcpyHostToDevice));
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    SLUICE_MUST(call());
     SLUICE_MUST(cudaStreamSynchronize(nullptr));
+#else
+    SLUICE_MUST(call());
 #endif
+}
+
+void read_words(Word* to, const Word* from, std::size_t count) {
+    as_if_on_legacy_stream(
+        [&] { return cudaMemcpy(to, from, count * sizeof(Word), cudaMemcpyDeviceToHost); });
+}
+
+void write_words(Word* to, const Word* from, std::size_t count) {
+    as_if_on_legacy_stream(
+        [&] { return cudaMemcpy(to, from, count * sizeof(Word), cudaMemcpyHostToDevice); });
+}
+
+void copy_blocking(Word* to, const Word* from, std::size_t count) {
+    as_if_on_legacy_stream([&] { return cudaMemcpy(to, from, count * sizeof(Word), cudaMemcpyDefault); });
+}
+
+void fill_bytes_blocking(Word* to, unsigned char value, std::size_t count) {
+    as_if_on_legacy_stream([&] { return cudaMemset(to, value, count); });
 }
 
 void record(Stream stream, Event event) { SLUICE_MUST(cudaEventRecord(event, stream)); }

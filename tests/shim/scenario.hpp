@@ -21,6 +21,7 @@ struct Scenario {
 
 std::vector<Scenario> common_scenarios();
 void random_programs_match_their_model();
+void random_programs_on_one_stream_match_their_model();
 void long_random_programs_match_their_model();
 
 /// Those of this program alone.

@@ -21,11 +21,7 @@ std::vector<Scenario> own_scenarios() {
     return scenarios;
 }
 
-void settle(Busy& busy) {
-    busy.tally.check(busy.stream);
-    // The first call after a direct one is direct too.
-    busy.tally.advance(busy.stream, 1);
-}
+void settle(Busy& busy) { busy.tally.check(busy.stream); }
 
 HeldWorker::HeldWorker(Busy& busy) : hold_(after_settling(busy, "cuLaunchKernel")) {
     busy.tally.advance(busy.stream, 5);

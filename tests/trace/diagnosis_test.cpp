@@ -52,6 +52,12 @@ TEST_CASE("long kernels are the GPU's, whether the caller waits, polls or finds 
     CHECK(has(verdict(10'000, 900, 100ms, {{"cuLaunchKernel", 9000, 800ms}}), "the GPU limits", "90%"));
 }
 
+TEST_CASE("a host that is seldom in a call is not blamed for a busy GPU, or for launching all the time") {
+    CHECK(has(diagnose({1s, 10'000, 9000, 50ms, 64, 250us, {}, 0.86}), "the GPU limits", "about 86%"));
+    CHECK(has(verdict(200'000, 190'000, 50ms, {{"cuEventSynchronize", 10'000, 100ms}}), "launches limit",
+              "Fuse"));
+}
+
 TEST_CASE("time outside CUDA is the host's, and a brief run gets no verdict") {
     CHECK(has(verdict(10'000, 9000, 50ms, {{"cuStreamSynchronize", 100, 50ms}}), "the host limits", "90%"));
     CHECK(has(verdict(0, 0, 0s, {}), "the host limits", "100%"));

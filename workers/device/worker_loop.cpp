@@ -117,6 +117,10 @@ bool WorkerLoop::serve_one(Active& active) {
     Timeline& timeline = *active.timeline;
     // Without a counter to read, a waiter would be as late as the worker's timer.
     if (timeline.options.foreign || (!worker_.uses_counters_ && worker_.waiters > 0)) rest_.expect_more();
+    if (const Time promised = timeline.right.promised_until; promised != Time() && !has_passed(promised)) {
+        rest_.interrupt();
+        return false;
+    }
     if (leaves_to_callers(active)) {
         has_left_any_ = true;
         return false;

@@ -25,6 +25,8 @@ public:
     std::atomic<std::uint32_t> callers = 0;
     /// When a wait with no time limit last ended, or a borrower last had the stream.
     std::atomic<Time> attended_at{};
+    /// Set while a thread is submitting a short run, which it will probably have issued by then.
+    std::atomic<Time> promised_until{};
     std::atomic<bool> is_borrowed = false;
     /// The thread that has the raw stream, or is about to start one for it.
     std::atomic<std::thread::id> lent_to{};

@@ -59,7 +59,7 @@ struct IssueState {
     std::uint64_t progress = 0;
     /// Nothing after this command is issued until it has retired.
     std::uint64_t held_by = 0;
-    /// Copies up to this one go one by one, because the driver has refused them as a batch.
+    /// Commands up to this one go one by one: the driver has refused them as a batch, or they have no graph.
     std::uint64_t unbatched_through = 0;
     /// The last wait that is on the GPU and not retired, or 0.
     std::uint64_t waits_through = 0;

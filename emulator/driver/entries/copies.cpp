@@ -149,6 +149,14 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t size) {
     return copy(address_of(to), Side::host, from, Side::device, size, nullptr, Returns::when_done);
 }
 
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+    return cuMemcpyDtoDAsync(to, from, size, nullptr);
+}
+
+CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, std::size_t count) {
+    return fill(address, value, count, nullptr);
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, std::size_t count, CUstream stream) {
     return fill(address, value, count, stream);
 }

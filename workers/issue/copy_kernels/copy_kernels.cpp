@@ -1,11 +1,11 @@
 #include "workers/issue/copy_kernels/copy_kernels.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "workers/base/log.hpp"
 #include "workers/base/threading/spin.hpp"
 #include "workers/driver/launch_parameters.hpp"
-#include "workers/issue/copy_kernels/moves.hpp"
 
 namespace sluice {
 
@@ -22,6 +22,13 @@ static_assert(Moves::most == ir::CopyRun::most_transfers);
 constexpr std::uint16_t mover_threads = 128;
 constexpr std::uint32_t blocks_for_one = 4;
 constexpr std::chrono::microseconds longest_round_trip{30};
+
+ir::Shape shape_for(std::uint64_t size, std::uint64_t bytes_per_thread) {
+    constexpr std::uint64_t most_blocks = 1024;
+    // Sizes that are close share a shape, and so a graph.
+    const std::uint64_t blocks = std::bit_ceil((size - 1) / (mover_threads * bytes_per_thread) + 1);
+    return {.grid_x = static_cast<std::uint32_t>(std::min(blocks, most_blocks)), .block_x = mover_threads};
+}
 
 /// Ready code spares an H100 the compiling, but only a driver as new as the toolkit is sure to know its
 /// format.
@@ -68,6 +75,11 @@ Status CopyKernels::load_kernels(const Driver& driver, const void* image) {
         return check(driver.function_load(function));
     };
     SLUICE_TRY(find(one_, "sluice_copy_one", sizeof(Move)));
+    SLUICE_TRY(find(inward_, "sluice_copy_in", sizeof(Move)));
+    SLUICE_TRY(find(few_written_, "sluice_write_few", sizeof(FewWritten)));
+    SLUICE_TRY(find(many_written_, "sluice_write_many", sizeof(ManyWritten)));
+    SLUICE_TRY(find(fill_, "sluice_fill", sizeof(Repeat)));
+    SLUICE_TRY(find(clear_, "sluice_clear_many", sizeof(Moves)));
     return find(many_, "sluice_copy_many", sizeof(Moves));
 }
 
@@ -102,6 +114,31 @@ CUresult CopyKernels::issue(const Driver& driver, ir::CopyRun& run, CUstream str
     ir::Launch launch;
     launch.kernel = &many_;
     launch.shape = {.grid_x = count, .block_x = mover_threads};
+    launch.outside_arguments = reinterpret_cast<const std::byte*>(&moves);
+    return LaunchParameters(launch).launch_on(driver, stream);
+}
+
+CopyKernels::StandIn CopyKernels::stand_in_for(const Move& move, bool is_to_host) const {
+    return {is_to_host ? &one_ : &inward_, shape_for(move.size, 16), &move};
+}
+
+CopyKernels::StandIn CopyKernels::stand_in_for(const Repeat& repeat) const {
+    return {&fill_, shape_for(repeat.count, 8), &repeat};
+}
+
+CopyKernels::StandIn CopyKernels::stand_in_for(const ManyWritten& written) const {
+    return {written.size <= FewWritten::most ? &few_written_ : &many_written_,
+            {.block_x = mover_threads},
+            &written};
+}
+
+CUresult CopyKernels::clear(const Driver& driver, std::span<const Move> blocks, CUstream stream) const {
+    Moves moves{};
+    std::ranges::copy(blocks, std::begin(moves.each));
+    ir::Launch launch;
+    launch.kernel = &clear_;
+    launch.shape = shape_for(std::ranges::max(blocks, {}, &Move::size).size, 256);
+    launch.shape.grid_y = static_cast<std::uint32_t>(blocks.size());
     launch.outside_arguments = reinterpret_cast<const std::byte*>(&moves);
     return LaunchParameters(launch).launch_on(driver, stream);
 }

@@ -5,6 +5,7 @@
 
 #include "ir/copy_run.hpp"
 #include "workers/driver/context.hpp"
+#include "workers/issue/copy_kernels/moves.hpp"
 
 namespace sluice {
 
@@ -25,6 +26,19 @@ public:
     [[nodiscard]] ir::Launch launch_for(const ir::Copy& copy) const;
     /// For a run that suits a kernel, once ready.
     CUresult issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const;
+
+    /// A launch that stands for one of an application's calls. It points to the arguments.
+    struct StandIn {
+        const ir::Kernel* kernel;
+        ir::Shape shape;
+        const void* arguments;
+    };
+    [[nodiscard]] StandIn stand_in_for(const Move& move, bool is_to_host) const;
+    [[nodiscard]] StandIn stand_in_for(const Repeat& repeat) const;
+    [[nodiscard]] StandIn stand_in_for(const ManyWritten& written) const;
+
+    /// Zeroes whole allocations of under 4 GB. It reads no source.
+    CUresult clear(const Driver& driver, std::span<const Move> blocks, CUstream stream) const;
 
     /// Names the stream for has_room(), which has no other work.
     void probe_on(CUstream stream) { probe_ = stream; }
@@ -49,6 +63,11 @@ private:
     CUstream probe_ = nullptr;
     ir::Kernel one_;
     ir::Kernel many_;
+    ir::Kernel inward_;
+    ir::Kernel few_written_;
+    ir::Kernel many_written_;
+    ir::Kernel fill_;
+    ir::Kernel clear_;
 };
 
 }  // namespace sluice

@@ -34,10 +34,20 @@ __device__ void move_bytes(const sluice::Move& move, unsigned first, unsigned st
     }
 }
 
+__device__ unsigned first_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ unsigned all_threads() { return gridDim.x * blockDim.x; }
+
+template <class Written>
+__device__ void write_bytes(const Written& written) {
+    auto* const to = reinterpret_cast<unsigned char*>(written.destination);
+    for (unsigned index = first_index(); index < written.size; index += all_threads())
+        to[index] = written.bytes[index];
+}
+
 }  // namespace
 
 extern "C" __global__ void sluice_copy_one(sluice::Move move) {
-    move_bytes(move, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
+    move_bytes(move, first_index(), all_threads());
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_one)
 
@@ -46,3 +56,44 @@ extern "C" __global__ void sluice_copy_many(const __grid_constant__ sluice::Move
     move_bytes(moves.each[blockIdx.x], threadIdx.x, blockDim.x);
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_many)
+
+/// A row of blocks for each destination, which is aligned as an allocation is.
+extern "C" __global__ void sluice_clear_many(const __grid_constant__ sluice::Moves moves) {
+    struct alignas(16) Zeros {
+        std::uint64_t low, high;
+    };
+    const sluice::Move& move = moves.each[blockIdx.y];
+    const auto count = static_cast<unsigned>(move.size / sizeof(Zeros));
+    for (unsigned index = first_index(); index < count; index += all_threads())
+        reinterpret_cast<Zeros*>(move.destination)[index] = {};
+    if (const std::uint64_t index = count * sizeof(Zeros) + first_index(); index < move.size)
+        reinterpret_cast<unsigned char*>(move.destination)[index] = 0;
+}
+SLUICE_EXPORT_KERNEL(sluice_clear_many)
+
+// These end with a fence, because a launch that may overlap a kernel expects a copy to have ended.
+
+extern "C" __global__ void sluice_copy_in(sluice::Move move) {
+    move_bytes(move, first_index(), all_threads());
+    __threadfence();
+}
+SLUICE_EXPORT_KERNEL(sluice_copy_in)
+
+extern "C" __global__ void sluice_write_few(const __grid_constant__ sluice::FewWritten written) {
+    write_bytes(written);
+    __threadfence();
+}
+SLUICE_EXPORT_KERNEL(sluice_write_few)
+
+extern "C" __global__ void sluice_write_many(const __grid_constant__ sluice::ManyWritten written) {
+    write_bytes(written);
+    __threadfence();
+}
+SLUICE_EXPORT_KERNEL(sluice_write_many)
+
+extern "C" __global__ void sluice_fill(sluice::Repeat repeat) {
+    for (unsigned index = first_index(); index < repeat.count; index += all_threads())
+        reinterpret_cast<std::uint32_t*>(repeat.destination)[index] = repeat.word;
+    __threadfence();
+}
+SLUICE_EXPORT_KERNEL(sluice_fill)

@@ -16,4 +16,22 @@ struct Moves {
     Move each[most];  // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array
 };
 
+/// Bytes that travel in a launch's arguments.
+template <unsigned Most>
+struct Written {
+    static constexpr unsigned most = Most;
+    std::uint64_t destination;
+    std::uint64_t size;
+    unsigned char bytes[Most];  // NOLINT(modernize-avoid-c-arrays)
+};
+/// It fits in a queued command.
+using FewWritten = Written<48>;
+using ManyWritten = Written<1008>;
+
+struct Repeat {
+    std::uint64_t destination;
+    std::uint32_t count;
+    std::uint32_t word;
+};
+
 }  // namespace sluice

@@ -102,18 +102,41 @@ std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::
     return builder.advance(ends_batch ? Then::stop : Then::go_on, length);
 }
 
+void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::Candidate& candidate) {
+    if (cache.building > 0 || !cache.evidence.add(candidate)) return;
+    builder.resources.graphs.build(
+        builder.state.graphs, run.first(candidate.length), is_forced(builder),
+        [timeline = builder.timeline.shared_from_this()] { timeline->count(&CounterSet::chains_built); });
+}
+
+std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {
+    // A lone launch gains only by the shorter wait that follows it.
+    if (run.empty() || (run.size() == 1 && builder.state.backlog.find(builder.state.next + 1) != nullptr))
+        return std::nullopt;
+    cache.has_whole_runs = true;
+    const ir::Plan plan = ir::plan_whole(run, cache.nodes);
+    if (plan.graph) return launch_graph(builder, cache, *plan.graph, run);
+    if (!std::exchange(cache.was_refused, false)) consider(builder, cache, run, plan.candidates[0]);
+    builder.state.unbatched_through = builder.state.next + run.size() - 1;
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Then> step_by_graph(BatchBuilder& builder) {
+    const bool is_whole = builder.timeline.right.promised_until.load() != Time() && !is_forced(builder);
     if (builder.timeline.options.batching == BatchingMode::off ||
-        builder.state.backlog.find(builder.state.next + 1) == nullptr)
+        builder.state.next <= builder.state.unbatched_through ||
+        (!is_whole && builder.state.backlog.find(builder.state.next + 1) == nullptr))
         return std::nullopt;
     GraphStore& store = builder.resources.graphs;
     if (!builder.state.graphs) builder.state.graphs = store.new_cache();
     GraphCache& cache = *builder.state.graphs;
     const std::lock_guard lock(cache.mutex);
     std::array<const ir::Launch*, ir::max_run_length> launches;
-    const ir::Run run = gather(builder, cache, launches);
+    ir::Run run = gather(builder, cache, launches);
+    if (is_whole && run.size() <= ir::usual_graph_length) return step_whole(builder, cache, run);
+    run = ir::plannable(run);
     if (run.size() < 2) return std::nullopt;
     if (std::exchange(cache.was_refused, false)) return std::nullopt;
 
@@ -125,12 +148,7 @@ std::optional<Then> step_by_graph(BatchBuilder& builder) {
     // Making room for a build moves the graphs, so the planned one goes first.
     std::optional<Then> then = is_forced(builder) ? std::optional(Then::stop) : std::nullopt;
     if (plan.graph) then = launch_graph(builder, cache, *plan.graph, run);
-    for (const ir::Candidate& candidate : plan.candidates) {
-        if (cache.building > 0 || !cache.evidence.add(candidate)) continue;
-        store.build(
-            builder.state.graphs, run.first(candidate.length), is_forced(builder),
-            [timeline = builder.timeline.shared_from_this()] { timeline->count(&CounterSet::chains_built); });
-    }
+    for (const ir::Candidate& candidate : plan.candidates) consider(builder, cache, run, candidate);
     return then;
 }
 

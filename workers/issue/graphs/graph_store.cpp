@@ -15,6 +15,7 @@ constexpr std::size_t most_nodes_per_worker = 16384;
 constexpr std::size_t most_nodes_per_stream = 8 * ir::max_graph_length;
 /// Planning compares each run with every graph.
 constexpr std::size_t most_graphs_per_stream = 12;
+constexpr std::size_t most_graphs_with_whole_runs = 64;
 /// Each is locked meanwhile, and this many hold room enough.
 constexpr std::size_t most_caches_searched = 48;
 constexpr std::chrono::seconds stale_after{1};
@@ -66,8 +67,12 @@ void GraphStore::build(const std::shared_ptr<GraphCache>& cache, ir::Run run, bo
 }
 
 bool GraphStore::make_room(GraphCache& cache, std::size_t length, bool at_any_price) {
-    while (cache.graphs.size() >= most_graphs_per_stream ||
-           node_count(cache) + length > most_nodes_per_stream) {
+    const std::size_t most = cache.has_whole_runs ? most_graphs_with_whole_runs : most_graphs_per_stream;
+    // A loop of more runs than that would have each graph rebuilt before its turn.
+    if (cache.has_whole_runs && cache.graphs.size() >= most && !at_any_price &&
+        !has_passed(cache.graphs[stalest(cache)]->last_used + stale_after))
+        return false;
+    while (cache.graphs.size() >= most || node_count(cache) + length > most_nodes_per_stream) {
         evict(cache, stalest(cache));
     }
     const std::lock_guard lock(mutex_);

@@ -33,6 +33,8 @@ struct GraphCache {
     /// Set when the driver has refused a build or a launch: the next run goes direct instead of trying again.
     bool was_refused = false;
     bool is_dropped = false;
+    /// Set once short runs have been planned, of which each needs a graph of its own.
+    bool has_whole_runs = false;
     /// Launches that stand for copies, while a run is planned and issued.
     std::vector<ir::Launch> copy_nodes;
 };

@@ -1,10 +1,8 @@
 #include "workers/stream/staging/host_copy.hpp"
 
-#include <system_error>
-
 #include "workers/base/platform/bulk_copy.hpp"
 #include "workers/base/platform/heap.hpp"
-#include "workers/base/threading/copy_thread.hpp"
+#include "workers/base/threading/copy_threads.hpp"
 #include "workers/base/threading/wake_mode.hpp"
 
 namespace sluice {
@@ -25,17 +23,15 @@ void copy_alone(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
     }
 }
 
-/// Null if there was no thread for one.
-CopyThread* process_copy_thread() {
-    static CopyThread* const copy_thread = []() -> CopyThread* {
+CopyThreads& process_copy_threads() {
+    // More would only share the memory's bandwidth. Half of the cores are left to the program.
+    constexpr std::uint32_t most = 5;
+    static auto* const instance = [] {
         const platform::WaitForMemory patient;
-        try {
-            return new CopyThread;
-        } catch (const std::system_error&) {
-            return nullptr;
-        }
+        return new CopyThreads(
+            static_cast<std::uint32_t>(std::clamp<std::size_t>(platform::core_count() / 2, 2, most + 1) - 1));
     }();
-    return copy_thread;
+    return *instance;
 }
 
 }  // namespace
@@ -43,13 +39,12 @@ CopyThread* process_copy_thread() {
 void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
     const bool is_shared = copy.size >= least_shared_copy && size > part_bytes &&
                            wake_mode != WakeMode::throughput && platform::has_several_cores();
-    CopyThread* const copy_thread = is_shared ? process_copy_thread() : nullptr;
-    if (copy_thread == nullptr) return copy_alone(copy, first, size);
-    copy_thread->share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes),
-                       [&](std::uint32_t part) {
-                           const std::uint64_t offset = part * part_bytes;
-                           copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
-                       });
+    if (!is_shared) return copy_alone(copy, first, size);
+    process_copy_threads().share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes),
+                                 [&](std::uint32_t part) {
+                                     const std::uint64_t offset = part * part_bytes;
+                                     copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
+                                 });
 }
 
 bool stage(Share& share, const ir::Region& source, Draft& draft, Prospect prospect) {

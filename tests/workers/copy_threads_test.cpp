@@ -1,4 +1,4 @@
-#include "workers/base/threading/copy_thread.hpp"
+#include "workers/base/threading/copy_threads.hpp"
 
 #include <vector>
 
@@ -9,12 +9,12 @@
 namespace sluice::test {
 namespace {
 
-TEST_CASE("the copy thread takes a part while the owner is busy with another, and the owner waits for it") {
-    CopyThread copy_thread;
+TEST_CASE("a copy thread takes a part while the owner is busy with another, and the owner waits for it") {
+    CopyThreads copy_threads(3);
     std::atomic<int> begun = 0;
     std::atomic<int> met = 0;
     const std::thread::id owner = std::this_thread::get_id();
-    copy_thread.share(2, [&](std::uint32_t /*part*/) {
+    copy_threads.share(2, [&](std::uint32_t /*part*/) {
         ++begun;
         const bool has_met = eventually([&] { return begun == 2; });
         if (std::this_thread::get_id() != owner) std::ignore = eventually([&] { return met == 1; });
@@ -23,13 +23,13 @@ TEST_CASE("the copy thread takes a part while the owner is busy with another, an
     CHECK(met == 2);
 }
 
-TEST_CASE("each part of a load is carried once, however many threads share the copy thread") {
-    CopyThread copy_thread;
+TEST_CASE("each part of a load is carried once, however many threads share the copy threads") {
+    CopyThreads copy_threads(3);
     std::atomic<int> wrong = 0;
     on_threads(3, [&](std::size_t /*thread*/) {
         for (std::uint32_t round = 0; round != scaled(20'000, 2000); ++round) {
             std::vector<int> carried(round % 9);
-            copy_thread.share(round % 9, [&](std::uint32_t part) { ++carried.at(part); });
+            copy_threads.share(round % 9, [&](std::uint32_t part) { ++carried.at(part); });
             wrong += carried != std::vector<int>(round % 9, 1) ? 1 : 0;
         }
     });

@@ -1,0 +1,58 @@
+#include "equipment.hpp"
+
+#include "pacing.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "workers/base/platform/process.hpp"
+#include "workers/issue/graphs/graph.hpp"
+
+namespace sluice::shim {
+namespace {
+
+/// Such a tool must see the program's own copies and frees.
+bool is_under_tool() {
+    return !platform::variables_with_prefix("NV_SANITIZER").empty() ||
+           !platform::variable("CUDA_INJECTION64_PATH").empty();
+}
+
+/// A process's first graph takes the driver as long as many others.
+void warm_up(const Driver& driver, const CopyKernels& kernels) {
+    const ir::Launch nothing = kernels.launch_for({});
+    const std::array run{&nothing};
+    const std::unique_ptr<Graph> graph = Graph::build(driver, {ir::Node(nothing)});
+    if (graph) graph->issue(driver, run, CU_STREAM_LEGACY);
+    driver.stream_synchronize(CU_STREAM_LEGACY);
+}
+
+}  // namespace
+
+void equip(Gpu& gpu, Worker& worker) {
+    if (gpu_count != 1 || runtime::has_had_clients || has_profiler || is_under_tool()) return;
+    const Driver& driver = *worker.context().driver;
+    worker.copy_kernels.load(worker.context());
+    if (!worker.copy_kernels.is_ready()) return;
+    auto equipment = std::make_unique<Equipment>();
+    for (CUevent& event : equipment->events) {
+        if (driver.event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
+    }
+    void* staging = nullptr;
+    if (driver.host_allocate(&staging, Equipment::pieces * Equipment::piece_bytes, 0) != CUDA_SUCCESS) return;
+    equipment->staging = static_cast<std::byte*>(staging);
+    if (!driver.is_host) warm_up(driver, worker.copy_kernels);
+    gpu.equipment_owner = std::move(equipment);
+    gpu.equipment = gpu.equipment_owner.get();
+}
+
+[[gnu::hot]] Equipment* equipment_of(const Gpu& gpu) {
+    return has_profiler || is_exiting || is_capturing() ? nullptr : gpu.equipment.load();
+}
+
+[[gnu::hot]] bool is_private(const Gpu& gpu) {
+    return equipment_of(gpu) != nullptr && gpu_count == 1 && !shares_memory && !runtime::has_had_clients;
+}
+
+[[gnu::hot]] bool runs_alone(const Stream& stream) {
+    return stream.is_known && stream.kind != StreamKind::non_blocking && is_private(*stream.gpu) &&
+           stream.gpu->other_streams == (stream.kind == StreamKind::legacy ? 0U : 1U);
+}
+
+}  // namespace sluice::shim

@@ -1,0 +1,71 @@
+#include "substitute.hpp"
+
+#include "pacing.hpp"
+#include "runtime/process/lifecycle.hpp"
+#include "startup.hpp"
+#include "workers/base/platform/heap.hpp"
+
+namespace sluice::shim {
+
+bool Substitute::make(Stream& own) {
+    drop();
+    const RealDriver& driver = real_driver();
+    CUstream handle = nullptr;
+    if ((!is_forced() && spares_processor()) ||
+        driver.event_create(&joint_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        return false;
+    if (driver.stream_create(&handle, CU_STREAM_DEFAULT, 0) != CUDA_SUCCESS) {
+        driver.event_destroy(joint_);
+        return false;
+    }
+    admit_stream(handle);
+    own_ = own.shared_from_this();
+    stream_ = hold_stream(own.gpu->context, handle);
+    prepare_to_queue(*stream_);
+    return true;
+}
+
+bool Substitute::order(Stream& earlier, Stream& later) const {
+    Credits& credits = earlier.gpu->credits;
+    credits.begin_direct(2);
+    const bool is_ordered =
+        real_driver().event_record(joint_, earlier.handle) == CUDA_SUCCESS &&
+        real_driver().stream_wait_event(later.handle, joint_, CU_EVENT_WAIT_DEFAULT) == CUDA_SUCCESS;
+    credits.end_direct(&earlier, 1);
+    credits.end_direct(&later, 1);
+    return is_ordered;
+}
+
+bool Substitute::join(Stream& own) {
+    if (own.has_attributes || own.gpu->worker == nullptr || (own_.get() != &own && !make(own))) return false;
+    Credits& credits = own.gpu->credits;
+    return is_entered_ =
+               credits.refund_if_idle(own, true) || (credits.are_plentiful() && order(own, *stream_));
+}
+
+void Substitute::join_back() {
+    stream_->flush();
+    // The program may know that the run has ended, and must then find its stream ready.
+    if (stream_->is_gone || stream_->gpu->credits.refund_if_idle(*stream_)) return;
+    const Entered entered(stream_->gpu->context);
+    order(*stream_, *own_);
+}
+
+CUresult Substitute::take_late_failure() const {
+    return stream_ ? shim::take_late_failure(stream_->gpu->context, stream_->handle) : CUDA_SUCCESS;
+}
+
+void Substitute::drop() {
+    if (!stream_ || runtime::is_forked) return;
+    const platform::WaitForMemory patient;
+    leave();
+    forget_stream(*stream_, [this] {
+        if (is_exiting) return;
+        const Entered entered(stream_->gpu->context);
+        real_driver().stream_destroy(stream_->handle);
+        real_driver().event_destroy(joint_);
+    });
+    own_ = stream_ = nullptr;
+}
+
+}  // namespace sluice::shim

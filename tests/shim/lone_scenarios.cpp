@@ -1,0 +1,222 @@
+// Programs with one context and one stream, whose small copies and fills the shim makes with kernels.
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "driver_calls.hpp"
+
+namespace sluice::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Leaves the thread in a loop of short runs that are being queued.
+void trade_flags(Tally& tally, Word rounds) {
+    for (Word round = 0; round != rounds; ++round) {
+        write_word(tally.word(), round);
+        tally.note_write(round);
+        tally.advance(legacy_stream(), 1 + static_cast<int>(round % 3));
+        expect_equal(read_word(tally.word()), tally.expected(), "the word after a short run");
+    }
+}
+
+void a_loop_of_short_runs_is_right() {
+    Tally tally;
+    trade_flags(tally, 3000);
+}
+
+void copies_and_fills_of_every_size_and_alignment_are_right() {
+    constexpr std::size_t size = 80'000;
+    const DeviceWords words(allocate_device(size / sizeof(Word)));
+    const CUdeviceptr device = address_of(words.get());
+    std::vector<unsigned char> model(size);
+    std::vector<unsigned char> seen(size);
+    Tally tally;
+    trade_flags(tally, 100);
+    SLUICE_MUST(cuMemsetD8(device, 0, size));
+    for (const std::size_t count : {1U, 4U, 47U, 48U, 49U, 1008U, 1009U, 16384U, 16385U, 30000U}) {
+        for (const std::size_t offset : {0U, 1U, 4U}) {
+            const auto value = static_cast<unsigned char>(count + offset);
+            std::generate_n(&model[offset], count, [next = value]() mutable { return next += 7; });
+            SLUICE_MUST(cuMemcpyHtoD(device + offset, &model[offset], count));
+            SLUICE_MUST(cuMemcpyDtoD(device + size / 2, device + offset, count));
+            std::copy_n(&model[offset], count, &model[size / 2]);
+            SLUICE_MUST(cuMemsetD8(device + offset, value, count / 2));
+            std::fill_n(&model[offset], count / 2, value);
+            SLUICE_MUST(cuMemsetD16Async(device + size - 8, 0x0201, 4, legacy_stream()));
+            for (std::size_t index = 0; index != 8; ++index) model[size - 8 + index] = index % 2 == 0 ? 1 : 2;
+            SLUICE_MUST(cuMemcpyDtoH(seen.data(), device + size / 2, count));
+            expect(std::memcmp(seen.data(), &model[size / 2], count) == 0, "a read that ends a run is right");
+            SLUICE_MUST(cuMemcpyDtoH(seen.data(), device, size));
+            expect(seen == model, "nothing else has changed");
+        }
+    }
+    show("past the end", cuMemcpyHtoD(device + size - 2, model.data(), 4));
+}
+
+void a_blocking_upload_waits_for_earlier_work() {
+    Tally tally;
+    Gate gate;
+    trade_flags(tally, 200);
+    std::atomic<bool> is_open = false;
+    gate.hold(legacy_stream());
+    const std::jthread opener([&] {
+        std::this_thread::sleep_for(30ms);
+        is_open = true;
+        gate.open_from_host();
+    });
+    write_word(tally.word(), 1);
+    expect(is_open, "the upload returns only after the kernel before it");
+    gate.check();
+}
+
+void copies_within_the_device_and_fills_do_not_wait() {
+    Tally tally;
+    Gate gate;
+    const DeviceWords other(allocate_device(2));
+    trade_flags(tally, 200);
+    for (int round = 0; round != 2; ++round) {
+        if (round == 1) gate.hold(legacy_stream());
+        fill_bytes_blocking(other.get(), 0, 2 * sizeof(Word));
+        copy_blocking(other.get(), tally.word(), 1);
+    }
+    gate.open_from_host();
+    gate.check();
+    expect_equal(read_word(other.get()), tally.expected(), "the copied word");
+}
+
+void a_new_stream_finds_what_was_uploaded() {
+    Tally tally;
+    for (Word round = 0; round != 30; ++round) {
+        trade_flags(tally, 20);
+        write_word(tally.word(), round);
+        tally.note_write(round);
+        await([] { return query(legacy_stream()) == CUDA_SUCCESS; }, "the upload ends");
+        const OwnedStream stream(make_stream(Blocking::no));
+        tally.advance(stream.get(), 2);
+        tally.check(stream.get());
+    }
+}
+
+void a_short_run_starts_with_no_further_call() {
+    Tally tally;
+    const PinnedWords flag(allocate_pinned(1));
+    for (int round = 0; round != 20; ++round) {
+        trade_flags(tally, 50);
+        *flag = 0;
+        launch_set_flag(legacy_stream(), flag.get());
+        await([&] { return peek(*flag) != 0; }, "the launch runs");
+    }
+}
+
+void a_read_reports_a_fault() {
+    Tally tally;
+    trade_flags(tally, 200);
+    launch_fault(legacy_stream());
+    Word word = 0;
+    expect_equal(cuMemcpyDtoH(&word, address_of(tally.word()), sizeof word), illegal_address, "the read");
+    expect_equal(launch_step(legacy_stream(), tally.word(), 1), illegal_address, "the next launch");
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe): nothing can be freed any more
+}
+
+void large_pageable_copies_are_right() {
+    constexpr std::size_t count = 5'000'003;
+    const DeviceWords device(allocate_device(count + 1));
+    std::vector<Word> sent(count);
+    std::vector<Word> received(count + 1);
+    for (const std::size_t length : {count, std::size_t{1} << 19U, std::size_t{1} << 21U}) {
+        std::ranges::generate(sent,
+                              [next = static_cast<Word>(length)]() mutable { return next += 0x9e3779b9; });
+        std::ranges::fill(received, 0);
+        const bool is_blocking = length != std::size_t{1} << 21U;
+        if (is_blocking) write_words(device.get() + 1, sent.data(), length);
+        if (!is_blocking) upload(legacy_stream(), device.get() + 1, sent.data(), length);
+        SLUICE_MUST(launch_step(legacy_stream(), device.get() + length, 5));
+        sent[length - 1] = mix(sent[length - 1], 5);
+        if (is_blocking) read_words(received.data(), device.get() + 1, length);
+        if (!is_blocking) download(legacy_stream(), received.data(), device.get() + 1, length);
+        expect(std::memcmp(sent.data(), received.data(), length * sizeof(Word)) == 0,
+               "every word comes back");
+        expect_equal(received[length], 0, "the word after the destination");
+    }
+}
+
+void a_flood_on_a_per_thread_stream_keeps_its_order() {
+    Tally tally;
+    for (int round = 0; round != 3; ++round) {
+        std::thread([&] {
+            use_device_on_this_thread();
+            for (int run = 0; run != 10; ++run) {
+                tally.advance(CU_STREAM_PER_THREAD);
+                if (run % 3 == 0) tally.check(CU_STREAM_PER_THREAD);
+                if (run % 3 == 1) tally.advance(legacy_stream(), 2);
+            }
+            tally.advance(CU_STREAM_PER_THREAD);
+        }).join();
+        expect_equal(read_word(tally.word()), tally.expected(), "the word after its thread has ended");
+    }
+}
+
+/// Multiplies a word by 3 and adds its cluster's size, after waiting for the launch before it.
+constexpr const char* cluster_kernel = R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry add_cluster(.param .u64 word) {
+    .reg .u32 block, size, value;
+    .reg .u64 address;
+    .reg .pred is_first;
+    griddepcontrol.launch_dependents;
+    griddepcontrol.wait;
+    mov.u32 block, %ctaid.x;
+    mov.u32 size, %cluster_nctarank;
+    setp.eq.u32 is_first, block, 0;
+    ld.param.u64 address, [word];
+    @is_first ld.global.u32 value, [address];
+    @is_first mad.lo.u32 value, value, 3, size;
+    @is_first st.global.u32 [address], value;
+})";
+
+void clusters_and_overlaps_survive_in_graphs() {
+    int major = 0;
+    SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+    const bool sees_clusters = major >= 9 && !is_host_device();
+    CUmodule module = nullptr;
+    if (sees_clusters) SLUICE_MUST(cuModuleLoadData(&module, cluster_kernel));
+    CUfunction kernel = sees_clusters ? function_in(module, "add_cluster") : test_kernel("step_by_shape");
+    Tally tally;
+    Word* word = tally.word();
+    void* argument = &word;
+    std::array<CUlaunchAttribute, 2> attributes{};
+    attributes[0].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[1].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    for (unsigned made = 0; made != 6000 && major >= 9; ++made) {
+        const unsigned cluster = 2U << made % 2;
+        attributes[0].value.clusterDim = {cluster, 1, 1};
+        attributes[1].value.programmaticStreamSerializationAllowed = made / 2000 % 2 == 0 ? 0 : 1;
+        const CUlaunchConfig config{4, 1, 1, 1, 1, 1, 0, legacy_stream(), attributes.data(), 2};
+        SLUICE_MUST(cuLaunchKernelEx(&config, kernel, &argument, nullptr));
+        if (sees_clusters) tally.note_write(3 * tally.expected() + cluster);
+        for (const Word extent : {4U, 1U, 1U, 1U, 1U, 1U}) {
+            if (!sees_clusters) tally.note_step(extent);
+        }
+    }
+    tally.check(legacy_stream());
+}
+
+}  // namespace
+
+std::vector<Scenario> lone_scenarios() {
+    return {{"flags", a_loop_of_short_runs_is_right, false},
+            {"sizes", copies_and_fills_of_every_size_and_alignment_are_right, false},
+            {"upload_waits", a_blocking_upload_waits_for_earlier_work, false},
+            {"fills_do_not_wait", copies_within_the_device_and_fills_do_not_wait, false},
+            {"new_stream", a_new_stream_finds_what_was_uploaded, false},
+            {"unflushed", a_short_run_starts_with_no_further_call, false},
+            {"read_fault", a_read_reports_a_fault, false},
+            {"large_copies", large_pageable_copies_are_right, false},
+            {"per_thread_flood", a_flood_on_a_per_thread_stream_keeps_its_order, false},
+            {"cluster_graphs", clusters_and_overlaps_survive_in_graphs, false}};
+}
+
+}  // namespace sluice::test
