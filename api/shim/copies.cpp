@@ -1,7 +1,9 @@
 // Copies and fills of contiguous memory. On a stream that runs alone, small ones become launches of Sluice's
 // kernels, which join the graph of their run.
 #include "allocations.hpp"
+#include "kernels.hpp"
 #include "large_copies.hpp"
+#include "runtime/images/graph_hazards.hpp"
 #include "treatments.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
@@ -90,19 +92,48 @@ CUresult queue_copy(Route& route, const Copying& copying) {
     return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(copy));
 }
 
+/// Seeing the bytes arrive is sooner than the driver's wait, which is still what reports a fault.
+CUresult await(Delivery& delivery, CUstream stream) {
+    constexpr std::chrono::microseconds longest_poll{200};
+    const bool has_arrived = spin_until(
+        [&] {
+            return std::ranges::all_of(delivery.has_arrived, [](std::uint32_t& word) {
+                return std::atomic_ref(word).load(std::memory_order_acquire) != 0;
+            });
+        },
+        longest_poll);
+    return has_arrived ? CUDA_SUCCESS : real_driver().stream_synchronize(stream);
+}
+
 /// The read ends its run's graph, and goes by way of the staging.
 Answer read_after_run(Route& route, const ir::Copy& copy) {
-    Equipment* const equipment = equipment_of(*route.stream->gpu);
-    if (equipment == nullptr || !route.stream->gpu->credits.has_queued()) return std::nullopt;
+    Stream& stream = *route.stream;
+    Equipment* const equipment = equipment_of(*stream.gpu);
+    if (equipment == nullptr) return std::nullopt;
+    // Only the driver's wait writes out what kernels have printed.
+    const bool polls = copy.size <= Delivery::most && equipment->may_poll &&
+                       stream.kind == StreamKind::legacy && !kernels_may_print && !has_unread_code &&
+                       runtime::is_all_examined();
     const std::unique_lock lock(equipment->mutex, std::try_to_lock);
+    if (!lock || (!polls && !stream.gpu->credits.has_queued())) return std::nullopt;
     const Move move{reinterpret_cast<std::uint64_t>(equipment->staging), copy.source, copy.size};
-    if (!lock || !try_to_move(route, move, true)) return std::nullopt;
-    const std::shared_ptr<Timeline> timeline = route.stream->held_timeline();
-    const CUresult result = route.wait(0, [&] { return real_driver().stream_synchronize(route.handle); });
+    Delivery& delivery = *reinterpret_cast<Delivery*>(equipment->staging);
+    std::ranges::fill(delivery.has_arrived, 0);
+    const std::shared_ptr<Timeline> timeline = stream.held_timeline();
+    const std::uint64_t before = timeline ? timeline->last_submitted() : 0;
+    if (!timeline || !try_to_launch(route, [&](const CopyKernels& kernels) {
+            return polls ? kernels.delivery_of(move) : kernels.stand_in_for(move, true);
+        }))
+        return std::nullopt;
+    const CUresult result = route.wait(0, [&] {
+        return polls ? await(delivery, route.handle) : real_driver().stream_synchronize(route.handle);
+    });
     if (result != CUDA_SUCCESS) return result;
     // If the driver refused the kernel, the real call reads.
-    if (!timeline || timeline->has_ended() || has_late_failures()) return std::nullopt;
-    std::memcpy(reinterpret_cast<void*>(copy.destination), equipment->staging, copy.size);
+    if (timeline->has_ended() || has_late_failures()) return std::nullopt;
+    if (polls) stream.note_all_but_done(before);
+    std::memcpy(reinterpret_cast<void*>(copy.destination),
+                polls ? static_cast<void*>(delivery.bytes) : equipment->staging, copy.size);
     return result;
 }
 
@@ -117,9 +148,7 @@ CUresult write_before_run(Call& call, Route& route, const ir::Copy& copy) {
     }
     Route next(call, route.handle, true);
     if (!last || !try_to_write(next, copy)) return next.forward(queue_entries(copy));
-    // Unless another thread's command has come in between.
-    if (const auto timeline = stream.held_timeline(); timeline && timeline->last_submitted() == *last + 1)
-        stream.writes_through = *last + 1;
+    stream.note_all_but_done(*last);
     return CUDA_SUCCESS;
 }
 

@@ -37,6 +37,7 @@ void equip(Gpu& gpu, Worker& worker) {
     void* staging = nullptr;
     if (driver.host_allocate(&staging, Equipment::pieces * Equipment::piece_bytes, 0) != CUDA_SUCCESS) return;
     equipment->staging = static_cast<std::byte*>(staging);
+    equipment->may_poll = driver.attribute(gpu.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
     if (!driver.is_host) warm_up(driver, worker.copy_kernels);
     gpu.equipment_owner = std::move(equipment);
     gpu.equipment = gpu.equipment_owner.get();

@@ -19,6 +19,8 @@ struct Equipment {
     /// Whoever holds it has the rest. A call that cannot have it goes direct.
     std::mutex mutex;
     std::byte* staging = nullptr;
+    /// Whether the host may touch managed memory without a real wait.
+    bool may_poll = false;
     std::array<CUevent, pieces> events{};
 };
 

@@ -66,7 +66,7 @@ Answer synchronize_stream(Call& call, CUstream given) {
 }
 
 Answer query_stream(Call& call, CUstream given) {
-    // Without the shim, a blocking upload would have ended by now.
+    // Without the shim, a blocking copy would have ended by now.
     constexpr std::chrono::milliseconds time_to_write{50};
     Route route(call, given, false);
     const std::shared_ptr<Timeline> timeline =

@@ -82,6 +82,7 @@ public:
     void announce(Timeline& timeline) {
         has_queued_ = true;
         if (!is_long() && !is_forced()) return payoff.hold(timeline);
+        if (timeline.hub().is_standing_back) timeline.hub().doorbell.ring();
         if (timeline.right.promised_until.load(std::memory_order_relaxed) == Time()) [[likely]]
             return;
         payoff.abandon();

@@ -152,6 +152,13 @@ bool Stream::flush(Time deadline) const {
     return is_quiet ? std::optional(last) : std::nullopt;
 }
 
+void Stream::note_all_but_done(std::uint64_t before) {
+    const ReadSection section;
+    const Timeline* const open = timeline;
+    // Unless another thread's command has come in between.
+    if (open != nullptr && open->last_submitted() == before + 1) writes_through = before + 1;
+}
+
 std::shared_ptr<Stream> hold_stream(CUcontext context, CUstream handle) {
     const Streams::Key key = key_of(context, handle);
     if (auto stream = known().streams.hold(key); stream || context == nullptr) return stream;

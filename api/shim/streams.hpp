@@ -49,6 +49,8 @@ struct Stream : std::enable_shared_from_this<Stream> {
     bool flush(Time deadline = never) const;
     /// Its last command's number, if the context has no work but blocking uploads that are queued here.
     [[nodiscard]] std::optional<std::uint64_t> last_if_only_writing() const;
+    /// This thread's blocking copy, which followed that command, is to count as ended.
+    void note_all_but_done(std::uint64_t before);
 
     const std::shared_ptr<Gpu> gpu;
     const CUstream handle;
@@ -59,7 +61,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::atomic<bool> is_known;
     std::atomic<bool> may_queue;
     std::atomic<bool> has_attributes = false;
-    /// The last of those uploads, until a direct call follows it.
+    /// The last such copy, until a direct call follows it.
     std::atomic<std::uint64_t> writes_through = no_number;
     /// Set once the handle no longer means this stream.
     std::atomic<bool> is_gone = false;

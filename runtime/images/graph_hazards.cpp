@@ -222,8 +222,10 @@ void examine_soon(Bytes image, int architecture) {
     }
 }
 
+bool is_all_examined() { return hazards().left_to_helper == 0; }
+
 void when_examined(std::function<void()> then) {
-    if (hazards().left_to_helper == 0) return then();
+    if (is_all_examined()) return then();
     reading_helper().post(std::move(then));
 }
 

@@ -26,6 +26,7 @@ bool is_kept_out_of_graphs(std::string_view name);
 void examine_soon(Bytes image, int architecture);
 /// Runs `then` once all that is done: at once, or on that thread.
 void when_examined(std::function<void()> then);
+bool is_all_examined();
 
 /// Does both for the device code of the program or library that holds this __global__ function, once.
 void examine_library_of(const void* function, int architecture);

@@ -45,12 +45,12 @@ TEST_CASE("downloads behind held streams leave staging for an idle one", "[stall
     const auto words = rig.words(8 * megabyte, 7);
     Gate gate(rig);
     std::vector<Stream> held;
-    std::vector<Words> received(4, Words(words.size()));
+    // On a GPU, a fourth held stream would share the idle one's queue for copies.
+    std::vector<Words> received(on_gpu() ? 3 : 4, Words(words.size()));
     for (Words& destination : received) {
         gate.add_to(held.emplace_back(rig.device.stream()));
         held.back().download(destination, words);
     }
-    // On a GPU, more held streams would share the idle one's hardware queue.
     Words words_of_more(on_gpu() ? 0 : 32);
     for (Word& destination : words_of_more) {
         gate.add_to(held.emplace_back(rig.device.stream()));

@@ -18,6 +18,7 @@ void trade_flags(Tally& tally, Word rounds) {
         tally.note_write(round);
         tally.advance(legacy_stream(), 1 + static_cast<int>(round % 3));
         expect_equal(read_word(tally.word()), tally.expected(), "the word after a short run");
+        if (round % 64 == 63) succeed(query(legacy_stream()), "querying the stream after a blocking read");
     }
 }
 

@@ -54,6 +54,7 @@ void WorkerLoop::run() {
     while (true) {
         try {
             const bool was_stopping = worker_.is_stopping();
+            stand_back();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
             if (take_in()) {
                 rest_.interrupt();
@@ -75,6 +76,19 @@ void WorkerLoop::run() {
             end(Status(Code::no_memory));
         }
     }
+}
+
+/// Each look at the queue would cost the submitting thread several cache misses.
+void WorkerLoop::stand_back() {
+    // The interface's submits do not ring.
+    if (active_.empty() || !arrivals_.empty() || worker_.is_prepared_) return;
+    Time until = never;
+    for (const Active& active : active_)
+        until = std::min(until, active.timeline->right.promised_until.load());
+    if (until == Time() || has_passed(until)) return;
+    worker_.is_standing_back = true;
+    while (!worker_.doorbell.is_rung() && !has_passed(until)) platform::relax();
+    worker_.is_standing_back = false;
 }
 
 bool WorkerLoop::take_in() {

@@ -22,6 +22,7 @@ private:
         bool is_over = false;
     };
 
+    void stand_back();
     bool take_in();
     bool serve_all();
     bool serve_one(Active& active);

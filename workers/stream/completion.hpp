@@ -34,7 +34,8 @@ public:
 
 private:
     struct Page {
-        platform::Pages memory{std::size_t{64} << 10U};
+        /// Enough for all streams that can be open, because pinning more could wait for the GPU.
+        platform::Pages memory{std::size_t{1} << 20U};
         Pinning pinning;
     };
 

@@ -33,6 +33,8 @@ public:
     [[nodiscard]] const Context& context() const { return context_; }
 
     Doorbell doorbell;
+    /// Set while the worker looks only at its doorbell, because all its streams are promised.
+    alignas(cache_line) std::atomic<bool> is_standing_back = false;
     CommandQueue queue{doorbell};
     Intake intake{queue};
     CounterSet counters;

@@ -32,6 +32,7 @@ public:
     [[nodiscard]] bool is_asleep() const { return asleep_ != 0; }
 
     /// Worker only: whether there has been news since it last asked.
+    [[nodiscard]] bool is_rung() const { return rung_; }
     bool answer() { return rung_ && rung_.exchange(false); }
 
     /// Worker only. False if there was news or the queue was not `quiet`, so that it did not sleep.

@@ -78,6 +78,7 @@ Status CopyKernels::load_kernels(const Driver& driver, const void* image) {
     SLUICE_TRY(find(inward_, "sluice_copy_in", sizeof(Move)));
     SLUICE_TRY(find(few_written_, "sluice_write_few", sizeof(FewWritten)));
     SLUICE_TRY(find(many_written_, "sluice_write_many", sizeof(ManyWritten)));
+    SLUICE_TRY(find(deliver_, "sluice_deliver", sizeof(Move)));
     SLUICE_TRY(find(fill_, "sluice_fill", sizeof(Repeat)));
     SLUICE_TRY(find(clear_, "sluice_clear_many", sizeof(Moves)));
     return find(many_, "sluice_copy_many", sizeof(Moves));

@@ -35,6 +35,10 @@ public:
     };
     [[nodiscard]] StandIn stand_in_for(const Move& move, bool is_to_host) const;
     [[nodiscard]] StandIn stand_in_for(const Repeat& repeat) const;
+    /// The destination is a Delivery.
+    [[nodiscard]] StandIn delivery_of(const Move& move) const {
+        return {&deliver_, {.block_x = Delivery::threads}, &move};
+    }
     [[nodiscard]] StandIn stand_in_for(const ManyWritten& written) const;
 
     /// Zeroes whole allocations of under 4 GB. It reads no source.
@@ -67,6 +71,7 @@ private:
     ir::Kernel few_written_;
     ir::Kernel many_written_;
     ir::Kernel fill_;
+    ir::Kernel deliver_;
     ir::Kernel clear_;
 };
 

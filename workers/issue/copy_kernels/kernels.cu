@@ -71,6 +71,20 @@ extern "C" __global__ void sluice_clear_many(const __grid_constant__ sluice::Mov
 }
 SLUICE_EXPORT_KERNEL(sluice_clear_many)
 
+/// The destination is a Delivery.
+extern "C" __global__ void sluice_deliver(sluice::Move move) {
+    auto* const delivery = reinterpret_cast<sluice::Delivery*>(move.destination);
+    move.destination = reinterpret_cast<std::uint64_t>(delivery->bytes);
+    move_bytes(move, threadIdx.x, blockDim.x);
+    __threadfence_system();
+#ifdef __CUDA_ARCH__
+    static_cast<volatile std::uint32_t&>(delivery->has_arrived[threadIdx.x]) = 1;
+#else
+    __atomic_store_n(&delivery->has_arrived[threadIdx.x], 1, __ATOMIC_RELEASE);
+#endif
+}
+SLUICE_EXPORT_KERNEL(sluice_deliver)
+
 // These end with a fence, because a launch that may overlap a kernel expects a copy to have ended.
 
 extern "C" __global__ void sluice_copy_in(sluice::Move move) {

@@ -34,4 +34,12 @@ struct Repeat {
     std::uint32_t word;
 };
 
+/// Where a few bytes are delivered to the host. Each of the kernel's threads then sets its word.
+struct Delivery {
+    static constexpr unsigned threads = 32;
+    static constexpr unsigned most = 1024;
+    std::uint32_t has_arrived[threads];  // NOLINT(modernize-avoid-c-arrays)
+    unsigned char bytes[most];           // NOLINT(modernize-avoid-c-arrays)
+};
+
 }  // namespace sluice
