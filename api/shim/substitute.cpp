@@ -8,6 +8,9 @@
 namespace sluice::shim {
 
 bool Substitute::make(Stream& own) {
+    // Creating a stream waits for the GPU once the driver's first 32 or so are taken.
+    constexpr std::size_t most_streams = 24;
+    if (own.gpu->other_streams >= most_streams || runtime::has_had_clients) return false;
     drop();
     const RealDriver& driver = real_driver();
     CUstream handle = nullptr;

@@ -19,14 +19,17 @@ TEST_CASE("a few bytes on each of many parked streams starve no other", "[stalls
     const Rig rig;
     const auto words = rig.words(megabyte);
     const Stream held = rig.device.stream();
-    const Gate gate(rig, held);
-    std::vector<Stream> parked;
-    while (parked.size() != scaled(1100, 100)) {
-        const Stream& stream = parked.emplace_back(rig.device.stream({.when_full = WhenFull::refuse}));
-        stream.wait_for(gate.ticket());
-        stream.upload(words.subview(parked.size(), 1), Words{static_cast<Word>(parked.size())});
-    }
+    // Opening so many can wait for the GPU.
+    std::vector<Stream> parked(scaled(1100, 100));
+    std::ranges::generate(parked, [&] { return rig.device.stream({.when_full = WhenFull::refuse}); });
     const Stream idle = rig.device.stream({.when_full = WhenFull::refuse});
+    const Gate gate(rig, held);
+    const Ticket mark = held.mark();
+    for (Word index = 1; const Stream& stream : parked) {
+        stream.wait_for(index % 2 == 0 ? gate.ticket() : mark);
+        stream.upload(words.subview(index, 1), Words{index});
+        ++index;
+    }
     const Words sent = noise_words(100'000, 1);
     const auto far = words.subview(10'000, sent.size());
     idle.wait_for(rig.stream.mark());

@@ -19,6 +19,9 @@ constexpr Duration workers_start = 20us;
 /// Waiters that one worker would be the limit of.
 constexpr std::uint32_t least_crowd = 3;
 
+/// What each of them holds the driver for in one call.
+constexpr Duration time_per_waiter = 1us;
+
 bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
 
 /// Whether the stream's latest batch is one that only a driver call can show the end of.
@@ -41,7 +44,8 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     const ContextScope scope(worker.context());
     if (!scope.is_entered()) return;
 
-    const IssueState& state = issuer.state();
+    IssueState& state = issuer.state();
+    state.poll_interval = worker.waiters.load() * time_per_waiter;
     bool has_moved = false;
     const auto step = [&] {
         if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort();

@@ -148,6 +148,7 @@ bool BatchBuilder::seal() {
         charge();
         state.cost += batch.cost;
     }
+    if (issuing == Issuing::by_polling_caller) state.next_poll = Clock::now() + state.poll_interval;
     // An empty job wakes the copier while the GPU works, rather than after it.
     if (batch.copy_out) resources.copier.post([] {});
     if (state.trace) state.trace->note_issued(issuer, first, traced_from);

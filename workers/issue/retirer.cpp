@@ -24,7 +24,12 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
     // Each question contends for the driver, and the latest batch's answer holds for all.
     const bool asks_once = issuing == Issuing::by_polling_caller && before < state.batches.size() &&
                            state.batches.back().signal.word == nullptr && state.batches.back().cost != 0;
-    if (asks_once && (state.is_lent || !has_ended(state.batches.back()))) return false;
+    if (asks_once) {
+        if (state.is_lent || !has_passed(state.next_poll)) return false;
+        const bool is_done = has_ended(state.batches.back());
+        state.next_poll = Clock::now() + state.poll_interval;
+        if (!is_done) return false;
+    }
     for (; state.signalled < state.batches.size(); ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
         if (!asks_once && !has_ended(batch)) break;

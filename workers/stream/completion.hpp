@@ -34,8 +34,7 @@ public:
 
 private:
     struct Page {
-        /// Enough for all streams that can be open, because pinning more could wait for the GPU.
-        platform::Pages memory{std::size_t{1} << 20U};
+        platform::Pages memory{std::size_t{64} << 10U};
         Pinning pinning;
     };
 

@@ -81,6 +81,10 @@ struct IssueState {
     Time draining_since{};
     Time paused_until{};
 
+    /// For a caller that polls: how long it leaves the driver to others after a call, and until when.
+    Duration poll_interval{};
+    Time next_poll{};
+
     /// Issued and not retired, oldest first; the first `signalled` of them are done on the GPU.
     std::deque<Batch> batches;
     std::size_t signalled = 0;
