@@ -7,7 +7,8 @@ mutant() {
     local name=$1 file=$mutant_tree/$2 original=$3 broken=$4 target=$5 test=$6 text
     [[ $name =~ $mutant_pattern ]] || return 0
     local objects=$mutant_tree/build log=$mutant_tree/$name.log
-    local run=(ctest --test-dir "$objects" --output-on-failure --no-tests=error --tests-regex "^$test\$")
+    # A hang counts as a failure.
+    local run=(timeout 100 ctest --test-dir "$objects" --output-on-failure --no-tests=error --tests-regex "^$test\$")
     text=$(<"$file")
     [[ $text == *"$original"* ]] || fail "$2 no longer has the line that the mutant $name breaks."
 

@@ -160,9 +160,10 @@ Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::siz
         return route.wait(queue_entries(given), [&] { return call.forward(); });
     };
     const auto direct = [&](bool may_wait) {
-        if (may_wait) Run::own().end();
-        return IsBlocking && Named == device_to_host && size > 0 ? read_directly()
-                                                                 : route.forward(queue_entries(given));
+        if (IsBlocking && Named == device_to_host && size > 0) return read_directly();
+        if (!may_wait) return route.forward(queue_entries(given));
+        Run::own().end();
+        return Run::own().note_wait(route.forward(queue_entries(given)));
     };
     if (!route.pays() && size < least_large_copy) return direct(IsBlocking && Named != device_to_device);
 

@@ -145,7 +145,7 @@ constexpr Row event_table[] = {
     {"cuEventCreate", typed<create_event>},
     {"cuEventDestroy", typed<destroy_event>},
     {"cuEventQuery", typed<observe_event<false>>},
-    {"cuEventSynchronize", typed<observe_event<true>>, {}, Shortcut::ends_run},
+    {"cuEventSynchronize", typed<observe_event<true>>},
 };
 
 }  // namespace

@@ -5,12 +5,12 @@
 
 namespace sluice::shim {
 [[gnu::hot]] bool Run::extend() {
-    length_ = std::min(length_ + 1, least_length + 1);
+    const bool could_gain = grow();
     if (is_exiting || is_capturing()) return false;
     if (is_forced()) return true;
     if (!has_queued_any && rests()) return false;
     if (has_profiler || !platform::has_several_cores()) return rest(), false;
-    return is_long() || payoff.allows();
+    return could_gain && (is_long() || payoff.allows());
 }
 
 bool Run::is_worth_a_waking() {

@@ -41,7 +41,7 @@ public:
             run->end();
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
-        return run->rests();
+        return run->rests() || !run->grow();
     }
 
     /// The stream that the handle means, or null for none. The thread's calls keep their order across
@@ -59,7 +59,10 @@ public:
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
     /// The thread makes a call that cannot be queued.
     void end() {
-        if (length_ > 0) previous_length_ = std::exchange(length_, 0);
+        if (length_ == 0) return;
+        is_unscored_ = length_ < least_unawaited_length;
+        score_ = std::clamp(score_ + (is_unscored_ ? -1 : 1), -1, 2 * least_score);
+        previous_length_ = std::exchange(length_, 0);
     }
     /// The run ended before the call that was last counted.
     void take_back() { --length_, end(); }
@@ -75,6 +78,7 @@ public:
     }
     CUresult note_wait(CUresult result) {
         payoff.note_wait();
+        if (std::exchange(is_unscored_, false)) score_ += 2;
         return note_result(result);
     }
 
@@ -115,9 +119,17 @@ private:
 
     /// A shorter run ends before the worker has made up for the hand-over.
     static constexpr std::uint32_t least_length = 16;
+    /// A shorter one gains only if a wait ends it.
+    static constexpr std::uint32_t least_unawaited_length = 6;
+    static constexpr int least_score = 4;
     static constexpr std::uint32_t calls_per_rest = 256;
 
     bool rests() { return resting_calls_ > 0 && --resting_calls_ > 0; }
+    /// Returns whether the run could gain.
+    bool grow() {
+        length_ = std::min(length_ + 1, least_length + 1);
+        return is_long() || score_ >= least_score;
+    }
     bool is_worth_a_waking();
     void change_streams(CUcontext context, CUstream handle);
 
@@ -129,6 +141,9 @@ private:
     std::uint32_t previous_length_ = 0;
     /// A program that makes fewer calls would not make up for opening its stream.
     std::uint32_t resting_calls_ = calls_per_rest;
+    /// Rises with each run that could have gained, and falls with each other.
+    int score_ = 0;
+    bool is_unscored_ = false;
     bool is_vouched_ = false;
     bool has_queued_ = false;
     Time found_asleep_at_;

@@ -19,8 +19,8 @@ constexpr Duration workers_start = 20us;
 /// Waiters that one worker would be the limit of.
 constexpr std::uint32_t least_crowd = 3;
 
-/// What each of them holds the driver for in one call.
-constexpr Duration time_per_waiter = 1us;
+/// Between one waiter's questions, which hold up the others' calls.
+constexpr Duration time_per_waiter = 300ns;
 
 bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
 
