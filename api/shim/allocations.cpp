@@ -132,7 +132,7 @@ Answer allocate(Call& call, CUdeviceptr* address, const Order& order) {
 }
 
 bool keep(const std::shared_ptr<Gpu>& gpu, CUdeviceptr address) {
-    count_calls(*gpu);
+    count_calls(*gpu, true);
     if (gpu->credits.observe(nullptr, real_driver().context_synchronize) != CUDA_SUCCESS) return false;
     Run::own().note_wait(CUDA_SUCCESS);
     std::unique_lock lock(books().keeping);

@@ -37,7 +37,7 @@ using Hook = Answer (*)(Call& call);
 enum class Shortcut : std::uint8_t {
     never,
     always,
-    // These hold until the process first queues.
+    // These hold while the process queues nothing.
     ends_run,
     ends_run_on_stream,
     extends_run_on_stream,

@@ -8,7 +8,7 @@ namespace sluice::shim {
     const bool could_gain = grow();
     if (is_exiting || is_capturing()) return false;
     if (is_forced()) return true;
-    if (!has_queued_any && rests()) return false;
+    if (!is_counting && rests()) return false;
     if (has_profiler || !platform::has_several_cores()) return rest(), false;
     return could_gain && (is_long() || payoff.allows());
 }

@@ -13,8 +13,8 @@ namespace sluice::shim {
 inline std::atomic<bool> is_exiting = false;
 inline std::atomic<bool> has_profiler = false;
 
-/// Set before the first call is queued, or block kept. Until then, calls may go uncounted.
-inline std::atomic<bool> has_queued_any = false;
+/// Set before a call is queued, or a block kept. Otherwise calls may go uncounted.
+inline std::atomic<bool> is_counting = false;
 
 /// What one thread has lately called.
 class Run {
@@ -30,8 +30,8 @@ public:
     static bool takes_shortcut(const Call& call) {
         Run* const run = cached;
         const Shortcut shortcut = call.site.shortcut;
-        if (shortcut == Shortcut::never || run == nullptr || has_queued_any || is_observed() ||
-            is_capturing() || is_forced()) {
+        if (shortcut == Shortcut::never || run == nullptr || is_counting || is_observed() || is_capturing() ||
+            is_forced() || run->substitute.is_entered()) {
             return false;
         }
         if (CUstream handle = call.named_stream();
@@ -41,7 +41,7 @@ public:
             run->end();
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
-        return run->rests() || !run->grow();
+        return run->rests() || !run->grow() || (!run->is_long() && !run->payoff.allows());
     }
 
     /// The stream that the handle means, or null for none. The thread's calls keep their order across
@@ -85,12 +85,18 @@ public:
     /// Before a command is submitted.
     void announce(Timeline& timeline) {
         has_queued_ = true;
+        direct_calls_ = 0;
         if (!is_long() && !is_forced()) return payoff.hold(timeline);
         if (timeline.hub().is_standing_back) timeline.hub().doorbell.ring();
         if (timeline.right.promised_until.load(std::memory_order_relaxed) == Time()) [[likely]]
             return;
         payoff.abandon();
         timeline.right.promised_until = Time();
+    }
+    /// After a direct call.
+    void note_direct() {
+        if (++direct_calls_ % calls_per_rest == 0 && is_counting && !is_forced()) [[unlikely]]
+            stop_counting_if_quiet();
     }
     /// Before the thread's commands are handed to the driver.
     void hand_over() {
@@ -144,6 +150,7 @@ private:
     /// Rises with each run that could have gained, and falls with each other.
     int score_ = 0;
     bool is_unscored_ = false;
+    std::uint32_t direct_calls_ = 0;
     bool is_vouched_ = false;
     bool has_queued_ = false;
     Time found_asleep_at_;

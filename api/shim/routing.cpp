@@ -41,8 +41,12 @@ void flush_and_count(Site& site, Flush flush) {
         if (stream->timeline != nullptr) run_.payoff.note_new_stream();
     }
     pays_ &= stream->timeline != nullptr;
-    if (!pays_) run_.rest();
-    if (pays_) credits.refresh(*stream, run_.has_just_begun());
+    if (!pays_) {
+        run_.rest();
+        return;
+    }
+    count_calls(*stream->gpu);
+    credits.refresh(*stream, run_.has_just_begun());
 }
 
 bool Route::wait_for_room() {
@@ -71,6 +75,7 @@ bool Route::wait_for_room() {
     }
     const CUresult result = call_.forward();
     if (stream != nullptr) stream->gpu->credits.end_direct(stream, entries);
+    run_.note_direct();
     return run_.note_result(result);
 }
 

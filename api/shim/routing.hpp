@@ -64,8 +64,9 @@ private:
     Attempt attempt_once(Make& make, Submit& submit) {
         const ReadSection section;
         Timeline* const timeline = stream->timeline;
-        if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr || is_capturing() ||
-            is_exiting || timeline->has_ended() || !run_.finds_worker(timeline->hub().doorbell)) {
+        if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr ||
+            !stream->gpu->is_counted || is_capturing() || is_exiting || timeline->has_ended() ||
+            !run_.finds_worker(timeline->hub().doorbell)) {
             return Attempt::direct;
         }
         hook::point("shim.open");

@@ -22,6 +22,7 @@ struct Known {
     runtime::Published<Gpus> gpus;
     /// Held while either is changed, or a timeline is opened or closed.
     std::mutex mutex;
+    std::uint64_t issued_when_asked = 0;
 
     std::mutex capture_mutex;
     /// A per-thread stream is one handle for many streams, so it counts once for each thread.
@@ -94,7 +95,7 @@ void erase_stream(CUstream handle, bool is_alive) {
 }
 
 void begin_counting(Gpu& gpu) {
-    has_queued_any = true;
+    is_counting = true;
     flush_at_exit();
     if (gpu.is_counted) return;
     for (const auto& stream : known().streams.values()) {
@@ -189,10 +190,28 @@ std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     return worker != nullptr ? worker->shared_from_this() : nullptr;
 }
 
-void count_calls(Gpu& gpu) {
-    if (gpu.is_counted) return;
+[[gnu::hot]] void count_calls(Gpu& gpu, bool for_good) {
+    if (for_good ? gpu.stays_counted : gpu.is_counted) return;
     const std::lock_guard lock(known().mutex);
     begin_counting(gpu);
+    if (for_good) gpu.stays_counted = true;
+}
+
+void stop_counting_if_quiet() {
+    const std::unique_lock lock(known().mutex, std::try_to_lock);
+    if (!lock) return;
+    const Gpus gpus = all_gpus();
+    std::uint64_t issued = 0;
+    for (const auto& gpu : gpus) {
+        if (gpu->stays_counted) return;
+        if (gpu->worker_owner) issued += gpu->worker_owner->counters.issued;
+    }
+    if (std::exchange(known().issued_when_asked, issued) != issued || is_anything_queued()) return;
+    for (const auto& gpu : gpus) gpu->is_counted = false;
+    ReadSection::synchronize();
+    flush_all();
+    for (const auto& stream : known().streams.values()) stream->writes_through = no_number;
+    is_counting = false;
 }
 
 void prepare_to_queue(Stream& stream) {

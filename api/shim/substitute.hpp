@@ -15,6 +15,7 @@ public:
 
     /// The stream to queue on, which follows all that is on `own`, or null. Their context must be current.
     Stream* enter(Stream& own) { return is_entered_ || join(own) ? stream_.get() : nullptr; }
+    [[nodiscard]] bool is_entered() const { return is_entered_; }
     /// Has the per-thread stream follow what was queued.
     void leave() {
         if (std::exchange(is_entered_, false)) join_back();

@@ -18,6 +18,10 @@ void short_runs_and_alternating_streams_are_right() {
         one.advance(first.get(), 1);
         other.advance(second.get(), 1);
     }
+    // After so many direct calls, the shim has to begin counting them again.
+    one.advance(first.get());
+    one.check(first.get());
+    one.advance(first.get());
     one.check(first.get());
     other.check(second.get());
 }
