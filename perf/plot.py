@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 from results import SIDES, BadResults, Results, Row
+from tables import PAGE
 
 # Okabe and Ito's colours. The markers and dashes tell the sides apart without them.
 LOOKS: dict[str, dict[str, Any]] = {
@@ -124,6 +125,23 @@ def problem_size(results: Results) -> Figure:
     return figure
 
 
+def public_programs(results: Results) -> Figure:
+    """The benchmark does not run other people's programs, so these figures are the page's own."""
+    table = next(part for part in PAGE.read_text().split("\n\n") if part.startswith("| Program |"))
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+    figure = new_figure("Other people's programs, unmodified, under the shim", results)
+    axes = figure.subplots()
+    ratios = [float(row[-1].rstrip("×")) for row in rows]
+    bars = axes.barh([row[0] for row in rows], ratios, 0.6, color=LOOKS["sluice"]["color"], label="Sluice", zorder=2)
+    axes.bar_label(bars, [row[-1] for row in rows], padding=4)
+    axes.axvline(1, color=LOOKS["plain"]["color"], linewidth=1.2, label="Plain CUDA (1×)", zorder=3)
+    axes.invert_yaxis()
+    axes.margins(x=0.08)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}×"))
+    axes.set_xlabel("Speed against plain CUDA, on the program's own timer")
+    return figure
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev plots", description=__doc__)
     parser.add_argument("file", type=Path, help="what sluice-bench --json wrote")
@@ -136,7 +154,8 @@ def main() -> None:
     try:
         results = Results(options.file)
         # All are drawn before any is written, so that the plots never mix two runs.
-        figures = {draw.__name__: draw(results) for draw in (threads, call_time, kernel_length, problem_size)}
+                drawings = (threads, call_time, kernel_length, problem_size, public_programs)
+        figures = {draw.__name__: draw(results) for draw in drawings}
         options.into.mkdir(parents=True, exist_ok=True)
         for name, figure in figures.items():
             add_legend(figure)

@@ -16,6 +16,14 @@ constexpr std::size_t memory_per_kept_byte = 32;
 /// Clearing one of this size costs a launch nothing, so it goes along with any other.
 constexpr std::size_t most_bytes_cleared_ahead = std::size_t{4} << 20U;
 
+/// Kept blocks are hidden by hooks, and are cleared and freed only while the context is known to be idle.
+struct Counting {
+    Counting() { ++need_counting; }
+    Counting(const Counting&) = delete;
+    Counting& operator=(const Counting&) = delete;
+    ~Counting() { --need_counting; }
+};
+
 struct Books {
     /// Held while a block is kept, or a kept one is reused, cleared or evicted. It comes before the lock.
     std::mutex keeping;
@@ -68,8 +76,14 @@ void sweep() {
         const bool has_stale = with_blocks([&](Blocks& blocks) {
             return !blocks.kept().empty() && blocks.kept().front()->kept_at < stale_before;
         });
-        if (has_stale)
-            books().keeper->credits.while_idle([&] { free_really(*books().keeper, evict(stale_before)); });
+        if (has_stale) {
+            Gpu& gpu = *books().keeper;
+            gpu.credits.while_idle(gpu.context, [&] {
+                // The interface may have been started since.
+                const std::shared_ptr<Worker> worker = held_worker(gpu);
+                if (!worker || worker->credits().in_flight() == 0) free_really(gpu, evict(stale_before));
+            });
+        }
         has_kept_blocks = with_blocks([](Blocks& blocks) { return !blocks.kept().empty(); });
         goes_on = books().is_sweeping = has_kept_blocks;
     }
@@ -88,7 +102,7 @@ bool clear_on_device(Gpu& gpu, const Block& wanted) {
         }
     });
     bool is_clear = false;
-    gpu.credits.while_idle([&] {
+    gpu.credits.while_idle(gpu.context, [&] {
         is_clear = worker->copy_kernels.clear(real_driver(), doomed, CU_STREAM_LEGACY) == CUDA_SUCCESS &&
                    real_driver().stream_synchronize(CU_STREAM_LEGACY) == CUDA_SUCCESS;
     });
@@ -132,8 +146,9 @@ Answer allocate(Call& call, CUdeviceptr* address, const Order& order) {
 }
 
 bool keep(const std::shared_ptr<Gpu>& gpu, CUdeviceptr address) {
-    count_calls(*gpu, true);
-    if (gpu->credits.observe(nullptr, real_driver().context_synchronize) != CUDA_SUCCESS) return false;
+    const Counting counting;
+    count_calls(*gpu);
+    if (!gpu->credits.synchronize_unless_capturing()) return false;
     Run::own().note_wait(CUDA_SUCCESS);
     std::unique_lock lock(books().keeping);
     if (std::exchange(books().keeper, gpu) != gpu) {
@@ -142,7 +157,8 @@ bool keep(const std::shared_ptr<Gpu>& gpu, CUdeviceptr address) {
         books().most_bytes = std::min(most_kept_bytes, memory / memory_per_kept_byte);
     }
     static auto* const sweeper = new JobThread("sluice-sweeper");
-    if (!std::exchange(books().is_sweeping, true)) sweeper->post(sweep);
+    if (!std::exchange(books().is_sweeping, true))
+        sweeper->post([held = std::make_shared<Counting>()] { sweep(); });
     has_kept_blocks = true;
     const Time now = Clock::now();
     const bool is_kept = with_blocks([&](Blocks& blocks) {

@@ -27,5 +27,7 @@ void forget_allocations();
 Hook guard_for(std::string_view name);
 /// Whether it could fail for want of what is kept.
 bool may_allocate(std::string_view name);
+/// Whether the call asks for more than there would be with none kept. It must then fail without waiting.
+bool is_hopeless(Call& call);
 
 }  // namespace sluice::shim

@@ -21,7 +21,7 @@ template <class Choose>
 bool try_to_launch(Route& route, Choose choose) {
     return route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
         const CopyKernels& kernels = worker_of(timeline).copy_kernels;
-        if (!kernels.is_ready()) return false;
+        if (!kernels.is_ready() || !runs_alone(*route.stream)) return false;
         const CopyKernels::StandIn launch = choose(kernels);
         return timeline.draft_launch(draft, *launch.kernel, launch.shape,
                                      [&](std::size_t /*index*/) { return launch.arguments; });
@@ -78,10 +78,11 @@ struct Copying {
 };
 
 /// For a call that returns at once.
-CUresult queue_copy(Route& route, const Copying& copying) {
+CUresult queue_copy(Route& route, const Copying& copying, bool is_blocking) {
     const ir::Copy& copy = copying.copy;
     const bool is_staged = copying.from == Memory::pageable;
     const auto make = [&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
+        if (is_blocking && !runs_alone(*route.stream)) return false;
         draft.command = copy;
         return !is_staged || stage(timeline.arguments, {copy.source, copy.size}, draft);
     };
@@ -190,7 +191,7 @@ Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::siz
     }
     if (copying.from == Memory::pageable && (Named != host_to_device || size > most_unpinned_upload_bytes))
         return direct(true);
-    return !IsBlocking || is_alone ? queue_copy(route, copying) : direct(false);
+    return queue_copy(route, copying, IsBlocking);
 }
 
 template <ir::Direction Named>
@@ -207,9 +208,14 @@ Answer fill_on(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t
     const std::size_t size = count * sizeof pattern;
     const bool is_alone =
         runs_alone(*route.stream) && classify_allocated(destination, size) == Memory::device;
-    if (!is_alone || (destination | size) % 4 != 0 || size > most_bytes_within)
-        return route.queue_or_forward(
-            fill, is_alone || (!IsBlocking && classify(destination, size) == Memory::device));
+    if (!is_alone || (destination | size) % 4 != 0 || size > most_bytes_within) {
+        const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
+            draft.command = fill;
+            return IsBlocking ? is_alone && runs_alone(*route.stream)
+                              : classify(destination, size) == Memory::device;
+        };
+        return route.try_to_queue(make) ? CUDA_SUCCESS : route.forward(queue_entries(fill));
+    }
     const Repeat repeat{destination, static_cast<std::uint32_t>(size / 4),
                         pattern * (UINT32_MAX / std::numeric_limits<Pattern>::max())};
     const bool is_queued =

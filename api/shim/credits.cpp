@@ -139,13 +139,27 @@ bool Credits::is_working() {
         busy_streams(), [this](const auto& stream) { return stream->is_known && !refund_if_idle(*stream); });
 }
 
-void Credits::while_idle(const std::function<void()>& action) {
+bool Credits::synchronize_unless_capturing() {
+    const std::shared_lock asking(questions());
+    return !is_capturing() && observe(nullptr, real_driver().context_synchronize) == CUDA_SUCCESS;
+}
+
+void Credits::while_idle(CUcontext context, const std::function<void()>& action) {
     if (has_queued() || (in_driver_ != 0 && is_working())) return;
     const std::shared_lock asking(questions());
     if (is_barred_.exchange(true)) return;
     const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> lifted(
         &is_barred_, [](std::atomic<bool>* bar) { *bar = false; });
-    if (total() == 0 && !is_capturing() && !is_exiting) action();
+    if (is_capturing() || is_exiting) return;
+    const Entered entered(context);
+    // The legacy stream answers for the per-thread ones, which only their own threads can name.
+    std::vector<std::pair<std::shared_ptr<Stream>, std::uint64_t>> before;
+    for (const auto& busy : busy_streams()) {
+        if (busy->handle == CU_STREAM_PER_THREAD) before.emplace_back(busy, busy->account.charged);
+    }
+    if (real_driver().stream_query(CU_STREAM_LEGACY) != CUDA_SUCCESS) return;
+    for (const auto& [idle, charged] : before) refund(idle->account, charged);
+    if (total() == 0) action();
 }
 
 void Credits::ask_driver(Stream& stream, bool begins_run) {

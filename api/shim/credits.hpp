@@ -47,10 +47,14 @@ public:
     [[nodiscard]] bool has_queued() const { return queued() != 0; }
 
     [[nodiscard]] bool is_driver_empty() const { return in_driver_ == 0; }
+    /// Whether work may be running on a stream that has been destroyed, or cannot be told.
+    [[nodiscard]] bool has_strays() const { return strays_.refunded < strays_.charged; }
     [[nodiscard]] bool are_plentiful() const { return total() < limit_ / 2; }
 
     /// Runs `action` if the context has no work, and lets none begin meanwhile. Calls must be being counted.
-    void while_idle(const std::function<void()>& action);
+    void while_idle(CUcontext context, const std::function<void()>& action);
+    /// Waits for the current context, unless that could spoil a capture. Returns whether it is now idle.
+    bool synchronize_unless_capturing();
     /// Asks the driver. The thread that `has_stream` may ask about one that is not known.
     bool refund_if_idle(Stream& stream, bool has_stream = false);
     /// Whether any stream that can be asked has work in the driver.

@@ -89,7 +89,7 @@ Answer run_beside_kept_blocks(Call& call, Hook hook) {
         return refusal;
     Answer answer = hook(call);
     if (!answer && call.site.may_allocate) answer = call.forward();
-    if (!answer || *answer != CUDA_ERROR_OUT_OF_MEMORY) return answer;
+    if (!answer || *answer != CUDA_ERROR_OUT_OF_MEMORY || is_hopeless(call)) return answer;
     give_back_kept_blocks();
     return hook(call);
 }

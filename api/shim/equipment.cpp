@@ -53,7 +53,13 @@ void equip(Gpu& gpu, Worker& worker) {
 
 [[gnu::hot]] bool runs_alone(const Stream& stream) {
     return stream.is_known && stream.kind != StreamKind::non_blocking && is_private(*stream.gpu) &&
-           stream.gpu->other_streams == (stream.kind == StreamKind::legacy ? 0U : 1U);
+           stream.gpu->other_streams == (stream.kind == StreamKind::legacy ? 0U : 1U) &&
+           !stream.gpu->credits.has_strays();
+}
+
+void end_solitude() {
+    ReadSection::synchronize();
+    flush_all();
 }
 
 }  // namespace sluice::shim

@@ -40,5 +40,7 @@ bool is_private(const Gpu& gpu);
 /// for a copy, since it is sure of room on the GPU, and nothing can see that a blocking copy has not been
 /// made yet.
 bool runs_alone(const Stream& stream);
+/// After a change to that: hands over whatever was queued by a thread that had not seen the change.
+void end_solitude();
 
 }  // namespace sluice::shim

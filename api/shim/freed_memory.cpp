@@ -46,10 +46,14 @@ constexpr Row guard_table[] = {
     {"cuPointerSetAttribute", hide<true, 2>},
 };
 
+void note_sharing() {
+    if (!shares_memory.exchange(true)) end_solitude();
+}
+
 /// MPI and RDMA cache registrations by these.
 void note_question(CUpointer_attribute attribute) {
     if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID || attribute == CU_POINTER_ATTRIBUTE_P2P_TOKENS)
-        shares_memory = true;
+        note_sharing();
 }
 
 Answer ask_attribute(Call& /*call*/, void* /*value*/, CUpointer_attribute attribute) {
@@ -83,7 +87,7 @@ Answer ask_free_memory(Call& call, std::size_t* available) {
 }
 
 Answer share(Call& call) {
-    shares_memory = true;
+    note_sharing();
     return go_direct(call);
 }
 
@@ -110,6 +114,15 @@ Hook guard_for(std::string_view name) {
 bool may_allocate(std::string_view name) {
     return std::ranges::any_of(std::array{"Alloc", "Create", "Load", "Instantiate", "Register", "Retain"},
                                [&](const char* word) { return name.find(word) != std::string_view::npos; });
+}
+
+bool is_hopeless(Call& call) {
+    constexpr std::array sized{"cuMemAlloc", "cuMemAllocAsync", "cuMemAllocFromPoolAsync", "cuMemCreate"};
+    std::size_t available = 0;
+    std::size_t total = 0;
+    return std::ranges::count(sized, call.site.name) > 0 &&
+           real_driver().free_memory(&available, &total) == CUDA_SUCCESS &&
+           call.leading_argument(1) > available + kept_device_bytes();
 }
 
 }  // namespace sluice::shim

@@ -85,7 +85,11 @@ Answer synchronize_context(Call& call) { return synchronize_whole(call, nullptr)
 Answer create_stream(Call& call, CUstream* made) {
     go_direct(call);
     const CUresult result = call.forward();
-    if (result == CUDA_SUCCESS) admit_stream(*made);
+    if (result != CUDA_SUCCESS) return result;
+    admit_stream(*made);
+    if (const auto gpu = find_gpu(real_driver().current());
+        gpu && gpu->equipment != nullptr && gpu->other_streams <= 2)
+        end_solitude();
     return result;
 }
 

@@ -33,6 +33,7 @@ Status fill(RealDriver& real) {
     find(real.primary_state, "cuDevicePrimaryCtxGetState");
     find(real.context_synchronize, "cuCtxSynchronize");
     find(real.event_synchronize, "cuEventSynchronize");
+    find(real.free_memory, "cuMemGetInfo_v2");
     find(real.context_flags, "cuCtxGetFlags");
     find(real.stream_flags, "cuStreamGetFlags");
     find(real.kernel_name, "cuKernelGetName");

@@ -18,6 +18,7 @@ struct RealDriver : Driver {
     PFN_cuDevicePrimaryCtxGetState_v7000 primary_state = nullptr;
     PFN_cuCtxSynchronize_v2000 context_synchronize = nullptr;
     PFN_cuEventSynchronize_v2000 event_synchronize = nullptr;
+    PFN_cuMemGetInfo_v3020 free_memory = nullptr;
     PFN_cuCtxGetFlags_v7000 context_flags = nullptr;
     PFN_cuStreamGetFlags_v5050 stream_flags = nullptr;
     PFN_cuKernelGetName_v12030 kernel_name = nullptr;

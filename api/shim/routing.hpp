@@ -36,15 +36,6 @@ public:
         });
     }
 
-    /// For a command that needs nothing else.
-    CUresult queue_or_forward(const ir::Command& command, bool may_be_queued = true) {
-        const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
-            draft.command = command;
-            return true;
-        };
-        return may_be_queued && try_to_queue(make) ? CUDA_SUCCESS : forward(queue_entries(command));
-    }
-
     /// Hands over the stream's own commands.
     void flush();
     /// That, and the real call, which takes so many entries of a hardware queue.

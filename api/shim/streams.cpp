@@ -190,26 +190,28 @@ std::shared_ptr<Worker> held_worker(const Gpu& gpu) {
     return worker != nullptr ? worker->shared_from_this() : nullptr;
 }
 
-[[gnu::hot]] void count_calls(Gpu& gpu, bool for_good) {
-    if (for_good ? gpu.stays_counted : gpu.is_counted) return;
+[[gnu::hot]] void count_calls(Gpu& gpu) {
+    if (gpu.is_counted) return;
     const std::lock_guard lock(known().mutex);
     begin_counting(gpu);
-    if (for_good) gpu.stays_counted = true;
 }
 
 void stop_counting_if_quiet() {
     const std::unique_lock lock(known().mutex, std::try_to_lock);
-    if (!lock) return;
+    if (!lock || need_counting > 0) return;
     const Gpus gpus = all_gpus();
     std::uint64_t issued = 0;
     for (const auto& gpu : gpus) {
-        if (gpu->stays_counted) return;
         if (gpu->worker_owner) issued += gpu->worker_owner->counters.issued;
     }
     if (std::exchange(known().issued_when_asked, issued) != issued || is_anything_queued()) return;
     for (const auto& gpu : gpus) gpu->is_counted = false;
     ReadSection::synchronize();
     flush_all();
+    if (need_counting > 0) {
+        for (const auto& gpu : gpus) begin_counting(*gpu);
+        return;
+    }
     for (const auto& stream : known().streams.values()) stream->writes_through = no_number;
     is_counting = false;
 }

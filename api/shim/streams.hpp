@@ -34,7 +34,6 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     std::atomic<bool> was_created = false;
     /// Whether the credits know of every call. It is set under the mutex of the streams.
     std::atomic<bool> is_counted = false;
-    std::atomic<bool> stays_counted = false;
     Credits credits;
 };
 
@@ -88,7 +87,9 @@ std::vector<std::shared_ptr<Gpu>> all_gpus();
 std::shared_ptr<Worker> held_worker(const Gpu& gpu);
 
 /// From now on, the context's credits know of every call.
-void count_calls(Gpu& gpu, bool for_good = false);
+void count_calls(Gpu& gpu);
+/// How many need the counting to go on, though nothing may be queued. Each adds itself before count_calls.
+inline std::atomic<std::uint32_t> need_counting = 0;
 /// Counting slows direct calls by a few percent, so it ends if nothing has been queued since this was last
 /// called.
 void stop_counting_if_quiet();

@@ -14,9 +14,7 @@ bool Substitute::make(Stream& own) {
     drop();
     const RealDriver& driver = real_driver();
     CUstream handle = nullptr;
-    if ((!is_forced() && spares_processor()) ||
-        driver.event_create(&joint_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
-        return false;
+    if (driver.event_create(&joint_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
     if (driver.stream_create(&handle, CU_STREAM_DEFAULT, 0) != CUDA_SUCCESS) {
         driver.event_destroy(joint_);
         return false;
@@ -40,10 +38,14 @@ bool Substitute::order(Stream& earlier, Stream& later) const {
 }
 
 bool Substitute::join(Stream& own) {
-    if (own.has_attributes || own.gpu->worker == nullptr || (own_.get() != &own && !make(own))) return false;
+    if (own.has_attributes || own.gpu->worker == nullptr || (!is_forced() && spares_processor()))
+        return false;
+    count_calls(*own.gpu);
     Credits& credits = own.gpu->credits;
-    return is_entered_ =
-               credits.refund_if_idle(own, true) || (credits.are_plentiful() && order(own, *stream_));
+    const bool is_idle = credits.refund_if_idle(own, true);
+    // While another thread's launch is blocked on a full queue, so is making or destroying a stream.
+    if (!credits.are_plentiful() || (own_.get() != &own && !make(own))) return false;
+    return is_entered_ = is_idle || order(own, *stream_);
 }
 
 void Substitute::join_back() {
@@ -63,7 +65,7 @@ void Substitute::drop() {
     const platform::WaitForMemory patient;
     leave();
     forget_stream(*stream_, [this] {
-        if (is_exiting) return;
+        if (is_exiting || !stream_->gpu->credits.are_plentiful()) return;
         const Entered entered(stream_->gpu->context);
         real_driver().stream_destroy(stream_->handle);
         real_driver().event_destroy(joint_);

@@ -96,18 +96,25 @@ void all_free_memory_can_be_had() {
 }
 
 void a_held_stream_is_released_long_after_a_free() {
-    Gate gate;
     const OwnedStream held(make_stream(Blocking::no));
     const OwnedStream opener(make_stream(Blocking::no));
-    churn(large);
-    gate.hold(held.get());
-    std::this_thread::sleep_for(500ms);
-    gate.open_from(opener.get());
-    gate.check();
+    for (Stream stream : {held.get(), CU_STREAM_PER_THREAD}) {
+        Gate gate;
+        churn(large);
+        gate.hold(stream);
+        std::this_thread::sleep_for(400ms);
+        CUdeviceptr never = 0;
+        expect_equal(cuMemAlloc(&never, std::size_t{1} << 44U), CUDA_ERROR_OUT_OF_MEMORY,
+                     "too large an allocation");
+        gate.open_from(opener.get());
+        gate.check();
+    }
 }
 
 void blocks_go_back_when_idle() {
     churn(large);
+    Tally tally;
+    tally.advance(CU_STREAM_PER_THREAD, 1);
     std::this_thread::sleep_for(1500ms);
     const DeviceWords again(allocate_device(large));
 }
