@@ -12,7 +12,8 @@ target_compile_options(hooked-tests PRIVATE -O0)
 
 add_executable(hooked-shim drain_scenarios.cpp)
 target_link_libraries(hooked-shim PRIVATE shim_scenarios shim_driver_calls sluice_shim hooked_race)
-target_link_options(hooked-shim PRIVATE LINKER:--disable-new-dtags)
+# The library is loaded at run time, so the linker does not see that it wants the hook.
+target_link_options(hooked-shim PRIVATE LINKER:--disable-new-dtags LINKER:--export-dynamic-symbol=sluice_test_point)
 add_dependencies(hooked-shim test_kernels sluice_host_driver)
 
 # In this mode no thread spins for long, so each soon gets to where it sleeps.
