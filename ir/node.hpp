@@ -9,7 +9,7 @@
 namespace sluice::ir {
 
 /// What must be patched to turn a node into a launch.
-enum class Change : std::uint8_t { none, arguments, kernel_or_shape, impossible };
+enum class Change : std::uint8_t { none, arguments, kernel_or_shape };
 
 /// The launch that one node of a graph currently performs.
 class Node {
@@ -22,11 +22,7 @@ public:
     }
 
     [[nodiscard]] Change change_to(const Launch& launch) const {
-        if (launch.kernel != launch_.kernel || launch.shape != launch_.shape) {
-            // A mode is in the node's attributes and edges, which a patch leaves as they are.
-            return (launch.shape.mode | launch_.shape.mode) == 0 ? Change::kernel_or_shape
-                                                                 : Change::impossible;
-        }
+        if (launch.kernel != launch_.kernel || launch.shape != launch_.shape) return Change::kernel_or_shape;
         const bool same =
             launch.is_inline()
                 ? std::memcmp(&launch.inline_arguments, &launch_.inline_arguments, Launch::inline_bytes) == 0

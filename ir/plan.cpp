@@ -36,7 +36,6 @@ Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
         Choice choice{index, static_cast<std::int64_t>(nodes.size())};
         for (std::size_t position = 0; position < nodes.size() && choice.beats(best); ++position) {
             const Change change = nodes[position].change_to(*run[position]);
-            if (change == Change::impossible) choice.patching = INT32_MAX;
             if (change == Change::arguments) choice.patching += cost::patch_arguments;
             if (change == Change::kernel_or_shape) {
                 choice.patching += cost::patch_kernel_or_shape;
@@ -112,7 +111,7 @@ std::size_t shared_length(std::size_t length) {
 }  // namespace
 
 bool fits_a_graph(const Launch& launch) {
-    return !launch.shape.is_cooperative() && launch.kernel->may_join_graphs &&
+    return launch.shape.mode == 0 && launch.kernel->may_join_graphs &&
            launch.kernel->argument_bytes <= max_node_argument_bytes;
 }
 
@@ -129,11 +128,6 @@ std::size_t period(Run run) {
     return run.size() - border[run.size() - 1];
 }
 
-Run plannable(Run run) {
-    const auto special =
-        std::ranges::find_if(run, [](const Launch* launch) { return launch->shape.mode != 0; });
-    return special == run.end() || 2 * period(run) <= run.size() ? run : Run(run.begin(), special);
-}
 
 Plan plan_whole(Run run, std::span<const GraphNodes> graphs) {
     constexpr std::int64_t occurrences_per_build = 4;

@@ -58,8 +58,6 @@ bool fits_a_graph(const Launch& launch);
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
 
-/// The start of the run that can be planned. A node with a mode serves one launch, and so only a loop.
-Run plannable(Run run);
 
 Plan plan(Run run, std::span<const GraphNodes> graphs);
 

@@ -154,7 +154,7 @@ def main() -> None:
     try:
         results = Results(options.file)
         # All are drawn before any is written, so that the plots never mix two runs.
-                drawings = (threads, call_time, kernel_length, problem_size, public_programs)
+        drawings = (threads, call_time, kernel_length, problem_size, public_programs)
         figures = {draw.__name__: draw(results) for draw in drawings}
         options.into.mkdir(parents=True, exist_ok=True)
         for name, figure in figures.items():

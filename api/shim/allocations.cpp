@@ -198,8 +198,9 @@ Answer free_block(Call& call, CUdeviceptr address) {
 }
 
 Answer free_on_stream(Call& call, CUdeviceptr address, CUstream stream) {
-    go_direct(call);
     forget_block(address, false);
+    go_direct(call);
+    if (!is_counting && !is_observed()) return std::nullopt;
     return Route(call, stream, false).forward(entries_of_small_call);
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -18,7 +19,8 @@ struct Order {
     bool is_pinned = false;
     unsigned flags = 0;
 
-    auto operator<=>(const Order&) const = default;
+    bool operator==(const Order&) const = default;
+    bool operator<(const Order& other) const { return std::tie(size, is_pinned, flags) < std::tie(other.size, other.is_pinned, other.flags); }
 };
 
 struct Block {

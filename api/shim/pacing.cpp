@@ -22,7 +22,8 @@ bool Run::is_worth_a_waking() {
 void Run::change_streams(CUcontext context, CUstream handle) {
     hand_over();
     if (std::exchange(has_queued_, false)) latest_.stream->flush();
-    if (!is_forced()) end();
+    // Such runs are mostly cut up by events.
+    if (!is_forced()) end(false);
     std::swap(latest_, earlier_);
     if (latest_.is(context, handle)) return;
     latest_ = {context, handle, hold_stream(context, handle)};

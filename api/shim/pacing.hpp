@@ -38,7 +38,7 @@ public:
             shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
             if (handle != run->earlier_.handle) return false;
             std::swap(run->latest_, run->earlier_);
-            run->end();
+ run->end(false);
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
         return run->rests() || !run->grow() || (!run->is_long() && !run->payoff.allows());
@@ -58,9 +58,9 @@ public:
     [[nodiscard]] bool is_long() const { return std::max(length_, previous_length_) >= least_length; }
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
     /// The thread makes a call that cannot be queued.
-    void end() {
+    void end(bool may_gain = true) {
         if (length_ == 0) return;
-        is_unscored_ = length_ < least_unawaited_length;
+        is_unscored_ = length_ < least_unawaited_length || !may_gain;
         score_ = std::clamp(score_ + (is_unscored_ ? -1 : 1), -1, 2 * least_score);
         previous_length_ = std::exchange(length_, 0);
     }

@@ -6,6 +6,12 @@
 #include "workers/base/platform/heap.hpp"
 
 namespace sluice::shim {
+namespace {
+
+constexpr std::chrono::microseconds time_to_run_dry{30};
+constexpr std::uint32_t runs_per_refusal = 64;
+
+}  // namespace
 
 bool Substitute::make(Stream& own) {
     // Creating a stream waits for the GPU once the driver's first 32 or so are taken.
@@ -40,11 +46,17 @@ bool Substitute::order(Stream& earlier, Stream& later) const {
 bool Substitute::join(Stream& own) {
     if (own.has_attributes || own.gpu->worker == nullptr || (!is_forced() && spares_processor()))
         return false;
+    if (refused_runs_ > 0 && --refused_runs_ > 0 && !is_forced()) return false;
     count_calls(*own.gpu);
     Credits& credits = own.gpu->credits;
-    const bool is_idle = credits.refund_if_idle(own, true);
+    // Calls that were not counted are presumed to fill a queue, until the stream is seen idle.
+    bool is_idle = false;
+    spin_until([&] { return (is_idle = credits.refund_if_idle(own, true)) || credits.are_plentiful(); }, time_to_run_dry);
     // While another thread's launch is blocked on a full queue, so is making or destroying a stream.
-    if (!credits.are_plentiful() || (own_.get() != &own && !make(own))) return false;
+    if (!credits.are_plentiful() || (own_.get() != &own && !make(own))) {
+        refused_runs_ = runs_per_refusal;
+        return false;
+    }
     return is_entered_ = is_idle || order(own, *stream_);
 }
 

@@ -34,6 +34,7 @@ private:
     std::shared_ptr<Stream> stream_;
     CUevent joint_ = nullptr;
     bool is_entered_ = false;
+    std::uint32_t refused_runs_ = 0;
 };
 
 }  // namespace sluice::shim

@@ -132,19 +132,6 @@ TEST_CASE("each of a loop's short runs soon gets a graph of its own") {
     CHECK(stream.graphs.size() == 32);
 }
 
-TEST_CASE("no node is patched into or out of a cluster") {
-    Stream stream([](std::size_t position) {
-        Launch launch = changing(position);
-        launch.shape.mode = position < 8 ? Shape::mode_of({2, 1, 1}, false) : 0;
-        return launch;
-    });
-    stream.add_graph(8);
-    CHECK(stream.plan_next(8).graph == 0);
-    stream.position = 8;
-    CHECK_FALSE(stream.plan_next(8).graph);
-    CHECK_FALSE(stream.plan_next(8, plan_forced).graph);
-}
-
 TEST_CASE("a forced plan takes the whole run, or candidates for it beyond any price") {
     Stream stream(changing);
     stream.add_graph(4);

@@ -37,9 +37,6 @@ public:
                              node_.extra);
     }
 
-    /// Adds a node after `previous`, which may be null.
-    CUresult add_to(const Driver& driver, CUgraph graph, CUgraphNode previous, CUgraphNode& added) const;
-
 private:
     CUresult launch_with_attributes(const Driver& driver, CUstream stream) const;
 

@@ -34,7 +34,9 @@ std::unique_ptr<Graph> Graph::build(const Driver& driver, std::vector<ir::Node> 
     for (const ir::Node& node : nodes) {
         const ir::Launch launch = node.launch();
         CUgraphNode& handle = built->handles_.emplace_back();
-        const CUresult result = LaunchParameters(launch).add_to(driver, graph, previous, handle);
+        const CUresult result =
+            driver.graph_add_kernel(&handle, graph, previous != nullptr ? &previous : nullptr,
+                                    previous != nullptr ? 1 : 0, LaunchParameters(launch).node());
         if (result != CUDA_SUCCESS) {
             note_refusal(driver, result, *launch.kernel);
             return nullptr;

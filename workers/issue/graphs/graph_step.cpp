@@ -134,9 +134,8 @@ std::optional<Then> step_by_graph(BatchBuilder& builder) {
     GraphCache& cache = *builder.state.graphs;
     const std::lock_guard lock(cache.mutex);
     std::array<const ir::Launch*, ir::max_run_length> launches;
-    ir::Run run = gather(builder, cache, launches);
+    const ir::Run run = gather(builder, cache, launches);
     if (is_whole && run.size() <= ir::usual_graph_length) return step_whole(builder, cache, run);
-    run = ir::plannable(run);
     if (run.size() < 2) return std::nullopt;
     if (std::exchange(cache.was_refused, false)) return std::nullopt;
 
