@@ -128,7 +128,6 @@ std::size_t period(Run run) {
     return run.size() - border[run.size() - 1];
 }
 
-
 Plan plan_whole(Run run, std::span<const GraphNodes> graphs) {
     constexpr std::int64_t occurrences_per_build = 4;
     if (const auto graph = find_fitting(run, graphs, Change::arguments)) return {graph, {}};

@@ -58,7 +58,6 @@ bool fits_a_graph(const Launch& launch);
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
 
-
 Plan plan(Run run, std::span<const GraphNodes> graphs);
 
 /// For a short run, even of one launch, that its thread ends by waiting: a graph of just those kernels and

@@ -20,7 +20,9 @@ struct Order {
     unsigned flags = 0;
 
     bool operator==(const Order&) const = default;
-    bool operator<(const Order& other) const { return std::tie(size, is_pinned, flags) < std::tie(other.size, other.is_pinned, other.flags); }
+    bool operator<(const Order& other) const {
+        return std::tie(size, is_pinned, flags) < std::tie(other.size, other.is_pinned, other.flags);
+    }
 };
 
 struct Block {

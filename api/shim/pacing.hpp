@@ -38,7 +38,7 @@ public:
             shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
             if (handle != run->earlier_.handle) return false;
             std::swap(run->latest_, run->earlier_);
- run->end(false);
+            run->end(false);
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
         return run->rests() || !run->grow() || (!run->is_long() && !run->payoff.allows());

@@ -51,7 +51,8 @@ bool Substitute::join(Stream& own) {
     Credits& credits = own.gpu->credits;
     // Calls that were not counted are presumed to fill a queue, until the stream is seen idle.
     bool is_idle = false;
-    spin_until([&] { return (is_idle = credits.refund_if_idle(own, true)) || credits.are_plentiful(); }, time_to_run_dry);
+    spin_until([&] { return (is_idle = credits.refund_if_idle(own, true)) || credits.are_plentiful(); },
+               time_to_run_dry);
     // While another thread's launch is blocked on a full queue, so is making or destroying a stream.
     if (!credits.are_plentiful() || (own_.get() != &own && !make(own))) {
         refused_runs_ = runs_per_refusal;

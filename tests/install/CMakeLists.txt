@@ -10,3 +10,5 @@ foreach(behaviour IN ITEMS a_moved_prefix_works packages_leave_the_driver_alone 
         ENVIRONMENT "SLUICE_DRIVER=host;CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}"
         ENVIRONMENT_MODIFICATION "CMAKE_CXX_COMPILER_LAUNCHER=set:${CMAKE_CXX_COMPILER_LAUNCHER}")
 endforeach()
+# It builds the library a second time.
+set_tests_properties(install.fetch_content_works PROPERTIES LABELS stress)
