@@ -8,9 +8,6 @@ constexpr std::uint64_t least_bytes = 9;
 /// From here on the transfer takes about as long as the call.
 constexpr std::uint64_t most_bytes = std::uint64_t{64} << 10U;
 
-/// A few blocks read this much of the host's memory in two round trips of the bus.
-constexpr std::uint64_t most_bytes_by_kernel = std::uint64_t{16} << 10U;
-
 bool meet(Address left, std::uint64_t left_size, Address right, std::uint64_t right_size) {
     // One comparison, which is seldom true: both sizes are above 0, and a range that lies before wraps round.
     return right + right_size - left - 1 < left_size + right_size - 1;

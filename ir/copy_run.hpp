@@ -7,6 +7,9 @@
 
 namespace sluice::ir {
 
+/// A few blocks read this much of the host's memory in two round trips of the bus.
+inline constexpr std::uint64_t most_bytes_by_kernel = std::uint64_t{16} << 10U;
+
 /// Consecutive small copies that give the same bytes in any order, so that one driver call can issue them.
 /// Neighbours that continue each other on both sides become one transfer.
 class CopyRun {

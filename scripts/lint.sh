@@ -27,15 +27,15 @@ host_compiled() {
         "$1/compile_commands.json" | xargs -d '\n' realpath -m --relative-to=.
 }
 
-# Prints only findings, and each file's in one piece.
+# Prints only findings, and each file's in one piece. Versions before 22 also check system headers, in twice the time.
 tidy_one() {
     local output
-    output=$(clang-tidy --quiet --config-file=.clang-tidy -p "$@" 2>&1) && return 0
+    output=$(clang-tidy-22 --quiet --config-file=.clang-tidy -p "$@" 2>&1) && return 0
     grep -v ' generated\.$' <<<"$output"
     return 1
 }
 
-# Nearly all of clang-tidy's time goes into system headers, so with no file named it reads each target's sources as one.
+# Most of clang-tidy's time goes into parsing system headers, so with no file named it reads each target's sources as one.
 # The files of a target therefore cannot reuse a private name.
 tidy() {
     local directory=$build_dir/files units options=()
@@ -74,7 +74,7 @@ lint_python() {
 }
 
 lint() {
-    install_packages clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
+    install_packages clang-format:clang-format clang-tidy-22:clang-tidy-22 shellcheck:shellcheck
     local files python_files status=0
     files=$(project_files "$@")
     only_sources <<<"$files" | xargs -r -d '\n' clang-format --dry-run --Werror || status=1

@@ -21,7 +21,7 @@ Status add(sluice_group group, Member member,
 /// `find` gives the kernel, at each submit. Where its size is not known yet, `argument_bytes` is 0.
 template <class Find>
 Status add_launch(sluice_group group, const sluice_shape* shape, const sluice_argument* arguments,
-                  uint32_t count, std::uint64_t argument_bytes, Find find) {
+                  uint32_t count, std::uint64_t argument_bytes, const Find& find) {
     SLUICE_TRY(require(shape, "shape"));
     SLUICE_LET(list, arguments_of(arguments, count));
     Member member{{}, 0};

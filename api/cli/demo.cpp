@@ -69,7 +69,8 @@ void run_demo(const DemoOptions& options) {
     const std::size_t frames = options.frames != 0 ? options.frames : usual_frames;
     std::cout << "device    " << device.name << (on_host ? " (the CPU, standing in for a GPU)\n" : "\n")
               << "work      " << frames << " frames, each an upload, " << DemoPipeline::stages
-              << " kernels and a download, on one stream" << std::endl;
+              << " kernels and a download, on one stream\n"
+              << std::flush;
 
     DemoPipeline pipeline(module_for(device), frames);
     const auto start = std::chrono::steady_clock::now();

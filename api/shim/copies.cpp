@@ -1,6 +1,7 @@
 // Copies and fills of contiguous memory. On a stream that runs alone, small ones become launches of Sluice's
 // kernels, which join the graph of their run.
 #include "allocations.hpp"
+#include "ir/copy_run.hpp"
 #include "kernels.hpp"
 #include "large_copies.hpp"
 #include "runtime/images/graph_hazards.hpp"
@@ -12,8 +13,7 @@ namespace {
 
 using enum ir::Direction;
 
-/// Beyond these, the driver's own way is as fast.
-constexpr std::size_t most_bytes_over_bus = std::size_t{16} << 10U;
+/// Beyond this, the driver's own way is as fast.
 constexpr std::size_t most_bytes_within = std::size_t{4} << 20U;
 
 /// `choose(kernels)` gives the launch.
@@ -63,7 +63,7 @@ struct Copying {
         suits_kernel &= is_understood && distance >= copy.size && (named != peer || !has_pageable_side()) &&
                         copy.size <= (from == Memory::pageable ? ManyWritten::most
                                       : is_within              ? most_bytes_within
-                                                               : most_bytes_over_bus);
+                                                               : ir::most_bytes_by_kernel);
     }
 
     [[nodiscard]] bool has_pageable_side() const {
@@ -157,16 +157,15 @@ template <ir::Direction Named, bool IsBlocking>
 Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::size_t size, CUstream stream) {
     const ir::Copy given{destination, source, size, Named != peer ? Named : host_to_device};
     Route route(call, stream, true);
-    const auto read_directly = [&] {
-        return route.wait(queue_entries(given), [&] { return call.forward(); });
-    };
+    constexpr bool call_waits = IsBlocking && Named != device_to_device;
     const auto direct = [&](bool may_wait) {
-        if (IsBlocking && Named == device_to_host && size > 0) return read_directly();
+        if (IsBlocking && Named == device_to_host && size > 0)
+            return route.wait(queue_entries(given), [&] { return call.forward(); });
         if (!may_wait) return route.forward(queue_entries(given));
         Run::own().end();
         return Run::own().note_wait(route.forward(queue_entries(given)));
     };
-    if (!route.pays() && size < least_large_copy) return direct(IsBlocking && Named != device_to_device);
+    if (!route.pays() && size < least_large_copy) return direct(call_waits);
 
     const Copying copying(given, Named);
     const ir::Copy& copy = copying.copy;
@@ -177,15 +176,16 @@ Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::siz
             is_pageable(host + size - 1, 1) ? copy_through_staging(route, copy, IsBlocking) : std::nullopt;
         return answer ? answer : direct(true);
     }
-    if (!route.pays()) return direct(IsBlocking && Named != device_to_device);
+    if (!route.pays()) return direct(call_waits);
 
-    const bool is_alone = runs_alone(*route.stream);
     if (copying.to == Memory::pageable || (IsBlocking && copying.to == Memory::pinned)) {
-        const Answer answer = is_alone && copying.suits_kernel ? read_after_run(route, copy) : std::nullopt;
+        const Answer answer =
+            copying.suits_kernel && runs_alone(*route.stream) ? read_after_run(route, copy) : std::nullopt;
         return answer ? answer : direct(true);
     }
     if (IsBlocking && copy.direction == host_to_device) {
-        if (!is_alone || !copying.suits_kernel || copying.from != Memory::pageable) return direct(true);
+        if (!copying.suits_kernel || copying.from != Memory::pageable || !runs_alone(*route.stream))
+            return direct(true);
         Run::own().take_back();
         return write_before_run(call, route, copy);
     }

@@ -116,6 +116,7 @@ private:
 
 void analyse() {
     std::vector<std::vector<std::int16_t>> tones;
+    tones.reserve(tone_count);
     for (unsigned index = 0; index < tone_count; ++index)
         tones.push_back(analyser::tone(20 + 50 * index, points, records));
     const Analyser analyser;

@@ -135,6 +135,7 @@ void run_tasks() {
     const example::Owner context = example::enter_context(device);
     const sluice::Module module = example::load_kernels(device, "channels_kernels");
     std::vector<Channel> channels;
+    channels.reserve(channel_count);
     for (unsigned index = 0; index < channel_count; ++index) channels.emplace_back(device, module);
     const example::Gate gate(device);
 

@@ -60,6 +60,7 @@ Expected<Device*> Client::device(int index) {
 std::vector<Device*> Client::devices() {
     const std::lock_guard lock(mutex_);
     std::vector<Device*> devices;
+    devices.reserve(devices_.size());
     for (auto& [index, device] : devices_) devices.push_back(&device);
     return devices;
 }

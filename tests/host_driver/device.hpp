@@ -45,7 +45,7 @@ public:
 
     // Runs `call` on another thread, with the context current.
     template <class Call>
-    [[nodiscard]] std::future<CUresult> elsewhere(Call call) const {
+    [[nodiscard]] std::future<CUresult> elsewhere(const Call& call) const {
         return std::async(std::launch::async, [this, call] {
             cuCtxSetCurrent(context);
             return call();

@@ -105,7 +105,8 @@ std::size_t heap_bytes() { return is_sanitized ? 0 : read_heap_bytes(); }
 
 Finished run_self(const std::string& argument) {
     const std::string command = '"' + program_path().string() + "\" " + argument + " 2>&1";
-    std::FILE* const pipe = popen(command.c_str(), "r");  // NOLINT(cert-env33-c): the command is this program
+    // NOLINTNEXTLINE(bugprone-command-processor): the command is this program
+    std::FILE* const pipe = popen(command.c_str(), "r");
     if (pipe == nullptr) throw std::runtime_error("this program cannot be run again");
     std::string output;
     for (int next = 0; (next = std::fgetc(pipe)) != EOF;) output += static_cast<char>(next);

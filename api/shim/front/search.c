@@ -39,8 +39,8 @@ static struct link_map* try_cache(void) {
     FILE* const file = fopen("/etc/ld.so.cache", "rbe");
     if (file == NULL) return NULL;
     const long end = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
-    rewind(file);
-    if (end > 0 && (cache = calloc((size_t)end + 1, 1)) != NULL) size = fread(cache, 1, (size_t)end, file);
+    if (end > 0 && fseek(file, 0, SEEK_SET) == 0 && (cache = calloc((size_t)end + 1, 1)) != NULL)
+        size = fread(cache, 1, (size_t)end, file);
     fclose(file);
 
     // A table in an older format may come before it.

@@ -1,5 +1,9 @@
 #include <algorithm>
 #include <cstring>
+#include <span>
+#ifndef _WIN32
+#include <sys/mman.h>
+#endif
 
 #include "allocations.hpp"
 #include "capture.hpp"
@@ -19,6 +23,16 @@ constexpr std::size_t largest_pinned = std::size_t{16} << 30;
 constexpr int poison = 0xcd;
 constexpr std::size_t poisoned_bytes = std::size_t{2} << 20;
 
+#ifndef _WIN32
+// The heap may hand out what a freed block held, which a GPU's large blocks never show.
+void forget_last_owner(std::span<std::byte> block) {
+    const std::size_t head = (page_size - address_of(block.data()) % page_size) % page_size;
+    const std::size_t whole_pages = (block.size() - head) / page_size * page_size;
+    madvise(block.data() + head, whole_pages, MADV_DONTNEED);
+    std::ranges::fill(block.subspan(head + whole_pages), std::byte{});
+}
+#endif
+
 Allocation allocate(Lock& lock, Allocation::Kind kind, std::size_t size, std::size_t alignment) {
     Allocation::Storage storage = lock.outside([&] {
 #ifdef _WIN32
@@ -27,6 +41,7 @@ Allocation allocate(Lock& lock, Allocation::Kind kind, std::size_t size, std::si
 #else
         void* bytes = nullptr;
         require(posix_memalign(&bytes, alignment, size) == 0, CUDA_ERROR_OUT_OF_MEMORY);
+        if (size > poisoned_bytes) forget_last_owner({static_cast<std::byte*>(bytes), size});
 #endif
         std::memset(bytes, poison, std::min(size, poisoned_bytes));
         return Allocation::Storage(static_cast<std::byte*>(bytes));
