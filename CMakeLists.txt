@@ -20,6 +20,7 @@ include(SluiceSettings)
 include(SluiceDependencies)
 include(SluiceLayer)
 include(SluiceKernels)
+include(SluiceEmbedding)
 include(SluiceSharedLibrary)
 
 if(SLUICE_BUILD_TESTS)

@@ -30,3 +30,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 else()
     target_sources(sluice PRIVATE c/no_shim.cpp)
 endif()
+
+# For sources of kernels, which link nothing.
+add_library(sluice_kernel_headers INTERFACE)
+add_library(sluice::kernel_headers ALIAS sluice_kernel_headers)
+set_target_properties(sluice_kernel_headers PROPERTIES EXPORT_NAME kernel_headers)
+target_include_directories(sluice_kernel_headers INTERFACE
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/emulator/driver/include>")

@@ -13,14 +13,17 @@ function(sluice_add_kernels name)
         set(arg_FORMATS fatbin)
     endif()
     cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE OUTPUT_VARIABLE source)
-    set(headers "${Sluice_SOURCE_DIR}/emulator/driver/include")
+    if(NOT CUDAToolkit_INCLUDE_DIRS OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+        find_package(CUDAToolkit REQUIRED)
+    endif()
+    set(headers "$<TARGET_PROPERTY:sluice::kernel_headers,INTERFACE_INCLUDE_DIRECTORIES>")
     set(directory "${PROJECT_BINARY_DIR}/${arg_DIRECTORY}")
     file(MAKE_DIRECTORY "${directory}")
 
     # PTX for the oldest GPU that CUDA 13 supports runs everywhere; ready code spares an H100 the JIT.
     set(ptx_options -arch=compute_75)
     set(cubin_options -arch=sm_90)
-    set(fatbin_options -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_75,code=sm_90)
+    set(fatbin_options -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=sm_90)
 
     set(images)
     foreach(format IN LISTS arg_FORMATS)
@@ -30,14 +33,14 @@ function(sluice_add_kernels name)
             set(format ptx)
             cmake_path(REPLACE_FILENAME CUDAToolkit_NVCC_EXECUTABLE ptxas OUTPUT_VARIABLE ptxas)
             set(then COMMAND "${CMAKE_COMMAND}" "-DFILE=${image}" "-DPTXAS=${ptxas}"
-                -P "${Sluice_SOURCE_DIR}/cmake/make_portable.cmake")
+                -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_portable.cmake")
         endif()
         if(NOT DEFINED ${format}_options)
             message(FATAL_ERROR "sluice_add_kernels(${name}): there is no format ${format}")
         endif()
         set(depfile "${CMAKE_CURRENT_BINARY_DIR}/${name}.${format}.d")
         add_custom_command(OUTPUT "${image}"
-            COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --${format} ${${format}_options} -std=c++20 "-I${headers}"
+            COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --${format} ${${format}_options} -std=c++20 "-I$<JOIN:${headers},;-I>"
                     "$<$<BOOL:${SLUICE_WERROR}>:--Werror=all-warnings>"
                     -MD -MF "${depfile}" -o "${image}" "${source}"
             ${then}
@@ -52,14 +55,16 @@ function(sluice_add_kernels name)
     add_library(${name}_host MODULE "${source}")
     set_source_files_properties("${source}" PROPERTIES LANGUAGE CXX)
     set_target_properties(${name}_host PROPERTIES
-        PREFIX "" OUTPUT_NAME ${name} SUFFIX .host LIBRARY_OUTPUT_DIRECTORY "${directory}" SKIP_BUILD_RPATH ON)
-    target_include_directories(${name}_host PRIVATE "${headers}")
+        PREFIX "" OUTPUT_NAME ${name} SUFFIX .host LIBRARY_OUTPUT_DIRECTORY "${directory}" SKIP_BUILD_RPATH ON
+        CXX_VISIBILITY_PRESET hidden)
+    target_compile_features(${name}_host PRIVATE cxx_std_20)
+    target_include_directories(${name}_host SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
     target_compile_options(${name}_host PRIVATE -Wno-unknown-pragmas)
     # libFuzzer would go on clearing the counters of a module that has been unloaded.
     if(SLUICE_SANITIZE MATCHES fuzzer)
         target_compile_options(${name}_host PRIVATE -fno-sanitize=fuzzer-no-link)
     endif()
-    target_link_libraries(${name}_host PRIVATE sluice::cuda_headers)
+    target_link_libraries(${name}_host PRIVATE sluice::kernel_headers)
     if(WIN32)
         # Keeps libstdc++ and winpthreads out of the module: each copy would leak when it was unloaded.
         target_compile_options(${name}_host PRIVATE -fno-exceptions -fno-threadsafe-statics)
@@ -68,24 +73,4 @@ function(sluice_add_kernels name)
 
     add_custom_target(${name} ALL DEPENDS ${images})
     add_dependencies(${name} ${name}_host)
-endfunction()
-
-# sluice_embed_kernels(<target> <name>)
-#
-# Compiles the cubin, the portable PTX and the native module that sluice_add_kernels(<name>) makes into <target>, as
-# the functions sluice::<name>_cubin(), <name>_portable_ptx() and <name>_host().
-function(sluice_embed_kernels target name)
-    set(script "${Sluice_SOURCE_DIR}/cmake/embed.cmake")
-    foreach(format IN ITEMS cubin portable.ptx host)
-        string(MAKE_C_IDENTIFIER ${name}_${format} function)
-        set(image "${PROJECT_BINARY_DIR}/lib/kernels/${name}.${format}")
-        set(source "${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp")
-        add_custom_command(OUTPUT "${source}"
-            COMMAND "${CMAKE_COMMAND}" "-DINPUT=${image}" -DFUNCTION=${function} "-DOUTPUT=${source}" -P "${script}"
-            DEPENDS "${script}" "$<IF:$<STREQUAL:${format},host>,${name}_host,${image}>"
-            VERBATIM)
-        target_sources(${target} PRIVATE "${source}")
-        set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-    endforeach()
-    add_dependencies(${target} ${name})
 endfunction()

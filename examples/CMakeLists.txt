@@ -54,9 +54,36 @@ target_sources(example-many-small PRIVATE many_small/plain_cuda.cu)
 set_target_properties(example-many-small PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 add_dependencies(example-many-small many_small_kernels)
 
-if(TARGET CUDA::cublas AND TARGET CUDA::cufft)
-    sluice_example(libraries libraries.cpp ${driver_api} CUDA::cublas CUDA::cufft)
-    # A bundle may run where the same toolkit has only the other of its two library directories.
-    set_property(TARGET example-libraries APPEND PROPERTY
-        BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
+sluice_add_kernels(tomography_kernels SOURCE tomography/kernels.cu)
+sluice_example(tomography tomography/tomography.cpp Threads::Threads)
+add_dependencies(example-tomography tomography_kernels sluice_host_libraries)
+
+if(NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cufft)
+    return()
+endif()
+# A bundle may run where the same toolkit has only the other of its two library directories.
+list(APPEND CMAKE_BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
+
+sluice_example(libraries libraries.cpp ${driver_api} CUDA::cublas CUDA::cufft)
+
+sluice_add_kernels(solver_kernels SOURCE solver/kernels.cu)
+add_library(solver_algebra STATIC solver/algebra.cu)
+target_link_libraries(solver_algebra PRIVATE CUDA::cublas)
+add_dependencies(solver_algebra solver_kernels)
+sluice_example(solver solver/solver.cpp ${driver_api} solver_algebra)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+    # Distributions pass on the options that they built MPI with, such as link-time optimisation.
+    set_target_properties(MPI::MPI_CXX PROPERTIES INTERFACE_COMPILE_OPTIONS "" INTERFACE_LINK_OPTIONS "")
+    sluice_example(ranks solver/ranks.cpp ${driver_api} solver_algebra MPI::MPI_CXX)
+endif()
+if(MPI_FOUND AND SLUICE_BUILD_TESTS)
+    foreach(ranks IN ITEMS 2 4)
+        add_test(NAME example-ranks-${ranks} COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:example-ranks>)
+        # The other variables let Open MPI run in a container.
+        set_tests_properties(example-ranks-${ranks} PROPERTIES TIMEOUT 120 PASS_REGULAR_EXPRESSION "on ${ranks} ranks" ENVIRONMENT
+            "SLUICE_DRIVER=host;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1")
+    endforeach()
 endif()

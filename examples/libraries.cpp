@@ -1,13 +1,12 @@
 // Other CUDA code takes its turn between queued commands: cuBLAS, cuFFT, a graph of the program's own, NCCL,
-// and memory that Sluice did not allocate. NCCL_LIBRARY names libnccl.so.2 if the loader cannot find it.
+// and memory that Sluice did not allocate.
 #include <cublas_v2.h>
 #include <cufft.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <vector>
 
-#include "driver_api.hpp"
+#include "nccl.hpp"
 
 namespace {
 
@@ -110,26 +109,19 @@ void launch_own_graph(const Pipeline& pipeline) {
 
 /// With a process for each GPU, ncclCommInitRank would make the communicator, and the rest would stay as it
 /// is.
-void call_nccl(const Pipeline& pipeline, void* nccl) {
-    // What nccl.h declares, so that the example builds without it.
-    using Communicator = struct ncclComm*;
-    using InitAll = int(Communicator*, int device_count, const int* ordinals);
-    using AllReduce =
-        int(const void*, void*, std::size_t, int type, int operation, Communicator, cudaStream_t);
-    constexpr int nccl_float = 7;
-    constexpr int nccl_sum = 0;
-
+void call_nccl(const Pipeline& pipeline, void* library) {
+    using namespace example::nccl;
     const int ordinal = pipeline.device.info().ordinal;
     Communicator communicator = nullptr;
-    check(example::find<InitAll>(nccl, "ncclCommInitAll")(&communicator, 1, &ordinal), "ncclCommInitAll");
+    check(example::find<InitAll>(library, "ncclCommInitAll")(&communicator, 1, &ordinal), "ncclCommInitAll");
     const example::Owner owner =
-        example::own(communicator, example::find<int(Communicator)>(nccl, "ncclCommDestroy"));
-    AllReduce* const all_reduce = example::find<AllReduce>(nccl, "ncclAllReduce");
+        example::own(communicator, example::find<Destroy>(library, "ncclCommDestroy"));
+    AllReduce* const all_reduce = example::find<AllReduce>(library, "ncclAllReduce");
 
     pipeline.run_around("NCCL", 1, [&] {
         pipeline.stream.call([all_reduce, communicator, owner, from = pipeline.input.data(),
                               to = pipeline.output.data()](sluice::RawStream raw) {
-            check(all_reduce(from, to, count, nccl_float, nccl_sum, communicator, raw), "ncclAllReduce");
+            check(all_reduce(from, to, count, float32, sum, communicator, raw), "ncclAllReduce");
         });
     });
 }
@@ -148,15 +140,6 @@ void adopt_memory(const Pipeline& pipeline) {
     });
 }
 
-/// Null if there is none. One that was asked for by name must load.
-void* load_nccl() {
-    const char* const named = std::getenv("NCCL_LIBRARY");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-    if (named == nullptr || *named == '\0') return dlopen("libnccl.so.2", RTLD_NOW);
-    void* const library = dlopen(named, RTLD_NOW);
-    example::require(library != nullptr, std::string("NCCL_LIBRARY: ") + named + " could not be loaded");
-    return library;
-}
-
 void mix_libraries() {
     const sluice::Client client;
     const Pipeline pipeline{client.device(0)};
@@ -171,7 +154,7 @@ void mix_libraries() {
     }
     call_cublas(pipeline);
     borrow_for_cufft(pipeline);
-    if (void* const nccl = load_nccl()) {
+    if (void* const nccl = example::nccl::load()) {
         call_nccl(pipeline, nccl);
     } else {
         std::cout << "Skipped NCCL: libnccl.so.2 was not found. Set NCCL_LIBRARY to its path.\n";

@@ -73,6 +73,7 @@ struct Shape {
     [[nodiscard]] std::uint32_t cluster(unsigned axis) const {
         return std::uint32_t{mode} >> (4 * axis) & 15U;
     }
+    [[nodiscard]] bool overlaps() const { return (mode & overlapping) != 0; }
     [[nodiscard]] bool is_cooperative() const { return (mode & cooperative) != 0; }
 
     bool operator==(const Shape&) const = default;

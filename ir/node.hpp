@@ -30,6 +30,8 @@ public:
         return same ? Change::none : Change::arguments;
     }
 
+    [[nodiscard]] bool overlaps() const { return launch_.shape.overlaps(); }
+
     /// Valid until the node changes or moves.
     [[nodiscard]] Launch launch() const {
         Launch copy = launch_;

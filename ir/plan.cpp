@@ -27,12 +27,15 @@ bool same_step(const Launch& left, const Launch& right) {
     return left.kernel == right.kernel && left.shape == right.shape;
 }
 
+/// A patch leaves a graph's edges as they are.
+bool have_same_edges(GraphNodes nodes, Run run) { return nodes[0].overlaps() == run[0]->shape.overlaps(); }
+
 /// The cheapest way per launch to start the run, among graphs whose length is a multiple of `step`.
 Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
     Choice best;
     for (std::size_t index = 0; index < graphs.size(); ++index) {
         const GraphNodes nodes = graphs[index];
-        if (nodes.size() > run.size() || nodes.size() % step != 0) continue;
+        if (nodes.size() > run.size() || nodes.size() % step != 0 || !have_same_edges(nodes, run)) continue;
         Choice choice{index, static_cast<std::int64_t>(nodes.size())};
         for (std::size_t position = 0; position < nodes.size() && choice.beats(best); ++position) {
             const Change change = nodes[position].change_to(*run[position]);
@@ -95,9 +98,10 @@ std::size_t launches_until_in_line(Run run, std::span<const GraphNodes> graphs, 
 /// The first graph that is as long as the run, and needs no greater change.
 std::optional<std::size_t> find_fitting(Run run, std::span<const GraphNodes> graphs, Change most) {
     const auto found = std::ranges::find_if(graphs, [&](GraphNodes nodes) {
-        return std::ranges::equal(nodes, run, [&](const Node& node, const Launch* launch) {
-            return node.change_to(*launch) <= most;
-        });
+        return have_same_edges(nodes, run) &&
+               std::ranges::equal(nodes, run, [&](const Node& node, const Launch* launch) {
+                   return node.change_to(*launch) <= most;
+               });
     });
     if (found == graphs.end()) return std::nullopt;
     return static_cast<std::size_t>(found - graphs.begin());
@@ -111,7 +115,7 @@ std::size_t shared_length(std::size_t length) {
 }  // namespace
 
 bool fits_a_graph(const Launch& launch) {
-    return launch.shape.mode == 0 && launch.kernel->may_join_graphs &&
+    return (launch.shape.mode & ~Shape::overlapping) == 0 && launch.kernel->may_join_graphs &&
            launch.kernel->argument_bytes <= max_node_argument_bytes;
 }
 

@@ -11,7 +11,8 @@
 
 namespace sluice::ir {
 
-/// Consecutive launches of one stream, all may_join_graphs.
+/// Consecutive launches of one stream that fit a graph. Either all overlap or none does, and so it is with a
+/// graph's nodes.
 using Run = std::span<const Launch* const>;
 using GraphNodes = std::span<const Node>;
 

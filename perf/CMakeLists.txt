@@ -47,6 +47,7 @@ add_executable(sluice_bench
     rows/rows.cpp
     rows/server.cpp
     rows/shim.cpp
+    rows/short_trips.cpp
     rows/small_copies.cpp
     rows/throughput.cpp)
 set_target_properties(sluice_bench PROPERTIES OUTPUT_NAME sluice-bench CUDA_RUNTIME_LIBRARY Static)
@@ -55,6 +56,13 @@ target_link_libraries(sluice_bench PRIVATE bench_lanes sluice::sluice CLI11::CLI
 set_property(TARGET sluice_bench sluice_bench_programs APPEND PROPERTY BUILD_RPATH
     "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
 add_dependencies(sluice_bench sluice_bench_plain sluice_bench_programs sluice_shim)
+if(TARGET solver_algebra)
+    target_sources(sluice_bench PRIVATE jobs/jobs.cpp jobs/twins.cu)
+    target_compile_definitions(sluice_bench PRIVATE SLUICE_HAS_JOBS)
+    target_include_directories(sluice_bench PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+    target_link_libraries(sluice_bench PRIVATE sluice::kernel_headers solver_algebra CUDA::cufft)
+    add_dependencies(sluice_bench tomography_kernels)
+endif()
 
 if(SLUICE_BUILD_TESTS)
     add_test(NAME bench_gives_no_timings_for_the_host_driver COMMAND sluice_bench --only trip_1)

@@ -9,7 +9,8 @@ from pathlib import Path
 from results import SIDES, BadResults, Results, Row
 
 PAGE = Path(__file__).parent.parent / "docs/performance.md"
-PIPELINES = ("copy_small", "pipeline", "server", "many_small")
+JOBS = ("solver_borrow", "solver_call", "frame_pinned", "frame_pageable")
+PIPELINES = ("copy_small", "pipeline", "server", "many_small", *JOBS)
 FOOTPRINT = ("memory", "idle", "idle_streams")
 
 Columns = dict[str, Callable[[Row], str]]

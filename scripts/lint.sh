@@ -23,7 +23,7 @@ only_scripts() {
 # Headers are checked through the files that include them. A source that only nvcc compiles is left out, because
 # clang-tidy cannot parse the toolkit's device headers, and so are the embedded images, which exist only after a build.
 host_compiled() {
-    awk -F'"' '$2 == "command" { host = $0 !~ /nvcc |\.S"|mover_(cubin|portable_ptx|host)\.cpp/ } $2 == "file" && host && !seen[$4]++ { print $4 }' \
+    awk -F'"' '$2 == "command" { host = $0 !~ /nvcc |\.S"|\/embedded\// } $2 == "file" && host && !seen[$4]++ { print $4 }' \
         "$1/compile_commands.json" | xargs -d '\n' realpath -m --relative-to=.
 }
 

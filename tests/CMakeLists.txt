@@ -47,6 +47,7 @@ set(test_files
     runtime/pitched_test.cpp
     runtime/random_test.cpp
     runtime/reuse_test.cpp
+    runtime/ring_test.cpp
     runtime/small_copy_test.cpp
     runtime/split_phase_test.cpp
     runtime/stalls_test.cpp
@@ -63,8 +64,7 @@ add_executable(sluice-tests ${test_files} ${random_files}
     support/outcome.cpp
     support/outsider.cpp
     support/rig.cpp)
-target_include_directories(sluice-tests PRIVATE "${PROJECT_SOURCE_DIR}/emulator/driver/include")
-target_link_libraries(sluice-tests PRIVATE sluice::sluice sluice_test_support)
+target_link_libraries(sluice-tests PRIVATE sluice::sluice sluice::kernel_headers sluice_test_support)
 set_source_files_properties(api/settings_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "SLUICE_TEST_VERSION=\"${PROJECT_VERSION}\"")
 # Assertions are slow to optimise, and the loops that matter are in the other files.

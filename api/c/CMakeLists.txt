@@ -8,6 +8,7 @@ target_sources(sluice PRIVATE
     operator_new.cpp
     other_code.cpp
     process.cpp
+    rings.cpp
     streams.cpp
     tickets.cpp
     unwinder.cpp)

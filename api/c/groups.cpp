@@ -173,6 +173,7 @@ sluice_status sluice_group_submit(sluice_stream stream, sluice_group group, cons
                                   uint32_t argument_count, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
         SLUICE_LET(list, arguments_of(arguments, argument_count));
-        return runtime::submit_group(stream, group, list);
+        runtime::FrameNumbers numbers;
+        return runtime::submit_group(stream, group, list, numbers);
     });
 }

@@ -14,7 +14,8 @@ static_assert(sizeof(sluice_argument) == sizeof(runtime::Argument) &&
 static_assert(SLUICE_VALUE_SIGNED == static_cast<int>(runtime::ValueType::signed_integer) &&
               SLUICE_VALUE_BOOL == static_cast<int>(runtime::ValueType::boolean));
 static_assert(SLUICE_PARAMETER(0) == runtime::first_parameter);
-static_assert(SLUICE_LAUNCH_COOPERATIVE == runtime::Extents::cooperative);
+static_assert(SLUICE_LAUNCH_COOPERATIVE == runtime::Extents::cooperative &&
+              SLUICE_LAUNCH_AWAITS_PREVIOUS == runtime::Extents::awaits_previous);
 
 inline runtime::Extents extents_of(const sluice_shape& shape) {
     return {std::to_array(shape.grid), std::to_array(shape.block), shape.shared_bytes,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "c/guard.hpp"
+#include "runtime/objects/buffer.hpp"
 #include "workers/base/platform/process.hpp"
 
 /// X(suffix, type) for each type of array.
@@ -75,10 +76,20 @@ inline void store(std::uint64_t* output, std::uint64_t value) {
 }
 
 // LabVIEW carries kernel arguments in an array of numbers that the sluice_lv_put functions fill.
-/// A group's first two parameters are a frame's input and output, and the user's follow.
-inline constexpr std::uint32_t first_user_parameter = 2;
+/// A group's first parameter is a frame's input, and the user's follow.
+inline constexpr std::uint32_t first_user_parameter = 1;
 
 inline sluice_argument start_of(Handle buffer) { return {nullptr, 0, buffer, 0}; }
+
+/// A buffer as an operand. It is checked now, where the mistake is made, and again at each submit.
+inline Expected<sluice_argument> place_in(Handle buffer, std::uint64_t offset = 0, std::uint64_t bytes = 0) {
+    SLUICE_LET(held, runtime::hold<runtime::Buffer>(buffer));
+    if (!held->contains(offset, bytes)) return held->out_of_bounds(offset, bytes);
+    return sluice_argument{nullptr, bytes, buffer, offset};
+}
+
+inline const runtime::Kind frame_kind = runtime::add_kind("frame");
+Status close_frame(Handle handle);
 
 enum class Parameters { refused, allowed };
 

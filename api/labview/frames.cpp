@@ -1,19 +1,15 @@
-// A frame is a group whose first parameters are its input, and a slot of its ring.
-#include "ring.hpp"
-
-#include "calls.hpp"
+// A frame is a group whose first parameter is its input.
 #include "nodes.hpp"
+#include "runtime/groups/group.hpp"
 
 namespace sluice::labview {
 namespace {
 
 constexpr std::uint32_t input_parameter = 0;
-constexpr std::uint32_t output_parameter = 1;
 
 /// What a frame's submits must give it.
 struct Needs {
     std::optional<std::uint64_t> input_bytes;
-    std::shared_ptr<Ring> ring;
     std::uint32_t parameters = 0;
 };
 
@@ -36,13 +32,6 @@ std::int32_t add_step(Handle handle, Add add) {
         const std::lock_guard lock(frame->mutex);
         return add(frame->group, frame->needs);
     });
-}
-
-/// A buffer as a step's operand. It is checked now, where the mistake is made, and again at each submit.
-Expected<sluice_argument> place_in(Handle buffer, std::uint64_t offset = 0, std::uint64_t bytes = 0) {
-    SLUICE_LET(held, runtime::hold<runtime::Buffer>(buffer));
-    if (!held->contains(offset, bytes)) return held->out_of_bounds(offset, bytes);
-    return sluice_argument{nullptr, bytes, buffer, offset};
 }
 
 Status check_input(const Needs& needs, sluice_argument& input) {
@@ -77,21 +66,17 @@ Status submit_frame(const Submission& given, sluice_argument input) {
     if (arguments.size() != wanted)
         return failure(Code::invalid_argument, arguments.size(),
                        " parameters were given, but the frame takes ", wanted);
-    arguments.insert(arguments.begin(), {input, {}});
+    arguments.insert(arguments.begin(), input);
 
-    const Ring::Submit submit = [&](const sluice_argument& slot) -> Expected<std::uint64_t> {
-        arguments[output_parameter] = slot;
-        sluice_ticket ticket{};
-        SLUICE_TRY(call(sluice_group_submit, given.stream, frame->group, arguments.data(), needs.parameters,
-                        &ticket));
+    runtime::FrameNumbers numbers;
+    Status status = keep_trying(given.instance, given.timeout, [&] {
+        SLUICE_LET(ticket, runtime::submit_group(given.stream, frame->group,
+                                                 {arguments.data(), needs.parameters}, numbers));
         store(given.number, ticket.number);
-        return ticket.number;
-    };
-    const std::uint64_t number = needs.ring ? needs.ring->next_frame() : 0;
-    store(given.frame_number, number);
-    return keep_trying(given.instance, given.timeout, [&] {
-        return needs.ring ? needs.ring->try_publish(given.stream, number, submit) : submit({}).status();
+        return Status{};
     });
+    store(given.frame_number, numbers.first());
+    return status;
 }
 
 template <class Input>
@@ -185,15 +170,10 @@ int32_t sluice_lv_frame_add_gemm(uint64_t frame, int32_t precision, uint32_t row
 }
 
 int32_t sluice_lv_frame_add_output(uint64_t frame, uint64_t ring, uint64_t buffer, uint64_t offset) {
-    return add_step(frame, [&](Handle group, Needs& needs) {
-        if (needs.ring) return failure(Code::invalid_argument, "the frame already has an output");
-        SLUICE_LET(held, runtime::hold<Ring>(ring));
-        SLUICE_LET(source, place_in(buffer, offset, held->slot_bytes));
-        const sluice_argument destination = parameter(output_parameter);
-        SLUICE_TRY(call(sluice_group_copy, group, &destination, &source, nullptr));
-        needs.ring = held;
-        needs.parameters = std::max(needs.parameters, output_parameter + 1);
-        return Status{};
+    return add_step(frame, [&](Handle group, Needs& /*needs*/) {
+        SLUICE_LET(held, runtime::hold<runtime::Ring>(ring));
+        SLUICE_LET(source, place_in(buffer, offset, held->outputs[0].size));
+        return call(sluice_group_publish, group, ring, &source, 1U);
     });
 }
 

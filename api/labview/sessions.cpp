@@ -1,6 +1,5 @@
 // Sessions, devices, streams, and learning that a command has ended.
 #include "nodes.hpp"
-#include "ring.hpp"
 #include "workers/base/platform/library.hpp"
 
 using namespace sluice;
@@ -37,7 +36,7 @@ Status close_any(Handle handle) {
     if (is(Kind::module)) return call(sluice_module_unload, handle);
     if (is(Kind::result)) return call(sluice_result_discard, handle);
     if (is(Kind::fft)) return call(sluice_fft_close, handle);
-    if (is(ring_kind)) return close_ring(handle);
+    if (is(Kind::ring)) return call(sluice_ring_close, handle);
     if (is(frame_kind)) return close_frame(handle);
     return failure(Code::invalid_handle, Hex{handle}, " is no handle that can be closed");
 }

@@ -1,5 +1,7 @@
 #include "lanes/kernels.hpp"
 
+#include <sluice/await.h>
+
 #include <array>
 #include <utility>
 
@@ -20,6 +22,11 @@ __device__ std::uint64_t clock_ns() {
 }
 
 __global__ void tiny(std::uint32_t* state, std::uint32_t add, std::uint32_t flip) {
+    advance(state, add, flip);
+}
+
+__global__ void awaiting(std::uint32_t* state, std::uint32_t add, std::uint32_t flip) {
+    sluice_await_previous();
     advance(state, add, flip);
 }
 
@@ -46,7 +53,7 @@ __global__ void shaped(std::uint32_t* state, std::uint32_t add, std::uint32_t fl
 
 template <std::uint32_t... Index>
 std::array<KernelFunction, kernel_count> list_functions(std::integer_sequence<std::uint32_t, Index...>) {
-    return {tiny, spin<1>, spin<100>, timed, shaped<first_shaped_kernel + Index>...};
+    return {tiny, spin<1>, spin<100>, timed, awaiting, shaped<first_shaped_kernel + Index>...};
 }
 
 const auto functions = list_functions(std::make_integer_sequence<std::uint32_t, shaped_kernel_count>());

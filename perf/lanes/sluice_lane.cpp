@@ -17,7 +17,9 @@ SluiceLane::SluiceLane(Script script, Device device, Batching batching)
 }
 
 void SluiceLane::launch(const Step& step) {
-    stream_.launch(kernels_[step.kernel], {step.blocks, step.threads}, state_, step.add, step.flip);
+    const Shape shape{
+        .grid = step.blocks, .block = step.threads, .awaits_previous = step.kernel == awaiting_kernel};
+    stream_.launch(kernels_[step.kernel], shape, state_, step.add, step.flip);
 }
 
 void SluiceLane::wait() { stream_.synchronize(); }

@@ -10,7 +10,9 @@ inline constexpr std::uint32_t tiny_kernel = 0;
 inline constexpr std::uint32_t spin_1ms_kernel = 1;
 inline constexpr std::uint32_t spin_100ms_kernel = 2;
 inline constexpr std::uint32_t timed_kernel = 3;
-inline constexpr std::uint32_t first_shaped_kernel = 4;
+/// The tiny kernel, beginning with a wait for the one before it.
+inline constexpr std::uint32_t awaiting_kernel = 4;
+inline constexpr std::uint32_t first_shaped_kernel = 5;
 inline constexpr std::uint32_t shaped_kernel_count = 23;
 inline constexpr std::uint32_t kernel_count = first_shaped_kernel + shaped_kernel_count;
 

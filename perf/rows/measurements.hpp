@@ -10,6 +10,12 @@ namespace sluice::perf {
 /// Launches completed a second: every thread launches a block's worth and waits once.
 Result measure_throughput(Gpu& gpu, const Work& work, int rounds = usual_rounds);
 
+/// The same, where Sluice must beat the static graph.
+Result measure_overlapping(Gpu& gpu, const Work& work);
+
+/// The time for one thread to see 32 streams through four long kernels each.
+Result measure_many_streams(Gpu& gpu);
+
 /// Sluice's throughput beside a thousand streams that were used once, as a ratio to the same without them.
 Result measure_idle_streams(Gpu& gpu, const Work& work);
 
@@ -20,7 +26,10 @@ Result measure_calls(Gpu& gpu, const Work& work, std::size_t burst, double fract
 /// The median time to launch a burst and see it finished.
 Result measure_trips(Gpu& gpu, const Work& work, std::size_t burst);
 
-/// The same two for a caller that sleeps, and wakes to launch once a millisecond.
+/// The median time of an upload, four launches, a download and a wait.
+Result measure_short_trips(Gpu& gpu);
+
+/// The times of a call and of a trip, for a caller that sleeps, and wakes to launch once a millisecond.
 Result measure_sparse_calls(Gpu& gpu);
 Result measure_sparse_trips(Gpu& gpu);
 Result measure_sparse_trips_in_latency_mode(Gpu& gpu);

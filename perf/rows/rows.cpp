@@ -1,6 +1,7 @@
 #include "rows/rows.hpp"
 
 #include "harness/process.hpp"
+#include "jobs/jobs.hpp"
 #include "lanes/references.hpp"
 #include "rows/measurements.hpp"
 
@@ -113,11 +114,19 @@ std::vector<Row> all_rows() {
         {"loop_1", "a cycle of 23 kernels and shapes; one argument changes", 3,
          throughput(flood(cycle(), 1, cycle_graph_length)), Goal{5}},
         {"mixed_1", "kernel, shape and arguments all random", 1.5, throughput(flood(mixed(), 1)), Goal{2.2}},
+        {"overlap_1",
+         "flood_1 with kernels that await the one before",
+         {},
+         [](Gpu& gpu) { return measure_overlapping(gpu, flood(changing(awaiting_kernel), 1)); },
+         Goal{1.3, Side::static_graph}},
         {"trip_1", "one launch, then wait", 1.1, trips(changing(), 1, 1000), Goal{1.5}},
+        {"trip_4", "a small upload, four launches, a small download, then wait", 1.7, measure_short_trips,
+         Goal{2.5}},
         {"trip_32", "32 launches, then wait", 2.3, trips(changing(), burst, 200), Goal{4}},
         {"trip_32_repeat", "the same 32 each time", {}, trips(repeating(changing(), burst), burst, 200)},
         {"heavy", "1 ms kernels", 0.99,
          throughput({.script = changing(spin_1ms_kernel), .launches = 200}, few_rounds), Goal{1}},
+        {"streams_32", "32 streams of four 1 ms kernels, round robin", 0.95, measure_many_streams, Goal{1}},
         {"sparse_call", "one launch a millisecond: caller's time", 3.5, measure_sparse_calls, Goal{20}},
         {"sparse_trip", "the same: round trip", 0.95, measure_sparse_trips, Goal{3}},
         {"sparse_trip_latency", "the same in latency mode", 1.1, measure_sparse_trips_in_latency_mode,
@@ -159,6 +168,9 @@ std::vector<Row> all_rows() {
                     {"server", "32 threads: upload, kernel, cuBLAS on a borrowed stream, download", 0.95,
                      measure_server, Goal{1.5}},
                 });
+#ifdef SLUICE_HAS_JOBS
+    std::ranges::move(job_rows(), std::back_inserter(rows));
+#endif
     add_use_rows(rows);
     // Their processes stay until the end, so no other row may follow.
     add_program_rows(rows);

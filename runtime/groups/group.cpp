@@ -4,7 +4,7 @@ namespace sluice::runtime {
 namespace {
 
 /// A whole group fits a lane of the queue, and its arguments fit a stream's share.
-constexpr std::size_t most_members = 512;
+constexpr std::size_t most_commands = 512;
 constexpr std::uint64_t most_value_bytes = std::uint64_t{1} << 20U;
 constexpr std::uint64_t most_parameters = 65536;
 
@@ -38,8 +38,9 @@ Status capture_values(Member& member) {
 
 Status add(Group::Contents& contents, const std::shared_ptr<const Member>& member) {
     const std::uint64_t bytes = member->argument_bytes;
-    if (contents.members.size() == most_members || contents.value_bytes + bytes > most_value_bytes) {
-        return failure(Code::full, "a group holds at most ", most_members, " commands, with ",
+    if (contents.commands + member->commands() > most_commands ||
+        contents.value_bytes + bytes > most_value_bytes) {
+        return failure(Code::full, "a group holds at most ", most_commands, " commands, with ",
                        most_value_bytes, " bytes of arguments");
     }
     std::uint64_t parameters = contents.parameter_count;
@@ -49,7 +50,15 @@ Status add(Group::Contents& contents, const std::shared_ptr<const Member>& membe
     if (parameters > most_parameters)
         return failure(Code::invalid_argument, "parameter ", parameters - 1, " exceeds the limit of ",
                        most_parameters - 1);
+    if (member->ring != 0) {
+        if (std::ranges::count(contents.rings, member->ring) != 0)
+            return failure(Code::invalid_argument, "the group already publishes to this ring");
+        if (contents.rings.size() == FrameNumbers::most_rings)
+            return failure(Code::full, "a group publishes to at most ", FrameNumbers::most_rings, " rings");
+        contents.rings.push_back(member->ring);
+    }
     contents.members.push_back(member);
+    contents.commands += member->commands();
     contents.parameter_count = parameters;
     contents.value_bytes += bytes;
     return {};
@@ -71,6 +80,14 @@ Status add_to_group(Handle handle, Member member) {
     Status added;
     group->contents.change([&](Group::Contents& contents) { added = add(contents, kept); });
     return added;
+}
+
+Status add_publishing(Handle handle, Handle ring, Arguments sources) {
+    SLUICE_LET(held, hold<Ring>(ring));
+    SLUICE_TRY(held->check_count("sources", sources.count));
+    Member member{.draft = {}, .ring = ring};
+    for (std::size_t index = 0; index != sources.count; ++index) member.operands.push_back(sources[index]);
+    return add_to_group(handle, std::move(member));
 }
 
 }  // namespace sluice::runtime

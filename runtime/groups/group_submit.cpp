@@ -27,12 +27,12 @@ struct SpillHold final : Attachment {
 /// The commands of one attempt. What has not been submitted when it is destroyed is released.
 class Drafts {
 public:
-    Drafts(Attempt& attempt, std::size_t members, Spills& spills)
-        : attempt_(attempt), timeline_(*attempt.stream.timeline), spills_(spills) {
+    Drafts(Attempt& attempt, std::size_t commands, Spills& spills, FrameNumbers& frames)
+        : attempt_(attempt), timeline_(*attempt.stream.timeline), spills_(spills), frames_(frames) {
         // So that a draft is never lost for want of room.
-        scratch_.drafts.reserve(members + 1);
-        scratch_.writes.reserve(2 * members);
-        scratch_.tickets.reserve(members);
+        scratch_.drafts.reserve(commands + 1);
+        scratch_.writes.reserve(2 * commands);
+        scratch_.tickets.reserve(commands);
     }
     Drafts(const Drafts&) = delete;
     Drafts& operator=(const Drafts&) = delete;
@@ -41,9 +41,11 @@ public:
         scratch_.drafts.clear();
         scratch_.writes.clear();
         scratch_.tickets.clear();
+        scratch_.slots.clear();
     }
 
     Status add(const Member& member, Arguments given);
+    Status publish(Handle ring, Arguments sources);
     Taken submit(Handle stream);
 
 private:
@@ -54,8 +56,11 @@ private:
         std::vector<Argument> operands;
         std::vector<std::uint64_t> numbers;
         std::vector<std::pair<std::size_t, void*>> tickets;
+        /// Each with its frame's number.
+        std::vector<std::pair<Ring::Use, std::uint64_t>> slots;
     };
 
+    Status keep(Expected<Transfer> drafted);
     Status capture_whole(Transfer& upload);
     Status spill(Transfer& upload, std::uint64_t share_bytes);
 
@@ -63,6 +68,7 @@ private:
     Timeline& timeline_;
     Scratch& scratch_ = platform::per_thread<Scratch>();
     Spills& spills_;
+    FrameNumbers& frames_;
     std::uint64_t staged_bytes_ = 0;
     std::uint64_t spilled_bytes_ = 0;
 };
@@ -125,7 +131,31 @@ Status Drafts::add(const Member& member, Arguments given) {
         if (is_parameter(operand))
             operand = converted(given[operand.buffer - first_parameter], operand, scratch_.numbers[index++]);
     }
-    SLUICE_LET(transfer, member.draft(attempt_, scratch_.operands));
+    if (member.ring != 0) return publish(member.ring, {scratch_.operands.data(), scratch_.operands.size()});
+    return keep(member.draft(attempt_, scratch_.operands));
+}
+
+Status Drafts::publish(Handle ring, Arguments sources) {
+    SLUICE_LET(found, attempt_.section.find<Ring>(ring));
+    std::optional<Ring::Use> slot = found->try_reserve();
+    if (!slot) {
+        attempt_.shortage = Shortage::ring;
+        return lacks_room();
+    }
+    for (std::size_t index = 0; index != sources.count; ++index) {
+        const Argument place = slot->place_of(index);
+        if (sources[index].size != place.size) {
+            return failure(Code::invalid_argument, "output ", index, " of the ring has ", place.size,
+                           " bytes, but its source has ", sources[index].size);
+        }
+        SLUICE_TRY(keep(draft_any_copy(attempt_, place, sources[index], std::nullopt)));
+    }
+    scratch_.slots.emplace_back(std::move(*slot), frames_.of(scratch_.slots.size(), *found));
+    return {};
+}
+
+Status Drafts::keep(Expected<Transfer> drafted) {
+    SLUICE_LET(transfer, std::move(drafted));
     if (transfer.source.size > 0) SLUICE_TRY(capture_whole(transfer));
     if (transfer.ticket != nullptr) scratch_.tickets.emplace_back(scratch_.drafts.size(), transfer.ticket);
     scratch_.drafts.push_back(transfer.draft);
@@ -134,6 +164,7 @@ Status Drafts::add(const Member& member, Arguments given) {
 }
 
 Taken Drafts::submit(Handle stream) {
+    attempt_.shortage = Shortage::groups;
     std::vector<Draft>& drafts = scratch_.drafts;
     if (drafts.empty() || !ir::has_exact_ticket(drafts.back().command)) drafts.push_back({ir::Mark{}});
     const std::uint64_t number = attempt_.stream.client->pending_writes.submit_writing(
@@ -144,44 +175,60 @@ Taken Drafts::submit(Handle stream) {
         const Ticket ticket{stream, number + 1 - drafts.size() + index};
         std::memcpy(place, &ticket, sizeof ticket);
     }
+    for (const auto& [slot, frame] : scratch_.slots) slot.publish(frame, {attempt_.stream.timeline, number});
     drafts.clear();
     return number;
 }
 
-Taken try_submit_group(Attempt& attempt, Handle handle, const Group& group, Arguments arguments,
-                       Spills& spills) {
+/// Numbers the frame, which counts even if it is dropped, and says whether it is worth capturing.
+Status admit(Attempt& attempt, std::span<const Handle> rings, FrameNumbers& frames) {
     const Stream& stream = attempt.stream;
-    if (group.client != stream.client)
-        return failure(Code::invalid_handle, "the group belongs to another client");
-    const Group::Contents& contents = group.contents.read(attempt.section);
-    if (arguments.count != contents.parameter_count) {
-        return failure(Code::invalid_argument, arguments.count, " arguments were given, but the group takes ",
-                       contents.parameter_count);
+    for (std::size_t index = 0; index != rings.size(); ++index) {
+        SLUICE_LET(ring, attempt.section.find<Ring>(rings[index]));
+        if (ring->client != stream.client)
+            return failure(Code::invalid_handle, "the ring belongs to another client");
+        frames.of(index, *ring);
     }
-    // A frame that will be refused is not worth capturing.
     Timeline& timeline = *stream.timeline;
-    attempt.shortage = Shortage::groups;
-    if (!timeline.has_room() || timeline.groups.unfinished(timeline.completed()) >= stream.group_limit)
-        return no_room;
-
-    attempt.shortage = Shortage::staging;
-    Drafts drafts(attempt, contents.members.size(), spills);
-    for (std::size_t index = 0; index < contents.members.size(); ++index) {
-        const Status added = drafts.add(*contents.members[index], arguments);
-        if (added.code() == Code::full) return no_room;
-        if (!added.ok()) return prefixed(added, "command ", index, ": ");
-    }
-    attempt.shortage = Shortage::groups;
-    return drafts.submit(handle);
+    const bool has_room =
+        timeline.has_room() && timeline.groups.unfinished(timeline.completed()) < stream.group_limit;
+    attempt.shortage = has_room ? Shortage::staging : Shortage::groups;
+    return has_room ? Status{} : lacks_room();
 }
 
 }  // namespace
 
-Expected<Ticket> submit_group(Handle stream, Handle group, Arguments arguments) {
+Expected<Ticket> submit_group(Handle stream, Handle group, Arguments arguments, FrameNumbers& numbers) {
     Spills spills;
     return submit(stream, "group", [&](Attempt& attempt) -> Taken {
         SLUICE_LET(found, attempt.section.find<Group>(group));
-        return try_submit_group(attempt, stream, *found, arguments, spills);
+        if (found->client != attempt.stream.client)
+            return failure(Code::invalid_handle, "the group belongs to another client");
+        const Group::Contents& contents = found->contents.read(attempt.section);
+        if (arguments.count != contents.parameter_count) {
+            return failure(Code::invalid_argument, arguments.count,
+                           " arguments were given, but the group takes ", contents.parameter_count);
+        }
+        SLUICE_TRY(admit(attempt, contents.rings, numbers));
+        Drafts drafts(attempt, contents.commands, spills, numbers);
+        for (std::size_t index = 0; index < contents.members.size(); ++index) {
+            const Status added = drafts.add(*contents.members[index], arguments);
+            if (added.code() == Code::full) return no_room;
+            if (!added.ok()) return prefixed(added, "command ", index, ": ");
+        }
+        return drafts.submit(stream);
+    });
+}
+
+Expected<Ticket> submit_publishing(Handle stream, Handle ring, Arguments sources, FrameNumbers& numbers) {
+    Spills spills;
+    return submit(stream, "publish", [&](Attempt& attempt) -> Taken {
+        SLUICE_LET(found, attempt.section.find<Ring>(ring));
+        SLUICE_TRY(found->check_count("sources", sources.count));
+        SLUICE_TRY(admit(attempt, {&ring, 1}, numbers));
+        Drafts drafts(attempt, sources.count, spills, numbers);
+        SLUICE_TRY(drafts.publish(ring, sources));
+        return drafts.submit(stream);
     });
 }
 

@@ -14,23 +14,32 @@ public:
     void begin() override try {
         static auto* const helpers = new ThreadPool("sluice-call");
         note_begun();
-        helpers->post([this, held = command_hold] { serve(); });
+        Held held = std::static_pointer_cast<QueuedCall>(command_hold);
+        if (successor != nullptr) return successor->swap(held);
+        helpers->post([call = std::move(held)]() mutable {
+            while (call) call = call->serve();
+        });
     } catch (const std::exception&) {
         give_back({Code::no_memory, "no thread could be started for the function"});
     }
 
 private:
-    void serve() {
+    using Held = std::shared_ptr<QueuedCall>;
+
+    /// Runs the function, and goes on to issue what follows it. That saves two hand-overs between threads,
+    /// and if the function has filled a hardware queue, it is not the worker that blocks. Returns the
+    /// stream's next function, if its turn has come.
+    Held serve() {
         note_begun();
         // A stream is lent only when all before the loan has been issued.
-        const std::uint64_t number = timeline->issued() + 1;
-        Status outcome = run(number);
-        if (cost_so_far() <= unknown_cost || is_exiting) return give_back(std::move(outcome));
-        // The function may have filled a hardware queue, and the call that follows it would then block the
-        // worker.
+        Status outcome = run(timeline->issued() + 1);
         const Attendance attendance(*timeline);
         give_back(std::move(outcome));
-        issue_through(*timeline, number);
+        Held next;
+        successor = &next;
+        if (!is_exiting) issue_through(*timeline, timeline->last_submitted());
+        successor = nullptr;
+        return next;
     }
 
     [[nodiscard]] Status run(std::uint64_t number) const {
@@ -51,6 +60,9 @@ private:
         Status stray = end_stray_capture();
         return outcome.ok() ? std::move(stray) : std::move(outcome);
     }
+
+    /// Set on a helper while it issues.
+    static inline thread_local Held* successor = nullptr;
 
     const Function function_;
 };

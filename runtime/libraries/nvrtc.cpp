@@ -4,6 +4,11 @@
 
 #include "runtime/libraries/loader.hpp"
 
+namespace sluice {
+/// Compiled in by the build.
+const void* await_header();
+}  // namespace sluice
+
 namespace sluice::runtime {
 namespace {
 
@@ -110,8 +115,8 @@ Expected<Compiled> run_nvrtc(const Sources& sources, const std::string& name,
                              std::string& log) {
     SLUICE_LET(loaded, load_library<Nvrtc>());
     const Nvrtc& nvrtc = *loaded;
-    std::vector<const char*> header_names;
-    std::vector<const char*> header_texts;
+    std::vector<const char*> header_names{"sluice/await.h"};
+    std::vector<const char*> header_texts{static_cast<const char*>(await_header())};
     for (const auto& [header_name, header] : sources.headers) {
         header_names.push_back(header_name.c_str());
         header_texts.push_back(header.c_str());

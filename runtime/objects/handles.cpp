@@ -7,8 +7,9 @@
 namespace sluice::runtime {
 namespace {
 
-constinit std::array<const char*, 16> kind_names{
-    "", "client", "stream", "buffer", "module", "kernel", "result", "group", "notifier", "fft", "multiplier"};
+constinit std::array<const char*, 16> kind_names{"",         "client", "stream",     "buffer",
+                                                 "module",   "kernel", "result",     "group",
+                                                 "notifier", "fft",    "multiplier", "ring"};
 
 const char* name_of(Kind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
 

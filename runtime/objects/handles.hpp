@@ -33,7 +33,8 @@ enum class Kind : std::uint8_t {
     group,
     notifier,
     fft,
-    multiplier
+    multiplier,
+    ring
 };
 
 inline constexpr std::uint32_t no_slot = UINT32_MAX;

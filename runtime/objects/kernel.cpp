@@ -6,6 +6,8 @@
 namespace sluice::runtime {
 namespace {
 
+constexpr std::uint32_t first_architecture_that_awaits = 90;
+
 Status read_parameters(const Driver& driver, CUfunction function, ir::Kernel& layout) {
     while (true) {
         std::size_t offset = 0;
@@ -75,6 +77,7 @@ Status describe_kernel(Kernel& kernel, const Context& context, CUfunction functi
                             attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
     kernel.layout.may_join_graphs = kernel.fixed_cluster[0] == 0 && !is_kept_out_of_graphs(name);
     const std::uint32_t static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    kernel.can_await = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= first_architecture_that_awaits;
     kernel.stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     SLUICE_TRY(driver.check(result, text("reading the limits of ", name)));
 

@@ -34,6 +34,9 @@ struct Kernel : Object {
     std::array<std::uint32_t, 3> fixed_cluster{};
     bool allows_clusters = false;
     bool allows_cooperation = false;
+    /// Whether its code can hold a wait for the kernel before it. Code for an older GPU has none, even on a
+    /// new one.
+    bool can_await = false;
     /// How many blocks the device holds at once, by their threads and shared bytes.
     mutable Published<std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t>> resident_blocks;
 

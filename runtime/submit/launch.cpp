@@ -40,8 +40,8 @@ Status capture_launch(Attempt& attempt, const Kernel& kernel, const Extents& ext
     SLUICE_TRY(check_kernel(kernel, attempt.stream, arguments.count));
     SLUICE_TRY(check_extents(attempt, kernel, extents));
     CheckedValues values{attempt, kernel, arguments};
-    if (attempt.stream.timeline->draft_launch(draft, kernel.layout, shape_of(extents), std::ref(values)))
-        [[likely]]
+    if (attempt.stream.timeline->draft_launch(draft, kernel.layout, shape_of(kernel, extents),
+                                              std::ref(values))) [[likely]]
         return {};
     return values.status.ok() ? lacks_room() : std::move(values.status);
 }

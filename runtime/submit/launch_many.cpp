@@ -42,12 +42,11 @@ Expected<std::uint64_t> measure(const Attempt& attempt, const ManyLaunches& many
 }
 
 /// `first` has the first launch's arguments. Takes milliseconds, so not inside a section.
-void fill(Table& table, const std::vector<ir::Parameter>& parameters, const std::byte* first,
-          const ManyLaunches& many) {
+void fill(Table& table, const Kernel& kernel, const std::byte* first, const ManyLaunches& many) {
     table.shapes.reserve(many.shape_count);
     for (std::uint64_t index = 0; index < many.shape_count; ++index)
-        table.shapes.push_back(shape_of(many.shape(index)));
-    for (const auto [offset, size] : parameters) {
+        table.shapes.push_back(shape_of(kernel, many.shape(index)));
+    for (const auto [offset, size] : kernel.layout.parameters) {
         const Argument argument = many.arguments[table.columns.size()];
         const std::uint64_t stride = stride_of(many, table.columns.size());
         LaunchTable::Column& column = table.columns.emplace_back(
@@ -89,8 +88,8 @@ Taken try_launch(Attempt& attempt, const Kernel& kernel, const ManyLaunches& man
     if (!timeline.has_room() || !table->allowance.take(stream.table_bytes, bytes, most_table_bytes))
         return no_room;
     if (!table->is_filled) {
-        return attempt.prepare([&, first, parameters = kernel.layout.parameters] {
-            fill(*table, parameters, first.data(), many);
+        return attempt.prepare([&, first, held = share(const_cast<Kernel&>(kernel))] {
+            fill(*table, *held, first.data(), many);
             return timeline.branches.opened().empty() ? timeline.branches.open(timeline) : Status{};
         });
     }

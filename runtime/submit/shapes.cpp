@@ -102,12 +102,13 @@ Status check_cooperation(Attempt& attempt, const Kernel& kernel, const Extents& 
 }  // namespace
 
 Status check_options(Attempt& attempt, const Kernel& kernel, const Extents& extents, std::uint32_t threads) {
-    if ((extents.flags & ~Extents::cooperative) != 0)
+    if ((extents.flags & ~(Extents::cooperative | Extents::awaits_previous)) != 0)
         return failure(Code::invalid_shape, "the flags ", Hex{extents.flags},
                        " are unknown, or newer than this library");
     SLUICE_TRY(check_cluster(kernel, extents));
     SLUICE_TRY(check_shared_bytes(attempt, kernel, extents.shared_bytes));
-    return extents.flags != 0 ? check_cooperation(attempt, kernel, extents, threads) : Status{};
+    return (extents.flags & Extents::cooperative) != 0 ? check_cooperation(attempt, kernel, extents, threads)
+                                                       : Status{};
 }
 
 }  // namespace sluice::runtime

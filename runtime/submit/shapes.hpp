@@ -14,6 +14,7 @@ struct Extents {
     std::uint32_t flags = 0;
 
     static constexpr std::uint32_t cooperative = 1;
+    static constexpr std::uint32_t awaits_previous = 2;
 };
 
 /// The part of check_extents for large shared memory, clusters and cooperation.
@@ -39,20 +40,20 @@ inline Status check_extents(Attempt& attempt, const Kernel& kernel, const Extent
                            " is not between 1 and the limit of ", kernel.most_block[axis]);
         }
     }
-    const bool has_options = (extents.cluster[0] | extents.cluster[1] | extents.cluster[2] | extents.flags |
-                              kernel.fixed_cluster[0]) != 0;
+    const bool has_options = (extents.cluster[0] | extents.cluster[1] | extents.cluster[2] |
+                              (extents.flags & ~Extents::awaits_previous) | kernel.fixed_cluster[0]) != 0;
     if (!has_options && extents.shared_bytes <= kernel.most_shared_bytes) [[likely]]
         return {};
     return check_options(attempt, kernel, extents, static_cast<std::uint32_t>(threads));
 }
 
 /// The extents must have passed the check.
-inline ir::Shape shape_of(const Extents& extents) {
+inline ir::Shape shape_of(const Kernel& kernel, const Extents& extents) {
+    std::uint16_t mode = ir::Shape::mode_of(extents.cluster, (extents.flags & Extents::cooperative) != 0);
+    if (extents.flags == Extents::awaits_previous && kernel.can_await) mode |= ir::Shape::overlapping;
     const auto block = [&](std::size_t axis) { return static_cast<std::uint16_t>(extents.block[axis]); };
-    return {extents.grid[0], extents.grid[1],
-            extents.grid[2], extents.shared_bytes,
-            block(0),        block(1),
-            block(2),        ir::Shape::mode_of(extents.cluster, extents.flags != 0)};
+    return {extents.grid[0], extents.grid[1], extents.grid[2], extents.shared_bytes,
+            block(0),        block(1),        block(2),        mode};
 }
 
 }  // namespace sluice::runtime

@@ -26,6 +26,8 @@ std::string describe(const Stream& stream, Shortage shortage) {
     switch (shortage) {
         case Shortage::groups:
             return text("the stream is full, at its limit of ", stream.group_limit, " unfinished groups");
+        case Shortage::ring:
+            return "the ring is full: none of its slots is free";
         case Shortage::events:
             return text("the stream is full, at its limit of ", most_event_waits,
                         " unfinished waits for events");
@@ -59,7 +61,8 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
     const bool is_full = !(blocks ? timeline.has_room() : timeline.has_room_exactly());
     // Room may have come meanwhile, or finished commands may merely not have given their staging back yet.
     if (!is_full && early_retries_ < 2) {
-        if (++early_retries_ == 2 && shortage != Shortage::groups) timeline.settle();
+        if (++early_retries_ == 2 && shortage != Shortage::groups && shortage != Shortage::ring)
+            timeline.settle();
         return {};
     }
     leave_to_worker(timeline);

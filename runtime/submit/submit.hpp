@@ -17,7 +17,7 @@ inline constexpr std::uint64_t no_room = 0;
 inline Status lacks_room() { return Status(Code::full); }
 
 /// What an attempt lacked, if it was not room for one more command.
-enum class Shortage { staging, groups, events, launch_tables };
+enum class Shortage { staging, groups, events, launch_tables, ring };
 
 /// One attempt to submit.
 struct Attempt {

@@ -37,6 +37,47 @@ TEST_CASE("launches with options keep their order among batched ones", "[launche
     CHECK(occupancies.total() == 1);
 }
 
+TEST_CASE("only a run in which every launch awaits the previous one gets programmatic edges", "[launches]") {
+    constexpr std::size_t length = 40;
+    const Rig rig;
+    const Stream stream = rig.device.stream({.batching = Batching::force});
+    const Kernel stir = rig.module.kernel("stir");
+    const auto words = rig.words(20'000);
+    Words expected(words.size());
+    // Each run has the length of the last one's graph. Returns the programmatic edges that were added.
+    const auto run = [&](Word first_value, std::size_t ordinary_at) {
+        const tap::Count edges("cuGraphAddDependencies");
+        const std::uint64_t batched = stream.counters().batched;
+        submit_together([&] {
+            for (Word index = 0; index != length; ++index) {
+                stream.launch(stir,
+                              {.grid = 1 + index % 3, .block = 64, .awaits_previous = index != ordinary_at},
+                              words, static_cast<Word>(words.size()), first_value + index);
+                expected = stirred(expected, first_value + index);
+            }
+        });
+        finish(stream);
+        CHECK(rig.read(words) == expected);
+        CHECK(stream.counters().batched == batched + length);
+        return edges.total();
+    };
+    const bool can_overlap = rig.device.info().compute_major >= 9;
+    CHECK(run(100, length) == (can_overlap ? length - 1 : 0));
+    CHECK(run(200, length) == 0);
+    CHECK(run(300, 7) == 0);
+    CHECK(stream.counters().chains_built == (can_overlap ? 2 : 1));
+}
+
+TEST_CASE("a kernel that was built for an older GPU never starts early", "[launches][gpu]") {
+    const Rig rig;
+    const Module old = rig.device.load_module_file(module_path("test_kernels", "ptx"));
+    const auto words = rig.words(1);
+    const tap::Count extended("cuLaunchKernelEx");
+    finish(rig.stream.launch(old.kernel("stir"), {.grid = 1, .block = 1, .awaits_previous = true}, words,
+                             Word{1}, Word{5}));
+    CHECK(extended.total() == 0);
+}
+
 TEST_CASE("options that the device cannot run with are named at submit", "[launches]") {
     const Rig rig;
     const auto state = rig.words(1);
@@ -54,7 +95,7 @@ TEST_CASE("options that the device cannot run with are named at submit", "[launc
         const tap::Failure failure("cuFuncSetAttribute", CUDA_ERROR_INVALID_VALUE);
         CHECK(launch({1, 1, 100'000}) == named(SLUICE_DRIVER_ERROR, "shared memory"));
     }
-    const sluice_shape flagged{{1, 1, 1}, {1, 1, 1}, 0, {}, 2};
+    const sluice_shape flagged{{1, 1, 1}, {1, 1, 1}, 0, {}, 4};
     const sluice_argument argument{nullptr, 0, state.handle(), 0};
     CHECK(call(sluice_launch, rig.stream.handle(), kernel.handle(), &flagged, &argument, 1U, nullptr) ==
           named(SLUICE_INVALID_SHAPE, "flags"));

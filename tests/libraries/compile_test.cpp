@@ -63,6 +63,13 @@ TEST_CASE("source compiles with options that come one to a line") {
           named(SLUICE_INVALID_ARGUMENT, "--no-such-thing"));
 }
 
+TEST_CASE("source can await the previous kernel with no folder to include from") {
+    const Rig rig;
+    const std::string source =
+        "#include <sluice/await.h>\n__global__ void next() { sluice_await_previous(); }\n";
+    check_answers(rig, [&] { return rig.device.compile(source + answer_kernel, "-DANSWER=42"); });
+}
+
 TEST_CASE("options on one line are all honoured") {
     const Rig rig;
     const SourceFolder folder;

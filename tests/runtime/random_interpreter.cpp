@@ -107,6 +107,7 @@ private:
         Words& downloaded = expected.downloaded;
         switch (operation.action) {
             case Action::stir:
+            case Action::stir_overlapping:
                 return stir_words(target, operation.value);
             case Action::combine:
                 std::ranges::transform(target, source, target.begin(), mix);
@@ -126,6 +127,7 @@ private:
                 break;
             case Action::download:
             case Action::download_and_wait:
+            case Action::download_by_ring:
                 return downloaded.assign(target.begin(), target.end());
             case Action::borrow_in_group:
                 std::ranges::copy(source, target.begin());

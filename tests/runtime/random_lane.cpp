@@ -121,6 +121,10 @@ Ticket Lane::submit(const Operation& operation, Lane& lender, Observation& obser
     switch (operation.action) {
         case Action::stir:
             return last_ = stream_.launch(stir_, shape, target, count, value);
+        case Action::stir_overlapping:
+            return last_ = stream_.launch(stir_,
+                                          {.grid = shape.grid, .block = shape.block, .awaits_previous = true},
+                                          target, count, value);
         case Action::combine:
             return last_ = stream_.launch(combine_, shape, target, source, count);
         case Action::copy:
@@ -136,6 +140,8 @@ Ticket Lane::submit(const Operation& operation, Lane& lender, Observation& obser
             throw_unless(result.fetch(destination(), patience()), "a result never came");
             return result.ticket();
         }
+        case Action::download_by_ring:
+            return download_by_ring(target, destination(), value);
         case Action::download_counted:
             stream_.fill(counter_, static_cast<Word>(operation.items()));
             return last_ = stream_.download_counted(destination(), target, counter_, observed.items);
@@ -257,6 +263,14 @@ Ticket Lane::borrow(const Operation& operation, const Lane& lender) {
     }
     return last_ = stream_.copy(view(operation.target, operation.count),
                                 lender.view(operation.source, operation.count));
+}
+
+Ticket Lane::download_by_ring(const BufferView<Word>& words, std::span<Word> destination, Word tag) {
+    const auto ring = site_.device.ring<Word, Word>(3, 1, words.size());
+    last_ = stream_.publish(ring, std::span(&tag, 1), words);
+    Word shown = ~tag;
+    throw_unless(ring.fetch(patience(), {&shown, 1}, destination) && shown == tag, "a frame never came");
+    return last_;
 }
 
 Ticket Lane::compute(const Operation& operation) {

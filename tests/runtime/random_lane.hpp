@@ -40,6 +40,7 @@ private:
     void use_module(std::shared_ptr<const Module> module);
     Ticket replace(std::size_t slot, Word value, bool in_order);
     Ticket borrow(const Operation& operation, const Lane& lender);
+    Ticket download_by_ring(const BufferView<Word>& words, std::span<Word> destination, Word tag);
     Ticket compute(const Operation& operation);
     Ticket stir_and_cancel(const Operation& operation, Observation& observed);
     Ticket reopen();

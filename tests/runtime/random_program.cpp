@@ -37,9 +37,7 @@ public:
             operations.push_back(operation(lane, lots_[below(lots_.size())]));
             return;
         }
-        for (std::size_t left = 1 + below(below(8) == 0 ? 64 : 6); left != 0; --left) {
-            operations.push_back(operation(lane, below(3) == 0 ? Action::combine : Action::stir));
-        }
+        add_launches(operations, lane, 1 + below(below(8) == 0 ? 64 : 6), usual_per_hand_off);
     }
 
     // On a lane with room for a backlog. Returns its length.
@@ -47,18 +45,30 @@ public:
         std::size_t lane = below(program_.lanes);
         while (program_.capacity_of(lane) == capacities.front()) lane = below(program_.lanes);
         const std::size_t length = 1 + below(2000);
-        for (std::size_t i = 0; i != length; ++i)
-            operations.push_back(operation(lane, below(3) == 0 ? Action::combine : Action::stir, 200));
+        add_launches(operations, lane, length, 200);
         return length;
     }
 
 private:
+    static constexpr std::size_t usual_per_hand_off = 6;
+
     std::size_t below(std::size_t limit) { return random_() % limit; }
 
-    Operation operation(std::size_t lane, Action action, std::size_t per_hand_off = 6) {
+    // None of a run overlap, or all, or some.
+    void add_launches(std::vector<Operation>& operations, std::size_t lane, std::size_t count,
+                      std::size_t per_hand_off) {
+        const std::size_t overlapping_halves = below(2) == 0 ? 0 : 1 + below(2);
+        for (; count != 0; --count) {
+            const Action ordinary = below(3) == 0 ? Action::combine : Action::stir;
+            operations.push_back(operation(
+                lane, below(2) < overlapping_halves ? Action::stir_overlapping : ordinary, per_hand_off));
+        }
+    }
+
+    Operation operation(std::size_t lane, Action action, std::size_t per_hand_off = usual_per_hand_off) {
         using enum Action;
         if (below(per_hand_off) == 0) thread_of_lane_.at(lane) = below(program_.threads);
-        const bool is_launch = is_among(action, stir, combine);
+        const bool is_launch = is_among(action, stir, stir_overlapping, combine);
         std::size_t count = !is_launch && below(10) == 0 ? slot_words - below(1000) : 1 + below(64);
         if (is_among(action, transform, multiply, borrow_in_group)) count = real_count;
         if (action == cancel_stream) count = 1 + below(64);
@@ -80,8 +90,9 @@ private:
 
         // The others have waited for their command, or later operations cannot do without it.
         const bool can_cancel =
-            !borrows && !is_among(action, download_and_wait, fill_by_loan, fill_by_scope, replace_in_order,
-                                  replace_safely, cancel_stream, reopen_stream, reload_module);
+            !borrows &&
+            !is_among(action, download_and_wait, download_by_ring, fill_by_loan, fill_by_scope,
+                      replace_in_order, replace_safely, cancel_stream, reopen_stream, reload_module);
         const bool tries_to_cancel = can_cancel && below(is_launch ? 100 : 12) == 0;
         const bool has_callback = below(tries_to_cancel ? 2 : is_launch ? 100 : 12) == 0;
         const auto value = static_cast<Word>(random_());

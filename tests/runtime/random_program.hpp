@@ -37,12 +37,14 @@ inline constexpr int alpha = 2;
 // Each action, and how often it is drawn. The rare ones cost a GPU as much as hundreds of commands.
 #define SLUICE_TEST_ACTIONS(X)                                                                       \
     X(stir, 32)                                                                                      \
+    X(stir_overlapping, 32)                                                                          \
     X(combine, 32)                                                                                   \
     X(copy, 32)                                                                                      \
     X(fill, 32)                                                                                      \
     X(upload, 32)                                                                                    \
     X(download, 32)                                                                                  \
     X(download_and_wait, 32)                                                                         \
+    X(download_by_ring, 16)                                                                          \
     X(download_counted, 32)                                                                          \
     X(upload_rows, 32)                                                                               \
     X(download_rows, 32)                                                                             \

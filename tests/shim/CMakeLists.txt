@@ -1,8 +1,8 @@
 # Programs that know nothing of Sluice, and the script that runs them with and without the shim.
 add_library(shim_scenarios OBJECT
     common_scenarios.cpp main.cpp random_model.cpp random_runner.cpp random_scenario.cpp scenario.cpp)
-target_include_directories(shim_scenarios PUBLIC .. "${PROJECT_SOURCE_DIR}/emulator/driver/include")
-target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers Threads::Threads)
+target_include_directories(shim_scenarios PUBLIC ..)
+target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers sluice::kernel_headers Threads::Threads)
 
 add_library(shim_driver_calls OBJECT driver_calls.cpp)
 target_link_libraries(shim_driver_calls PRIVATE shim_scenarios)

@@ -1,3 +1,4 @@
+#include <sluice/await.h>
 #include <sluice/kernel/sluice_kernel.h>
 
 #include "arithmetic.hpp"
@@ -50,6 +51,7 @@ SLUICE_TEST_DIGEST(4097);
 SLUICE_TEST_DIGEST(32764);
 
 extern "C" __global__ void stir(Word* words, Word count, Word value) {
+    sluice_await_previous();
     for (Word i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
         words[i] = mix(words[i], value);
     }

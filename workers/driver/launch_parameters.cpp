@@ -20,7 +20,7 @@ CUresult LaunchParameters::launch_with_attributes(const Driver& driver, CUstream
         cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         cooperative.value.cooperative = 1;
     }
-    if ((launch_.shape.mode & ir::Shape::overlapping) != 0) {
+    if (launch_.shape.overlaps()) {
         CUlaunchAttribute& overlapping = attributes[config.numAttrs++];
         overlapping.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         overlapping.value.programmaticStreamSerializationAllowed = 1;

@@ -114,6 +114,7 @@ typedef uint64_t sluice_result;
 typedef uint64_t sluice_group;
 typedef uint64_t sluice_notifier;
 typedef uint64_t sluice_fft;
+typedef uint64_t sluice_ring;
 
 /* Names one command. A plain value: copy it freely, and never free it. */
 typedef struct sluice_ticket {
@@ -499,7 +500,12 @@ SLUICE_API sluice_status sluice_kernel_resolve(sluice_stream stream, const void*
 SLUICE_API sluice_status sluice_kernel_forget(const void* const* functions, uint32_t count, int64_t timeout,
                                               sluice_error* error);
 
-enum { SLUICE_LAUNCH_COOPERATIVE = 1 };
+enum {
+    SLUICE_LAUNCH_COOPERATIVE = 1,
+    /* Every thread of the kernel calls sluice_await_previous(), of <sluice/await.h>, before it uses memory or
+     * returns. So it may start early, if it was built for compute capability 9.0 or later. */
+    SLUICE_LAUNCH_AWAITS_PREVIOUS = 2
+};
 
 typedef struct sluice_shape {
     uint32_t grid[3];
@@ -642,6 +648,44 @@ SLUICE_API sluice_status sluice_group_wait_for(sluice_group group, const sluice_
 SLUICE_API sluice_status sluice_group_submit(sluice_stream stream, sluice_group group,
                                              const sluice_argument* arguments, uint32_t argument_count,
                                              sluice_ticket* ticket, sluice_error* error);
+
+/* ---- Rings ----
+ *
+ * A display takes the newest whole result from a ring, and holds nothing up: older ones are overwritten. Each
+ * slot holds all the outputs of one frame. Frames are numbered from 1 as they are offered, refused ones too.
+ */
+
+/* From 3 to 1,024 slots, for 1 to 16 outputs of these sizes, in the client's pinned pool. One slot is kept
+ * for the newest result, and one is needed while the display fetches; the rest limit the frames under way. */
+SLUICE_API sluice_status sluice_ring_open(sluice_client client, int32_t device, uint32_t slots,
+                                          const uint64_t* sizes, uint32_t output_count, sluice_ring* ring,
+                                          sluice_error* error);
+
+/* Ends a fetch that is waiting. What has been submitted still runs. */
+SLUICE_API sluice_status sluice_ring_close(sluice_ring ring, sluice_error* error);
+
+/* Copies one source to each output, as a group would. A source has its output's size, and is a place in a
+ * buffer or host memory to capture. With no slot free, the stream counts as full. */
+SLUICE_API sluice_status sluice_ring_publish(sluice_stream stream, sluice_ring ring,
+                                             const sluice_argument* sources, uint32_t source_count,
+                                             sluice_ticket* ticket, sluice_error* error);
+
+/* The same as a step of a group, for up to 8 rings. The result is shown when the whole group has succeeded.
+ */
+SLUICE_API sluice_status sluice_group_publish(sluice_group group, sluice_ring ring,
+                                              const sluice_argument* sources, uint32_t source_count,
+                                              sluice_error* error);
+
+typedef struct sluice_fetched {
+    uint64_t frame;
+    uint64_t skipped; /* frames between this and the last one fetched */
+} sluice_fetched;
+
+/* Waits for a newer result than the last one fetched, and copies each output to its host memory. If a frame
+ * has failed or been cancelled, the next fetch gives its error. `fetched` may be null. */
+SLUICE_API sluice_status sluice_ring_fetch(sluice_ring ring, const sluice_argument* destinations,
+                                           uint32_t destination_count, int64_t timeout,
+                                           sluice_fetched* fetched, sluice_error* error);
 
 /* ---- Other CUDA code. These are CUstream and CUevent, which are also cudaStream_t and cudaEvent_t. ---- */
 

@@ -243,7 +243,8 @@ int32_t sluice_lv_frame_add_gemm(uint64_t frame, int32_t precision, uint32_t row
                                  uint32_t depth, uint32_t transposes, double alpha, double beta, uint64_t c,
                                  uint64_t a, uint64_t b);
 
-/* As sluice_lv_ring_publish. A frame has one at most; without it, `frame_number` is 0. */
+/* As sluice_lv_ring_publish, with a ring for each of up to 8 outputs. A submit's `frame_number` is the first
+ * ring's, or 0 if there is none. */
 int32_t sluice_lv_frame_add_output(uint64_t frame, uint64_t ring, uint64_t buffer, uint64_t offset);
 
 /* The input is the array. */

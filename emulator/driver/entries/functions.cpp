@@ -18,6 +18,9 @@ int attribute_value(const Function& function, CUfunction_attribute attribute) {
             return limits::block_threads;
         case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
             return function.dynamic_shared_limit;
+        case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+        case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+            return 90;
         case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET:
             return function.required_cluster == Cluster{} ? 0 : 1;
         case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:

@@ -70,6 +70,23 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNo
     });
 }
 
+// A programmatic edge only allows what one runner for each stream never does.
+CUresult cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* /*edges*/, std::size_t count) {
+    return entry([&](Lock&) {
+        const auto graph = find_part<Graph>(handle);
+        require(count == 0 || (from != nullptr && to != nullptr));
+        for (std::size_t i = 0; i != count; ++i) {
+            const auto earlier = find_part<Node>(from[i]);
+            const auto later = find_part<Node>(to[i]);
+            require(earlier->graph == handle && later->graph == handle && earlier->index < later->index);
+            NodeIndices& dependencies = graph->dependencies[later->index];
+            require(std::ranges::count(dependencies, earlier->index) == 0);
+            dependencies.push_back(earlier->index);
+        }
+    });
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph source, unsigned long long flags) {
     return entry([&](Lock&) {
         constexpr unsigned long long harmless =

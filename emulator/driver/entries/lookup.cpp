@@ -62,6 +62,8 @@ std::span<const Export> exports() {
         SLUICE_EXPORT(cuGetErrorName, 6000),
         SLUICE_EXPORT(cuGetErrorString, 6000),
         SLUICE_EXPORT(cuGetProcAddress, 12000),
+        Export{"cuGraphAddDependencies", 12030,
+               reinterpret_cast<void*>(PFN_cuGraphAddDependencies_v12030{cuGraphAddDependencies_v2})},
         SLUICE_EXPORT(cuGraphAddKernelNode, 12000),
         SLUICE_EXPORT(cuGraphCreate, 10000),
         SLUICE_EXPORT(cuGraphDestroy, 10000),

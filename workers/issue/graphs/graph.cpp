@@ -21,6 +21,19 @@ void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kerne
                driver.check(result, text("making a graph node of ", kernel.name)).message());
 }
 
+/// `previous` may be null.
+CUresult add_node(const Driver& driver, CUgraph graph, const ir::Launch& launch, CUgraphNode previous,
+                  CUgraphNode& added) {
+    const bool follows = previous != nullptr && !launch.shape.overlaps();
+    const CUresult result = driver.graph_add_kernel(&added, graph, follows ? &previous : nullptr,
+                                                    follows ? 1 : 0, LaunchParameters(launch).node());
+    if (result != CUDA_SUCCESS || previous == nullptr || follows) return result;
+    CUgraphEdgeData edge{};
+    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    return driver.graph_add_edges(graph, &previous, &added, &edge, 1);
+}
+
 }  // namespace
 
 std::unique_ptr<Graph> Graph::build(const Driver& driver, std::vector<ir::Node> nodes) {
@@ -34,9 +47,7 @@ std::unique_ptr<Graph> Graph::build(const Driver& driver, std::vector<ir::Node> 
     for (const ir::Node& node : nodes) {
         const ir::Launch launch = node.launch();
         CUgraphNode& handle = built->handles_.emplace_back();
-        const CUresult result =
-            driver.graph_add_kernel(&handle, graph, previous != nullptr ? &previous : nullptr,
-                                    previous != nullptr ? 1 : 0, LaunchParameters(launch).node());
+        const CUresult result = add_node(driver, graph, launch, previous, handle);
         if (result != CUDA_SUCCESS) {
             note_refusal(driver, result, *launch.kernel);
             return nullptr;

@@ -17,6 +17,9 @@ constexpr Duration shortest_node = std::chrono::nanoseconds(800);
 /// More copies in a row are cheaper as blocks of one launch than as nodes.
 constexpr std::size_t most_copy_nodes_in_a_row = 4;
 
+/// Fewer would save less than ending the graph after them costs.
+constexpr std::ptrdiff_t least_overlapping = 32;
+
 bool is_forced(const BatchBuilder& builder) {
     return builder.timeline.options.batching == BatchingMode::force;
 }
@@ -43,6 +46,22 @@ std::size_t look_ahead(const BatchBuilder& builder, const GraphCache& cache) {
     return std::max(cache.look_ahead, is_lone_flood(builder) ? ir::max_graph_length : 0);
 }
 
+/// The run's leading launches if they overlap, and are worth a graph. Otherwise all of it, as ordinary
+/// launches.
+ir::Run with_one_kind_of_edge(GraphCache& cache, std::span<const ir::Launch*> run) {
+    const auto ordinary =
+        std::ranges::find_if(run, [](const ir::Launch* each) { return !each->shape.overlaps(); });
+    if (ordinary == run.end() || ordinary - run.begin() >= least_overlapping) return {run.begin(), ordinary};
+    cache.stand_ins.resize(ir::max_run_length);
+    for (std::size_t index = 0; index != run.size(); ++index) {
+        if (!run[index]->shape.overlaps()) continue;
+        ir::Launch& stand_in = cache.stand_ins[index] = *run[index];
+        stand_in.shape.mode = 0;
+        run[index] = &stand_in;
+    }
+    return run;
+}
+
 /// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
 /// anyway: before one or, for a copy to the host, just after one.
 ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Launch*> launches) {
@@ -50,11 +69,16 @@ ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Lau
         std::min<std::uint64_t>(look_ahead(builder, cache), builder.skip_from - builder.state.next);
     const CopyKernels& copy_kernels = builder.resources.copy_kernels;
     std::size_t certain = 0;
+    bool has_overlapping = false;
     for (std::size_t count = 0; count < most && count - certain <= most_copy_nodes_in_a_row; ++count) {
         const Entry* entry = builder.state.backlog.find(builder.state.next + count);
         if (entry == nullptr) break;
         if (const auto* launch = std::get_if<ir::Launch>(&entry->command)) {
-            if (!ir::fits_a_graph(*launch)) break;
+            // An application's overlapping kernel need not wait for the one before, so its end would not
+            // imply that one's.
+            if (!ir::fits_a_graph(*launch) || (launch->shape.overlaps() && builder.timeline.options.foreign))
+                break;
+            has_overlapping |= launch->shape.overlaps();
             prefetch_entry<platform::prefetch_for_read>(*entry, 12);
             if (copy_kernels.may_fill_gpu(*launch)) builder.note_wide();
             launches[count] = launch;
@@ -67,12 +91,13 @@ ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Lau
             break;
         // Only a kernel that was there first could be waiting for a copy that no launch of this run precedes.
         if (certain == 0 && !is_forced(builder) && !builder.has_had_room(builder.state.next + count)) break;
-        cache.copy_nodes.resize(ir::max_run_length);
-        launches[count] = &(cache.copy_nodes[count] = copy_kernels.launch_for(*copy));
-        if (ir::has_exact_ticket(entry->command))
-            return launches.first(count > 0 && certain == count ? count + 1 : certain);
+        cache.stand_ins.resize(ir::max_run_length);
+        launches[count] = &(cache.stand_ins[count] = copy_kernels.launch_for(*copy));
+        if (!ir::has_exact_ticket(entry->command)) continue;
+        if (count > 0 && certain == count) ++certain;
+        break;
     }
-    return launches.first(certain);
+    return has_overlapping ? with_one_kind_of_edge(cache, launches.first(certain)) : launches.first(certain);
 }
 
 std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::size_t index, ir::Run run) {

@@ -35,8 +35,8 @@ struct GraphCache {
     bool is_dropped = false;
     /// Set once short runs have been planned, of which each needs a graph of its own.
     bool has_whole_runs = false;
-    /// Launches that stand for copies, while a run is planned and issued.
-    std::vector<ir::Launch> copy_nodes;
+    /// Launches that stand for copies or for overlapping launches, while a run is planned and issued.
+    std::vector<ir::Launch> stand_ins;
 };
 
 /// Builds, caps and destroys the graphs of one worker's streams, keeping the slow calls on a helper thread.

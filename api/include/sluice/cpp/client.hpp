@@ -96,6 +96,14 @@ public:
         return {get<sluice_fft>(sluice_fft_open, &flat), options};
     }
 
+    /// A ring whose outputs have so many elements each. See sluice_ring_open.
+    template <class... T>
+    [[nodiscard]] Ring<T...> ring(std::uint32_t slots, detail::CountOf<T>... counts) const {
+        const std::array<std::uint64_t, sizeof...(T)> sizes{detail::bytes_of<T>(counts)...};
+        return Ring<T...>(
+            get<sluice_ring>(sluice_ring_open, slots, sizes.data(), std::uint32_t{sizeof...(T)}));
+    }
+
     /// Throws SLUICE_DEVICE_LOST, naming the suspect commands, once a fault has killed the context.
     void check_health() const { detail::call(sluice_device_check_health, client_, index_); }
 

@@ -5,6 +5,7 @@
 #include <sluice/cpp/libraries.hpp>
 #include <sluice/cpp/loan.hpp>
 #include <sluice/cpp/module.hpp>
+#include <sluice/cpp/ring.hpp>
 #include <sluice/cpp/ticket.hpp>
 
 #include <array>
@@ -120,6 +121,15 @@ public:
     Group& gemm(const Product& product, const C& c, const A& a, const B& b) {
         const detail::FlatGemm<T> flat(product, c, a, b);
         return add(sluice_group_gemm, &flat.product, &flat.c, &flat.a, &flat.b);
+    }
+
+    /// See Stream::publish. The result is shown when the whole group has succeeded.
+    template <class... T, class... Sources>
+    Group& publish(const Ring<T...>& ring, Sources&&... sources) {
+        static_assert((detail::SourceOf<std::remove_cvref_t<Sources>, T> && ...),
+                      "each output needs a source of its type");
+        const std::array list{kept<Sources>(sources)...};
+        return add(sluice_group_publish, ring.handle(), list.data(), std::uint32_t{sizeof...(T)});
     }
 
     template <class Awaited>

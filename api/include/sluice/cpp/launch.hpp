@@ -46,6 +46,8 @@ struct Shape {
     /// In blocks.
     Extent cluster{0, 0, 0};
     bool is_cooperative = false;
+    /// See SLUICE_LAUNCH_AWAITS_PREVIOUS.
+    bool awaits_previous = false;
 };
 
 /// In a Group, stands for this argument of Stream::submit.
@@ -86,7 +88,8 @@ inline sluice_shape flatten(const Shape& shape) noexcept {
             {shape.block.x, shape.block.y, shape.block.z},
             shape.shared_bytes,
             {shape.cluster.x, shape.cluster.y, shape.cluster.z},
-            shape.is_cooperative ? std::uint32_t{SLUICE_LAUNCH_COOPERATIVE} : 0};
+            (shape.is_cooperative ? std::uint32_t{SLUICE_LAUNCH_COOPERATIVE} : 0) |
+                (shape.awaits_previous ? std::uint32_t{SLUICE_LAUNCH_AWAITS_PREVIOUS} : 0)};
 }
 
 template <class T>

@@ -222,6 +222,14 @@ public:
         return is_accepted ? std::optional(Ticket(ticket)) : std::nullopt;
     }
 
+    /// Copies one source, a buffer or host memory, to each of the ring's outputs. See sluice_ring_publish.
+    template <class... T, class... Sources>
+    Ticket publish(const Ring<T...>& ring, const Sources&... sources) const {
+        static_assert((detail::SourceOf<Sources, T> && ...), "each output needs a source of its type");
+        const std::array list{detail::operand(sources)...};
+        return send(sluice_ring_publish, ring.handle(), list.data(), std::uint32_t{sizeof...(T)});
+    }
+
     /// Has a helper thread call `function(raw_stream)` in its turn. An exception fails the ticket. See
     /// sluice_stream_call.
     template <std::invocable<RawStream> Function>
