@@ -1,44 +1,20 @@
 find_package(Threads REQUIRED)
-find_package(concurrentqueue MODULE REQUIRED)
 
 if(WIN32)
     include(SluiceWindows)
 else()
     find_package(CUDAToolkit 12.4 REQUIRED)
-    # Distributions make even header-only spdlog link libfmt.so, which libsluice's users should not need.
-    find_package(spdlog REQUIRED)
-    block()
-        get_target_property(imported spdlog::spdlog_header_only IMPORTED)
-        get_target_property(libraries spdlog::spdlog_header_only INTERFACE_LINK_LIBRARIES)
-        if(imported AND libraries AND TARGET fmt::fmt-header-only)
-            list(TRANSFORM libraries REPLACE "^fmt::fmt$" "fmt::fmt-header-only")
-            set_target_properties(spdlog::spdlog_header_only PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
-        endif()
-    endblock()
 endif()
 
 # The driver is loaded at run time, so only the toolkit's headers are wanted.
 add_library(sluice::cuda_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(sluice::cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
-# To read compressed fatbins. They are compiled in, so that the shim brings no copy ahead of a program's own.
-add_library(sluice::decompressors INTERFACE IMPORTED GLOBAL)
-if(NOT WIN32)
-    find_library(SLUICE_ZSTD libzstd.a)
-    find_library(SLUICE_LZ4 liblz4.a)
-    if(SLUICE_ZSTD AND SLUICE_LZ4)
-        target_link_libraries(sluice::decompressors INTERFACE "${SLUICE_ZSTD}" "${SLUICE_LZ4}")
-        target_compile_definitions(sluice::decompressors INTERFACE SLUICE_DECOMPRESSES)
-    else()
-        message(WARNING "Without libzstd.a and liblz4.a, Sluice cannot see that a compressed kernel reads %gridid")
-    endif()
-endif()
+include(SluiceThirdParty)
+include(SluiceCuda)
 
-if(SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS)
-    find_package(CLI11 REQUIRED)
-endif()
-if(NOT WIN32 AND (SLUICE_BUILD_TOOLS OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUILD_TESTS))
-    find_package(nlohmann_json REQUIRED)
+if(SLUICE_BUILD_PYTHON)
+    find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 endif()
 
 # For programs that launch their own __global__ functions. The library needs nvcc only for a fatbin.
@@ -50,8 +26,6 @@ if(NOT WIN32 AND (SLUICE_BUILD_EXAMPLES OR SLUICE_BUILD_BENCHMARKS OR SLUICE_BUI
         set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
     endif()
     enable_language(CUDA)
-    # CMake knows how to ask nvcc for C++20 only from 3.25.2, and Debian 12 has 3.25.1.
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA_STANDARD 20)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall$<COMMA>-Wextra>")
     if(SLUICE_WERROR)

@@ -6,12 +6,17 @@ include(CMakePackageConfigHelpers)
 set(package_directory lib/cmake/sluice)
 set(documents_directory share/doc/sluice)
 
+# A wheel would hold a second copy in place of a link.
+if(SKBUILD)
+    set(namelink NAMELINK_SKIP)
+endif()
+
 # Builds what is installed, and nothing else.
 add_custom_target(sluice_installed)
 add_dependencies(sluice_installed sluice sluice_host_driver)
 
-install(TARGETS sluice EXPORT sluice
-    RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS sluice sluice_kernel_headers EXPORT sluice
+    RUNTIME DESTINATION bin LIBRARY DESTINATION lib ${namelink} ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY api/include/ DESTINATION include)
 install(DIRECTORY emulator/driver/include/ DESTINATION include)
 
@@ -24,7 +29,7 @@ endif()
 
 # The stand-in has the driver's soname. No loader's path includes its directory, and ldconfig does not descend into it.
 if(TARGET sluice_shim)
-    add_dependencies(sluice_installed sluice_shim)
+    add_dependencies(sluice_installed sluice_shim sluice_shim_arrival)
     install(TARGETS sluice_shim sluice_shim_arrival sluice_linked_shim EXPORT sluice
         LIBRARY DESTINATION lib/sluice NAMELINK_SKIP OBJECTS DESTINATION lib/sluice)
     install(TARGETS sluice_auditor LIBRARY DESTINATION lib/sluice)
@@ -37,32 +42,36 @@ if(SLUICE_BUILD_TOOLS)
     install(FILES "${PROJECT_BINARY_DIR}/lib/sluice/kernels/demo_kernels.portable.ptx" DESTINATION lib/sluice/kernels)
 endif()
 
-install(EXPORT sluice NAMESPACE sluice:: FILE sluice-config.cmake DESTINATION ${package_directory})
+install(EXPORT sluice NAMESPACE sluice:: FILE sluice-targets.cmake DESTINATION ${package_directory})
+install(FILES cmake/sluice-config.cmake cmake/SluiceCuda.cmake cmake/SluiceKernels.cmake cmake/make_portable.cmake
+    DESTINATION ${package_directory})
 write_basic_package_version_file(sluice-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/sluice-config-version.cmake" DESTINATION ${package_directory})
 configure_file(cmake/sluice.pc.in sluice.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/sluice.pc" DESTINATION lib/pkgconfig)
 
+# With all that the pages link to.
 install(FILES README.md CHANGELOG.md DESTINATION ${documents_directory})
-install(DIRECTORY docs DESTINATION ${documents_directory})
+install(DIRECTORY docs examples DESTINATION ${documents_directory} USE_SOURCE_PERMISSIONS)
+install(FILES api/include/sluice/sluice.h api/include/sluice/sluice_labview.h
+    DESTINATION ${documents_directory}/api/include/sluice)
 
 # The licences of the code that is compiled in ask that their notices go with it. Debian has each in a file.
-set(compiled_in libconcurrentqueue-dev libfmt-dev libspdlog-dev)
+get_property(compiled_in GLOBAL PROPERTY SLUICE_THIRD_PARTIES)
 if(WIN32)
-    list(APPEND compiled_in gcc-mingw-w64-base mingw-w64-common)
-else()
-    list(APPEND compiled_in liblz4-dev libzstd-dev)
-endif()
-if(SLUICE_BUILD_TOOLS)
-    list(APPEND compiled_in libcli11-dev nlohmann-json3-dev)
+    foreach(package IN ITEMS gcc-mingw-w64-base mingw-w64-common)
+        list(APPEND compiled_in ${package})
+        set_property(GLOBAL PROPERTY SLUICE_NOTICE_${package} /usr/share/doc/${package}/copyright)
+    endforeach()
 endif()
 set(missing_notices)
-foreach(package IN LISTS compiled_in)
-    if(EXISTS /usr/share/doc/${package}/copyright)
-        file(REAL_PATH /usr/share/doc/${package}/copyright notice)
-        install(FILES "${notice}" DESTINATION ${documents_directory}/third-party RENAME ${package}.txt)
+foreach(name IN LISTS compiled_in)
+    get_property(notice GLOBAL PROPERTY SLUICE_NOTICE_${name})
+    if(EXISTS "${notice}")
+        file(REAL_PATH "${notice}" notice)
+        install(FILES "${notice}" DESTINATION ${documents_directory}/third-party RENAME ${name}.txt)
     else()
-        list(APPEND missing_notices ${package})
+        list(APPEND missing_notices ${name})
     endif()
 endforeach()
 if(missing_notices)
@@ -70,6 +79,6 @@ if(missing_notices)
     install(CODE "message(WARNING \"Before you pass this on, add the licence notices of: ${missing_notices}\")")
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
     include(SluicePackages)
 endif()

@@ -16,21 +16,6 @@ add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
 add_compile_options(-Wa,-mbig-obj
     "$<$<COMPILE_LANGUAGE:CXX>:-include${PROJECT_SOURCE_DIR}/workers/base/platform/windows/prelude.hpp>")
 
-# Every dependency is headers only, so Linux's copies will do. Each is reached through a link, because the directory
-# that holds them also holds the headers of Linux's C library.
-block()
-    set(root "${PROJECT_BINARY_DIR}/third_party")
-    file(MAKE_DIRECTORY "${root}")
-    foreach(header IN ITEMS spdlog/spdlog.h fmt/format.h)
-        cmake_path(GET header PARENT_PATH name)
-        find_path(SLUICE_${name}_INCLUDE_DIR ${header} PATHS /usr/local/include /usr/include REQUIRED)
-        file(CREATE_LINK "${SLUICE_${name}_INCLUDE_DIR}/${name}" "${root}/${name}" SYMBOLIC)
-    endforeach()
-    add_library(spdlog::spdlog_header_only INTERFACE IMPORTED)
-    target_include_directories(spdlog::spdlog_header_only SYSTEM INTERFACE "${root}")
-    target_compile_definitions(spdlog::spdlog_header_only INTERFACE FMT_HEADER_ONLY SPDLOG_WCHAR_FILENAMES)
-endblock()
-
 # FindCUDAToolkit would look for Windows' libraries, and none is needed.
 find_program(CUDAToolkit_NVCC_EXECUTABLE nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
 block()

@@ -31,19 +31,10 @@ sluice_example(analyser analyser/analyser.cpp Threads::Threads)
 add_dependencies(example-analyser analyser_kernels sluice_host_libraries)
 
 configure_file(threads.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py" COPYONLY)
-# Python cannot load a sanitized library.
-if(SLUICE_BUILD_TESTS AND NOT SLUICE_SANITIZE)
-    function(sluice_has_numpy result python)
-        execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
-        if(NOT status EQUAL 0)
-            set(${result} FALSE PARENT_SCOPE)
-        endif()
-    endfunction()
-    find_program(SLUICE_PYTHON python3 VALIDATOR sluice_has_numpy)
-    if(SLUICE_PYTHON)
-        add_test(NAME example-threads COMMAND "${SLUICE_PYTHON}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py")
-        set_tests_properties(example-threads PROPERTIES ENVIRONMENT SLUICE_DRIVER=host TIMEOUT 120)
-    endif()
+if(SLUICE_BUILD_TESTS AND SLUICE_BUILD_PYTHON)
+    add_test(NAME example-threads COMMAND "${Python_EXECUTABLE}" -B "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-threads.py")
+    set_tests_properties(example-threads PROPERTIES
+        ENVIRONMENT "SLUICE_DRIVER=host;PYTHONPATH=${PROJECT_BINARY_DIR}/site" TIMEOUT 120)
 endif()
 
 sluice_example(channels channels/channels.cpp ${driver_api})

@@ -51,7 +51,7 @@ add_executable(sluice_bench
     rows/small_copies.cpp
     rows/throughput.cpp)
 set_target_properties(sluice_bench PROPERTIES OUTPUT_NAME sluice-bench CUDA_RUNTIME_LIBRARY Static)
-target_link_libraries(sluice_bench PRIVATE bench_lanes sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(sluice_bench PRIVATE bench_lanes sluice::sluice sluice::cli11 sluice::json)
 # cuBLAS is loaded at run time. A bundle may run where the same toolkit has only the other of these directories.
 set_property(TARGET sluice_bench sluice_bench_programs APPEND PROPERTY BUILD_RPATH
     "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
@@ -71,3 +71,4 @@ if(SLUICE_BUILD_TESTS)
 endif()
 
 configure_file(shim_torch.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/shim_torch.py" COPYONLY)
+configure_file(python_calls.py "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/python_calls.py" COPYONLY)

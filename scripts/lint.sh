@@ -6,7 +6,7 @@ project_files() {
     if (($#)); then
         realpath -e --relative-to=. "$@"
     else
-        find dev .ci api emulator examples ir perf runtime scripts tests workers -type f | sort
+        find dev .ci ./*.md api docs emulator examples ir perf runtime scripts tests workers -type f | sort
     fi
 }
 
@@ -23,7 +23,7 @@ only_scripts() {
 # Headers are checked through the files that include them. A source that only nvcc compiles is left out, because
 # clang-tidy cannot parse the toolkit's device headers, and so are the embedded images, which exist only after a build.
 host_compiled() {
-    awk -F'"' '$2 == "command" { host = $0 !~ /nvcc |\.S"|\/embedded\// } $2 == "file" && host && !seen[$4]++ { print $4 }' \
+    awk -F'"' '$2 == "command" { host = $0 !~ /nvcc |\.S"|\/embedded\/|nanobind[-a-z0-9]*\.dir/ } $2 == "file" && host && !seen[$4]++ { print $4 }' \
         "$1/compile_commands.json" | xargs -d '\n' realpath -m --relative-to=.
 }
 
@@ -40,11 +40,11 @@ tidy_one() {
 tidy() {
     local directory=$build_dir/files units options=()
     if (($#)); then
-        configure default "$directory" -DCMAKE_UNITY_BUILD=OFF || return
+        configure_with_python default "$directory" -DCMAKE_UNITY_BUILD=OFF || return
         units=$(project_files "$@" | grep -Fx -f <(host_compiled "$directory")) || return 0
     else
         directory=$build_dir/lint
-        configure lint "$directory" -DSLUICE_HOOKS=ON || return
+        configure_with_python lint "$directory" -DSLUICE_HOOKS=ON || return
         units=$(host_compiled "$directory")
         options=(--checks=-bugprone-suspicious-include)
     fi
@@ -67,7 +67,7 @@ tidy_windows() {
 lint_python() {
     (($#)) || return 0
     local tools=$python_dir
-    install_python ruff==0.6.9 mypy==1.11.2 || return
+    install_python ruff==0.6.9 mypy==1.18.2 "${python_packages[@]}" || return
     "$tools/bin/ruff" check --quiet --no-cache "$@" && "$tools/bin/ruff" format --quiet --no-cache --diff "$@" || return
     printf '%s\n' "$@" | { grep -v '^tests/' || true; } |
         xargs -r -d '\n' "$tools/bin/mypy" --no-error-summary --cache-dir "$tools/cache"
@@ -79,8 +79,9 @@ lint() {
     files=$(project_files "$@")
     only_sources <<<"$files" | xargs -r -d '\n' clang-format --dry-run --Werror || status=1
     only_scripts <<<"$files" | xargs -r -d '\n' shellcheck --external-sources || status=1
-    mapfile -t python_files < <(grep '\.py$' <<<"$files")
+    mapfile -t python_files < <(grep -E '\.pyi?$' <<<"$files")
     lint_python "${python_files[@]}" || status=1
+    { grep '\.md$' <<<"$files" || true; } | xargs -r -d '\n' python3 -B scripts/check_links.py || status=1
     # A path that climbs out of its layer would get past the layers' include roots.
     if only_sources <<<"$files" | xargs -r -d '\n' grep -Hn '^#include "\.\./' | grep -E '^(ir|workers|runtime)/'; then
         echo "dev: include these by their layer's name, not through .." >&2

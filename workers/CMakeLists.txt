@@ -1,7 +1,7 @@
 sluice_layer(workers
     FOLDERS base driver stream issue device
     PUBLIC sluice::ir sluice::cuda_headers Threads::Threads
-    PRIVATE concurrentqueue::concurrentqueue spdlog::spdlog_header_only ${CMAKE_DL_LIBS})
+    PRIVATE sluice::concurrentqueue sluice::spdlog ${CMAKE_DL_LIBS})
 add_subdirectory(base/platform)
 if(SLUICE_HOOKS)
     target_compile_definitions(sluice_workers PUBLIC SLUICE_HOOKS)

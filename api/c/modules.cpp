@@ -35,6 +35,23 @@ sluice_status sluice_module_kernel(sluice_module module, const char* name, sluic
     });
 }
 
+sluice_status sluice_parameter_describe(sluice_kernel kernel, uint32_t index, sluice_parameter_info* info,
+                                        sluice_error* error) {
+    return guard_info(info, error, [&](sluice_parameter_info& filled) {
+        SLUICE_LET(held, runtime::hold<runtime::Kernel>(kernel));
+        const std::size_t count = held->layout.parameters.size();
+        if (index >= count)
+            return failure(Code::out_of_bounds, "there is no parameter ", index, ": the kernel takes ",
+                           count);
+        filled.size = held->layout.parameters[index].size;
+        filled.is_integer = held->kinds[index] == runtime::NumberKind::integer ? 1 : 0;
+        filled.is_real = held->kinds[index] == runtime::NumberKind::real ? 1 : 0;
+        const std::vector<std::string> types = runtime::types_by_name(held->layout.name);
+        if (types.size() == count) copy_text(filled.type, types[index]);
+        return Status{};
+    });
+}
+
 sluice_status sluice_module_variable(sluice_module module, const char* name, sluice_buffer* buffer,
                                      sluice_error* error) {
     return guard_handle(buffer, error, [&]() -> Made {

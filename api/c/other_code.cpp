@@ -19,6 +19,14 @@ Status catch_up_with(CUevent event) {
     return {};
 }
 
+sluice_status order(sluice_stream stream, runtime::Order which, CUstream other, int64_t timeout,
+                    sluice_error* error) {
+    return guard_timed(timeout, error, [&](Time deadline) {
+        shim::catch_up();
+        return runtime::order_with(stream, which, other != nullptr ? other : CU_STREAM_LEGACY, deadline);
+    });
+}
+
 /// A user's function, which is cleaned up after when the last command or group that holds it has gone.
 struct UserFunction {
     ~UserFunction() {
@@ -79,6 +87,16 @@ sluice_status sluice_ticket_record_event(sluice_ticket ticket, CUevent event, in
         SLUICE_TRY(catch_up_with(event));
         return runtime::record_event(ticket_of(ticket), event, deadline);
     });
+}
+
+sluice_status sluice_stream_order_after(sluice_stream stream, CUstream other, int64_t timeout,
+                                        sluice_error* error) {
+    return order(stream, runtime::Order::after, other, timeout, error);
+}
+
+sluice_status sluice_stream_order_before(sluice_stream stream, CUstream other, int64_t timeout,
+                                         sluice_error* error) {
+    return order(stream, runtime::Order::before, other, timeout, error);
 }
 
 sluice_status sluice_stream_call(sluice_stream stream, sluice_function function, sluice_clean_up clean_up,

@@ -22,12 +22,14 @@ Expected<runtime::StreamOptions> stream_options_of(const sluice_stream_options* 
         return failure(Code::invalid_argument, "batching is ", given.batching,
                        ": use a SLUICE_BATCHING_ constant");
     }
-    return runtime::StreamOptions{given.priority,
-                                  given.capacity,
-                                  modes[mode],
-                                  policies[policy],
-                                  std::chrono::nanoseconds(given.timeout),
-                                  given.group_limit};
+    return runtime::StreamOptions{
+        given.priority,
+        given.capacity,
+        modes[mode],
+        policies[policy],
+        std::chrono::nanoseconds(given.timeout),
+        given.group_limit,
+        [given] { return given.on_stall != nullptr && given.on_stall(given.user) != 0; }};
 }
 
 void read_counters(const CounterSet& counted, const runtime::Device& device, sluice_counters& filled) {

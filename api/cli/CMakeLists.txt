@@ -2,7 +2,7 @@ sluice_add_kernels(demo_kernels SOURCE demo_kernels.cu FORMATS portable.ptx DIRE
 
 add_executable(sluice_cli main.cpp compare.cpp demo.cpp demo_pipeline.cpp info.cpp run.cpp variables.cpp)
 set_target_properties(sluice_cli PROPERTIES OUTPUT_NAME sluice)
-target_link_libraries(sluice_cli PRIVATE sluice::sluice CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(sluice_cli PRIVATE sluice::sluice sluice::cli11 sluice::json Threads::Threads)
 target_include_directories(sluice_cli PRIVATE $<TARGET_PROPERTY:sluice_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 sluice_installed_runpath(sluice_cli)
 sluice_own_cxx_library(sluice_cli)

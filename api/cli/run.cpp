@@ -2,11 +2,13 @@
 #include <sluice/sluice.hpp>
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <iostream>
 #include <random>
@@ -44,11 +46,12 @@ void set_variable(const char* name, const std::string& value) {
     if (setenv(name, value.c_str(), 1) != 0) throw std::system_error(errno, std::generic_category(), name);
 }
 
-void add_auditor(const std::string& library) {
-    const char* const given = std::getenv("LD_AUDIT");
+/// Puts the library first in one of the loader's lists, unless it is there.
+void add_library(const char* variable, const std::string& library) {
+    const char* const given = std::getenv(variable);
     const std::string others = given != nullptr ? given : "";
     if ((':' + others + ':').find(':' + library + ':') != std::string::npos) return;
-    set_variable("LD_AUDIT", others.empty() ? library : library + ':' + others);
+    set_variable(variable, others.empty() ? library : library + ':' + others);
 }
 
 /// Names it, so that its processes know one another's traces. False within a run, which this is then part of.
@@ -79,7 +82,13 @@ std::string find_auditor() {
     return path;
 }
 
-void put_shim_in_place() { add_auditor(find_auditor()); }
+void put_shim_in_place() {
+    const std::string auditor = find_auditor();
+    // Before this version, any auditor slows every call between libraries. LD_PRELOAD cannot take a space.
+    if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 || auditor.find(' ') != std::string::npos)
+        return add_library("LD_AUDIT", auditor);
+    add_library("LD_PRELOAD", std::filesystem::path(auditor).replace_filename("libcuda.so.1"));
+}
 
 void become(std::span<char*> program) {
     execvp(program.front(), program.data());

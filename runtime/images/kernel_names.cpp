@@ -42,13 +42,10 @@ bool is_spelt(const std::string& mangled, std::string_view name) {
     return full == wanted || full.starts_with(wanted + "(");
 }
 
-std::vector<NumberKind> kinds_by_name(const std::string& mangled) {
-    constexpr std::array integers{"bool",  "char",           "signed char", "unsigned char",
-                                  "short", "unsigned short", "int",         "unsigned int",
-                                  "long",  "unsigned long",  "long long",   "unsigned long long"};
+std::vector<std::string> types_by_name(const std::string& mangled) {
     const std::string name = trace::demangled(mangled);
-    std::vector<NumberKind> kinds;
-    if (!name.ends_with(')') || name.ends_with("()")) return kinds;
+    std::vector<std::string> types;
+    if (!name.ends_with(')') || name.ends_with("()")) return types;
     // From the end, since what stands before the parameters may have brackets too.
     std::size_t end = name.size() - 1;
     int depth = 0;
@@ -56,14 +53,24 @@ std::vector<NumberKind> kinds_by_name(const std::string& mangled) {
         depth += std::string_view(")>]}").find(name[at]) != std::string_view::npos ? 1 : 0;
         depth -= std::string_view("(<[{").find(name[at]) != std::string_view::npos ? 1 : 0;
         if (depth > 0 || (depth == 0 && name[at] != ',')) continue;
-        const std::string_view type = trimmed(std::string_view(name).substr(at + 1, end - at - 1));
+        types.emplace_back(trimmed(std::string_view(name).substr(at + 1, end - at - 1)));
+        end = at;
+    }
+    return {types.rbegin(), types.rend()};
+}
+
+std::vector<NumberKind> kinds_by_name(const std::string& mangled) {
+    constexpr std::array integers{"bool",  "char",           "signed char", "unsigned char",
+                                  "short", "unsigned short", "int",         "unsigned int",
+                                  "long",  "unsigned long",  "long long",   "unsigned long long"};
+    std::vector<NumberKind> kinds;
+    for (const std::string& type : types_by_name(mangled)) {
         const bool is_integer = type.ends_with('*') || std::ranges::count(integers, type) != 0;
         kinds.push_back(type == "float" || type == "double" ? NumberKind::real
                         : is_integer                        ? NumberKind::integer
                                                             : NumberKind::unknown);
-        end = at;
     }
-    return {kinds.rbegin(), kinds.rend()};
+    return kinds;
 }
 
 }  // namespace sluice::runtime

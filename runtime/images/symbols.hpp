@@ -27,6 +27,7 @@ bool is_spelt(const std::string& mangled, std::string_view name);
 enum class NumberKind : std::uint8_t { unknown, integer, real };
 
 /// Of each parameter, by a mangled name. Empty if it does not tell.
+std::vector<std::string> types_by_name(const std::string& mangled);
 std::vector<NumberKind> kinds_by_name(const std::string& mangled);
 /// The same for each kernel in PTX. An integer of 64 bits may be a pointer.
 std::map<std::string, std::vector<NumberKind>, std::less<>> kinds_in_ptx(std::string_view ptx);

@@ -72,12 +72,13 @@ Status check_may_borrow(Handle stream, Time deadline) {
 }
 
 /// Waits for room in the stream too, as long as the deadline allows and whatever the stream's policy.
-Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loan, Time deadline) {
+Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loan, Time deadline,
+                                  std::uint32_t cost) {
     using namespace std::chrono_literals;
     return enqueue(stream, "borrow", [&](Attempt& attempt) -> Taken {
         Timeline& timeline = *attempt.stream.timeline;
         const std::uint64_t retired = timeline.retired();
-        loan = std::make_shared<Borrowing>(attempt.stream.timeline);
+        loan = std::make_shared<Borrowing>(attempt.stream.timeline, cost);
         loan->command_hold = loan;
         const std::uint64_t number = timeline.try_submit_or_release({ir::Lend{}, loan.get()});
         if (number != no_room) return number;
@@ -113,7 +114,9 @@ Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUst
             if (result == CUDA_SUCCESS)
                 result = driver.stream_wait_event(follower, event.get(), CU_EVENT_WAIT_DEFAULT);
         }
-        return driver.check(result, "ordering the stream with the default stream");
+        const bool has_default = leader == CU_STREAM_LEGACY || *followers.begin() == CU_STREAM_LEGACY;
+        return driver.check(result, has_default ? "ordering the stream with the default stream"
+                                                : "ordering the stream with another");
     });
 }
 
@@ -131,12 +134,12 @@ Status await_default_stream(Worker& worker) {
 
 }  // namespace
 
-Expected<Lent> borrow_stream(Handle stream, Time deadline) {
+Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
     if (const Status allowed = check_may_borrow(stream, deadline); !allowed.ok())
         return of_command("borrow", allowed);
     std::shared_ptr<Borrowing> loan;
     auto& borrowed = platform::per_thread<BorrowedStack>();
-    SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline));
+    SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline, cost));
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
         status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
@@ -164,6 +167,23 @@ Expected<Ticket> return_stream(Handle stream) {
     if (is_nested) return ticket;
     loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
+}
+
+Status order_with(Handle stream, Order order, CUstream other, Time deadline) {
+    constexpr std::uint32_t entries = 2;
+    SLUICE_LET(lent, borrow_stream(stream, deadline, entries));
+    Worker& worker = worker_of(*platform::per_thread<BorrowedStack>().back()->loan->timeline);
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    const bool is_captured =
+        worker.context().driver->stream_is_capturing(other, &capture) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+        capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    const Status ordered =
+        is_captured             ? failure(Code::would_block,
+                                          "the other stream is capturing a graph, which Sluice's commands cannot join")
+        : order == Order::after ? order_streams(worker, other, {lent.raw})
+                                : order_streams(worker, lent.raw, {other});
+    const Expected<Ticket> returned = return_stream(stream);
+    return ordered.ok() ? returned.status() : ordered;
 }
 
 Status enter_scope(Handle stream, Time deadline) {

@@ -19,7 +19,7 @@ struct Lent {
 };
 
 /// Leaves the context current on this thread, until the same thread returns the stream.
-Expected<Lent> borrow_stream(Handle stream, Time deadline);
+Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost = Loan::unknown_cost);
 Expected<Ticket> return_stream(Handle stream);
 
 /// Borrowing for code that knows only the default streams, which are made to wait for the stream's earlier
@@ -28,6 +28,11 @@ Status enter_scope(Handle stream, Time deadline);
 /// Has the stream wait for the default streams, and restores the thread. A scope inside another on the same
 /// stream gives that one's ticket.
 Expected<Ticket> leave_scope(Handle stream);
+
+enum class Order { after, before };
+
+/// Puts the stream after or before another of its device, as both are now.
+Status order_with(Handle stream, Order order, CUstream other, Time deadline);
 
 /// Both bind during the call, so the event may be reused at once.
 Expected<Ticket> submit_event_wait(Handle stream, CUevent event);

@@ -19,6 +19,8 @@ struct StreamOptions {
     Duration timeout{};
     /// Zero for none.
     std::uint32_t group_limit = 0;
+    /// If set, says whether to give up a wait for room.
+    std::function<bool()> gives_up{};
 };
 
 /// Each takes two entries of the hardware queues, which the worker's budget does not know of.
@@ -35,13 +37,15 @@ struct Stream : Object {
           timeline(std::move(opened)),
           when_full(options.when_full),
           timeout(options.timeout),
-          group_limit(options.group_limit != 0 ? options.group_limit : UINT32_MAX) {}
+          group_limit(options.group_limit != 0 ? options.group_limit : UINT32_MAX),
+          gives_up(options.gives_up) {}
 
     Device& device;
     const std::shared_ptr<Timeline> timeline;
     const WhenFull when_full;
     const Duration timeout;
     const std::uint32_t group_limit;
+    const std::function<bool()> gives_up;
     std::atomic<bool> is_closed = false;
 
     /// What unfinished commands hold of the limits above.

@@ -75,6 +75,7 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
         return refusal(stream, is_full, shortage);
     }
 
+    if (stream.gives_up && stream.gives_up()) return failure(Code::aborted, "the wait for room was given up");
     hook::point("room.wait");
     const trace::Span span(is_full ? "wait for room: the stream is full" : "wait for staging, or at a limit",
                            timeline.id);

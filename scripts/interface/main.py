@@ -10,11 +10,13 @@ from baseline import reconcile
 from built import command_facts, symbol_facts
 from c_headers import c_facts
 from cpp_headers import cpp_facts
+from python_package import python_facts
 from self_check import self_check
 from settings import setting_facts
 
 BASELINE = Path("api/interface.txt")
 INCLUDE = Path("api/include")
+PACKAGE = Path("api/python/sluice")
 SETTINGS = Path("runtime/process/settings.cpp")
 
 
@@ -34,13 +36,14 @@ def main() -> bool:
     facts = {
         *c,
         *cpp,
+        *python_facts(PACKAGE),
         *symbol_facts(library),
         *setting_facts(library, SETTINGS.read_text(), options.build / "interface.scratch"),
         *command_facts(options.build / "bin/sluice"),
     }
     if not reconcile(BASELINE, facts, options.update, options.drop):
         return False
-    self_check(INCLUDE, read_cpp, c, cpp)
+    self_check(INCLUDE, PACKAGE, read_cpp, c, cpp)
     return True
 
 

@@ -1,4 +1,4 @@
-"""Shows that the comparison can fail, by editing a copy of the headers."""
+"""Shows that the comparison can fail, by editing a copy of the sources."""
 
 import contextlib
 import io
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from baseline import reconcile
 from c_headers import c_facts
+from python_package import python_facts
 
 
 class Edit(NamedTuple):
@@ -34,6 +35,13 @@ C_EDITS = [
 CPP_EDITS = [
     Edit(r"\[\[nodiscard\]\] int descriptor\(\)", r"private: \g<0>", "c++ function sluice::Notifier::descriptor:"),
     Edit(r"(std::uint64_t tag) = 0\) const", r"\1) const", "c++ function sluice::Notifier::watch:"),
+]
+
+PYTHON_EDITS = [
+    Edit(r"def mark\(", "def _mark(", "python function sluice.Stream.mark("),
+    Edit(r"(def wait_for\(self, )ticket", r"\1awaited", "python function sluice.Stream.wait_for("),
+    Edit(r"beta: float = 0", "beta: float = 1", "python parameter sluice.Stream.gemm: beta"),
+    Edit(r"def clear\(self", r"\g<0>, more: int = 0"),
 ]
 
 
@@ -65,8 +73,12 @@ def try_edits(
             raise RuntimeError("an update dropped a line in the self-check")
 
 
-def self_check(include: Path, read_cpp: Callable[[Path], Iterator[str]], c: set[str], cpp: set[str]) -> None:
+def self_check(
+    include: Path, package: Path, read_cpp: Callable[[Path], Iterator[str]], c: set[str], cpp: set[str]
+) -> None:
     """`c` and `cpp` are the facts of the headers as they are."""
     for edit in C_EDITS:
         try_edits(include, "sluice/sluice.h", [edit], c_facts, c)
     try_edits(include, "sluice/cpp/waiting.hpp", CPP_EDITS, read_cpp, cpp)
+    for edit in PYTHON_EDITS:
+        try_edits(package, "streams.py", [edit], python_facts, set(python_facts(package)))

@@ -62,9 +62,12 @@ public:
         });
         first_.borrow(patience()).give_back();
         Scope(first_, patience()).leave();
+        first_.order_after(nullptr, patience());
         Group group = client_->group();
         const Words sent(10, 6);
         group.copy(words_.subview(3000, 10), sent).fill(Parameter{0}, Word{7});
+        ring_ = device.ring<Word>(3, 10);
+        group.publish(ring_, Parameter{0});
         first_.submit(group, words_.subview(3000, 10));
         use_libraries(device);
         first_.download_counted(received_, words_, counter, items_);
@@ -84,6 +87,8 @@ public:
         finish(first_);
         throw_unless(eventually([&] { return notifier_->take().has_value(); }), "the notifier never heard");
         throw_unless(numbers_ == std::array<float, 5>{4, 6, -2, -2, 52}, "a library's result is wrong");
+        Words shown(10);
+        throw_unless(ring_.fetch(patience(), shown) && shown == Words(10, 7), "a ring shows a wrong frame");
         throw_unless(elapsed(start_, end_).count() >= 0, "time ran backwards");
 
         Words expected = noise_words(count);
@@ -133,6 +138,7 @@ private:
     Buffer<Word> pinned_;
     Registration<Word> registration_;
     Result<Word> result_;
+    Ring<Word> ring_;
     Ticket start_;
     Ticket end_;
 };

@@ -48,6 +48,8 @@ public:
         make(sluice_allocate, clients_[0], 0, host_memory.size());
         make(sluice_allocate_pinned, clients_[0], 0, 4096U);
         make(sluice_group_open, clients_[0]);
+        const std::uint64_t output_size = 4;
+        make(sluice_ring_open, clients_[0], 0, 3U, &output_size, 1U);
         make(sluice_module_load_file, clients_[0], 0, SLUICE_FUZZ_MODULE);
         make(sluice_module_kernel, handles_.back(), "idle");
     }
@@ -143,7 +145,9 @@ private:
                                             static_cast<std::int32_t>(mode % 4),
                                             1000,
                                             static_cast<std::int32_t>(mode / 4 % 5),
-                                            static_cast<std::uint32_t>(mode / 20)};
+                                            static_cast<std::uint32_t>(mode / 20),
+                                            nullptr,
+                                            nullptr};
         make(sluice_stream_open, client, device, &options);
     }
 
@@ -200,7 +204,9 @@ private:
         const sluice_box box{a, b, c, number(), number(), number(), number()};
         char* const host = host_memory.data();
         sluice_result result = 0;
-        switch (choice % 12) {
+        const std::array sizes{a, b, c};
+        const std::uint32_t outputs = next() % 4U;
+        switch (choice % 17) {
             case 0:
                 return submit(sluice_upload, first, second, a, host, fitting(b));
             case 1:
@@ -227,6 +233,16 @@ private:
                 return void(checked(sluice_result_fetch, first, host, fitting(a), 200'000));
             case 10:
                 return void(checked(sluice_result_discard, first));
+            case 11:
+                return make(sluice_ring_open, first, device, 2 + outputs, sizes.data(), outputs);
+            case 12:
+                return submit(sluice_ring_publish, first, second, sides.data(), outputs);
+            case 13:
+                return void(checked(sluice_group_publish, first, second, sides.data(), outputs));
+            case 14:
+                return void(checked(sluice_ring_fetch, first, sides.data(), outputs, 200'000, nullptr));
+            case 15:
+                return void(checked(sluice_ring_close, first));
             default:
                 submit(sluice_result_start, first, second, a, b, &result);
                 return handles_.push_back(result);

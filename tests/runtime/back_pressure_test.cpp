@@ -80,6 +80,21 @@ TEST_CASE("a submit that waits for room goes on when it comes", "[back-pressure]
     CHECK(full.stream.counters().refusals == 0);
 }
 
+TEST_CASE("a stream's owner can give up a submit that waits for room", "[back-pressure]") {
+    const Rig rig;
+    int stalls = 0;
+    sluice_stream_options options{};
+    options.struct_size = sizeof options;
+    options.capacity = 1;
+    options.on_stall = [](void* user) { return ++*static_cast<int*>(user) / 3; };
+    options.user = &stalls;
+    const Stream stream(detail::get<sluice_stream>(sluice_stream_open, rig.client.handle(), 0, &options));
+    const Gate gate(rig, stream);
+    CHECK(attempt([&] { stream.mark(); }) == named(SLUICE_ABORTED, "room"));
+    CHECK(stalls == 3);
+    CHECK(stream.counters().queued == 1);
+}
+
 TEST_CASE("frees and closes need no room", "[back-pressure]") {
     const Rig rig;
     auto ordered = rig.words(1000);

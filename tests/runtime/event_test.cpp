@@ -32,6 +32,41 @@ TEST_CASE("a wait for an event binds at the call, though the event is recorded a
     CHECK(outcome(second) == ok);
 }
 
+TEST_CASE("a stream is ordered after and before another's, and the caller waits for neither",
+          "[events][brief]") {
+    const Rig rig;
+    const Outsider outsider;
+    Sequence sequence(rig);
+    const Flag open;
+    outsider.hold(outsider.stream, open);
+    Ticket last;
+    for (Word round = 0; round != 6; ++round) {
+        outsider.step(outsider.stream, sequence.address(), 100 + round);
+        sequence.expect(100 + round);
+        rig.stream.order_after(outsider.stream, patience());
+        last = sequence.step(rig.stream);
+        rig.stream.order_before(outsider.stream, patience());
+    }
+    CHECK(is_pending(last));
+    open.store(1);
+    outsider.synchronize();
+    CHECK(sequence.is_as_expected());
+}
+
+TEST_CASE("a stream is not ordered with one that is capturing, and neither suffers", "[events]") {
+    const Rig rig;
+    const Outsider outsider;
+    const Flag state;
+    must(SLUICE_REAL(cuStreamBeginCapture, 10010)(outsider.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    outsider.step(outsider.stream, state.address(), 1);
+    CHECK(attempt([&] { rig.stream.order_after(outsider.stream); }) ==
+          named(SLUICE_WOULD_BLOCK, "capturing"));
+    CHECK(attempt([&] { rig.stream.order_before(outsider.stream); }) ==
+          named(SLUICE_WOULD_BLOCK, "capturing"));
+    CHECK(launch_captured(outsider.stream) == 1);
+    CHECK(rig.runs(rig.stream));
+}
+
 TEST_CASE("an event that has happened, or was never recorded, holds nothing up later", "[events]") {
     const Rig rig;
     Outsider outsider;

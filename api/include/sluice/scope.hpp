@@ -1,44 +1,42 @@
-// One line that fits a function of an existing CUDA library into a Sluice stream:
+// One line that fits a function of an existing CUDA library into a Sluice stream. It needs only C++11.
 //
 //     const sluice::Scope scope(stream);
 #pragma once
 
-#include <sluice/cpp/owner.hpp>
 #include <sluice/cpp/ticket.hpp>
 
+#include <utility>
+
 namespace sluice {
-namespace detail {
-
-inline void leave_quietly(sluice_stream stream, sluice_error* error) {
-    sluice_stream_leave(stream, nullptr, error);
-}
-
-}  // namespace detail
 
 /// While it lives, the stream's device is this thread's, and work on the default stream runs after the
 /// stream's earlier commands and before its later ones. See sluice_stream_enter.
 class Scope {
 public:
-    [[nodiscard]] explicit Scope(sluice_stream stream, Timeout timeout = forever) {
+    SLUICE_NODISCARD explicit Scope(sluice_stream stream, Timeout timeout = forever) : stream_(stream) {
         detail::call(sluice_stream_enter, stream, timeout.nanoseconds());
-        owner_ = Owner(stream);
     }
 
     /// For a sluice::Stream.
-    template <class Holder>
-    requires requires(const Holder& stream) { stream.borrow(); }
-    [[nodiscard]] explicit Scope(const Holder& stream, Timeout timeout = forever)
+    template <class Holder, class = decltype(std::declval<const Holder&>().borrow())>
+    SLUICE_NODISCARD explicit Scope(const Holder& stream, Timeout timeout = forever)
         : Scope(stream.handle(), timeout) {}
 
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
+    ~Scope() {
+        if (stream_ != 0) sluice_stream_leave(stream_, nullptr, nullptr);
+    }
 
     /// Leaves now. The ticket ends with the scope's work.
-    Ticket leave() { return Ticket(detail::get<sluice_ticket>(sluice_stream_leave, owner_.release())); }
+    Ticket leave() {
+        const sluice_stream stream = stream_;
+        stream_ = 0;
+        return Ticket(detail::get<sluice_ticket>(sluice_stream_leave, stream));
+    }
 
 private:
-    using Owner = detail::Owner<detail::leave_quietly>;
-    Owner owner_;
+    sluice_stream stream_;
 };
 
 }  // namespace sluice

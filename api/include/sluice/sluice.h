@@ -95,7 +95,7 @@ SLUICE_API const char* sluice_status_name(sluice_status status);
 
 /* Of these headers. SLUICE_VERSION_NUMBER is for comparing: 10203 for 1.2.3. */
 #define SLUICE_VERSION_MAJOR 0
-#define SLUICE_VERSION_MINOR 1
+#define SLUICE_VERSION_MINOR 2
 #define SLUICE_VERSION_PATCH 0
 #define SLUICE_VERSION_NUMBER \
     (SLUICE_VERSION_MAJOR * 10000 + SLUICE_VERSION_MINOR * 100 + SLUICE_VERSION_PATCH)
@@ -235,6 +235,10 @@ typedef struct sluice_stream_options {
     int64_t timeout; /* for SLUICE_WHEN_FULL_TIME_OUT */
     int32_t batching;
     uint32_t group_limit; /* unfinished groups, on the GPU too, at which it is full; default: none */
+    /* Unless it is null, a submit calls this each time it is about to wait for room, and every 25 ms at
+     * least. If it returns anything but 0, the submit gives SLUICE_ABORTED. */
+    int32_t (*on_stall)(void* user);
+    void* user;
 } sluice_stream_options;
 
 SLUICE_API sluice_status sluice_stream_open(sluice_client client, int32_t device,
@@ -480,6 +484,18 @@ SLUICE_API sluice_status sluice_module_unload(sluice_module module, sluice_error
 SLUICE_API sluice_status sluice_module_kernel(sluice_module module, const char* name, sluice_kernel* kernel,
                                               sluice_error* error);
 
+typedef struct sluice_parameter_info {
+    uint32_t struct_size;
+    uint32_t size;
+    int32_t is_integer; /* or a pointer. Both are 0 if nothing is known, or it is no number */
+    int32_t is_real;
+    char type[256]; /* as a mangled name spells it, such as "float const*"; otherwise empty */
+} sluice_parameter_info;
+
+/* SLUICE_OUT_OF_BOUNDS past the kernel's last parameter. */
+SLUICE_API sluice_status sluice_parameter_describe(sluice_kernel kernel, uint32_t index,
+                                                   sluice_parameter_info* info, sluice_error* error);
+
 /* A __constant__ or __device__ variable, as a buffer that the module owns. */
 SLUICE_API sluice_status sluice_module_variable(sluice_module module, const char* name, sluice_buffer* buffer,
                                                 sluice_error* error);
@@ -702,6 +718,15 @@ SLUICE_API sluice_status sluice_stream_wait_for_event(sluice_stream stream, stru
  * returns once other code can wait for it: when a mark has been issued, or any other command has ended. After
  * any status but SLUICE_OK the event is untouched. */
 SLUICE_API sluice_status sluice_ticket_record_event(sluice_ticket ticket, struct CUevent_st* event,
+                                                    int64_t timeout, sluice_error* error);
+
+/* For another library's stream of the same device, or null for the legacy one. The first call has later
+ * commands run after all that is on `other` now. The second has later work on `other` run after all commands
+ * so far. Each borrows the stream for a moment, and so waits until earlier commands have been issued, not for
+ * the GPU. If `other` is capturing a graph, they give SLUICE_WOULD_BLOCK. */
+SLUICE_API sluice_status sluice_stream_order_after(sluice_stream stream, struct CUstream_st* other,
+                                                   int64_t timeout, sluice_error* error);
+SLUICE_API sluice_status sluice_stream_order_before(sluice_stream stream, struct CUstream_st* other,
                                                     int64_t timeout, sluice_error* error);
 
 /* Returns 0, or else fails its ticket with SLUICE_FUNCTION_FAILED and what it wrote to `error`. */

@@ -1,3 +1,4 @@
+// This and ticket.hpp are C++11, for the sake of <sluice/scope.hpp>.
 #pragma once
 
 #include <sluice/sluice.h>
@@ -7,6 +8,12 @@
 #include <limits>
 #include <stdexcept>
 
+#if __cplusplus >= 202002L
+#define SLUICE_NODISCARD [[nodiscard]]
+#else
+#define SLUICE_NODISCARD
+#endif
+
 namespace sluice {
 
 /// What every failing call throws.
@@ -14,7 +21,7 @@ class Error : public std::runtime_error {
 public:
     Error(sluice_status status, const char* message) : std::runtime_error(message), status_(status) {}
 
-    [[nodiscard]] sluice_status status() const noexcept { return status_; }
+    SLUICE_NODISCARD sluice_status status() const noexcept { return status_; }
 
 private:
     sluice_status status_;
@@ -26,20 +33,22 @@ public:
     constexpr Timeout() = default;
 
     template <class Rep, class Period>
-    constexpr Timeout(std::chrono::duration<Rep, Period> duration) {
-        const double count = std::chrono::duration<double, std::nano>(duration).count();
-        if (count < static_cast<double>(std::numeric_limits<std::int64_t>::max())) {
-            nanoseconds_ = count > 0 ? static_cast<std::int64_t>(count) : 0;
-        }
-    }
+    constexpr Timeout(std::chrono::duration<Rep, Period> duration)
+        : nanoseconds_(limited(std::chrono::duration<double, std::nano>(duration).count())) {}
 
-    [[nodiscard]] constexpr std::int64_t nanoseconds() const noexcept { return nanoseconds_; }
+    SLUICE_NODISCARD constexpr std::int64_t nanoseconds() const noexcept { return nanoseconds_; }
 
 private:
+    static constexpr std::int64_t limited(double count) {
+        return count < static_cast<double>(std::numeric_limits<std::int64_t>::max())
+                   ? (count > 0 ? static_cast<std::int64_t>(count) : 0)
+                   : SLUICE_FOREVER;
+    }
+
     std::int64_t nanoseconds_ = SLUICE_FOREVER;
 };
 
-inline constexpr Timeout forever;
+constexpr Timeout forever{};
 
 namespace detail {
 
@@ -57,11 +66,18 @@ void call(Function function, Arguments... arguments) {
     detail::call_tolerating(SLUICE_OK, function, arguments...);
 }
 
+template <class Output>
+auto set_struct_size(Output& output, int /*preferred*/) -> decltype(void(output.struct_size)) {
+    output.struct_size = sizeof output;
+}
+template <class Output>
+void set_struct_size(Output& /*output*/, long /*otherwise*/) {}
+
 /// Calls a C function whose last parameter before the error is its output.
 template <class Output, class Function, class... Arguments>
 Output get(Function function, Arguments... arguments) {
     Output output{};
-    if constexpr (requires { output.struct_size; }) output.struct_size = sizeof output;
+    detail::set_struct_size(output, 0);
     detail::call(function, arguments..., &output);
     return output;
 }

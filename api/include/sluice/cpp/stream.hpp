@@ -257,6 +257,13 @@ public:
     Ticket wait_for(Ticket awaited) const { return send(sluice_stream_wait_for, awaited.handle()); }
     /// Takes a CUevent or cudaEvent_t. See sluice_stream_wait_for_event.
     Ticket wait_for(CUevent_st* event) const { return send(sluice_stream_wait_for_event, event); }
+    /// With another library's stream. See sluice_stream_order_after.
+    void order_after(RawStream other, Timeout timeout = forever) const {
+        detail::call(sluice_stream_order_after, handle(), other, timeout.nanoseconds());
+    }
+    void order_before(RawStream other, Timeout timeout = forever) const {
+        detail::call(sluice_stream_order_before, handle(), other, timeout.nanoseconds());
+    }
     /// A mark for elapsed().
     Ticket timestamp() const { return send(sluice_stream_timestamp); }
     Ticket clear() const { return send(sluice_stream_clear); }

@@ -2,10 +2,12 @@
 
 #include <sluice/cpp/error.hpp>
 
+#ifdef __cpp_concepts
 #include <concepts>
 #include <memory>
 #include <string_view>
 #include <utility>
+#endif
 
 namespace sluice {
 
@@ -19,22 +21,23 @@ public:
     void wait() const { detail::call(sluice_ticket_wait, ticket_, SLUICE_FOREVER); }
 
     /// The same, but false if the time ran out.
-    [[nodiscard]] bool wait(Timeout timeout) const {
+    SLUICE_NODISCARD bool wait(Timeout timeout) const {
         return detail::call_tolerating(SLUICE_TIMEOUT, sluice_ticket_wait, ticket_, timeout.nanoseconds());
     }
 
-    [[nodiscard]] bool ready() const { return wait(std::chrono::nanoseconds(0)); }
+    SLUICE_NODISCARD bool ready() const { return wait(std::chrono::nanoseconds(0)); }
 
     /// The outcome as a value: SLUICE_TIMEOUT while the command is pending.
-    [[nodiscard]] sluice_status status(Timeout timeout = std::chrono::nanoseconds(0)) const noexcept {
+    SLUICE_NODISCARD sluice_status status(Timeout timeout = std::chrono::nanoseconds(0)) const noexcept {
         return sluice_ticket_wait(ticket_, timeout.nanoseconds(), nullptr);
     }
 
     /// False if it is too late. See sluice_ticket_cancel.
-    [[nodiscard]] bool cancel() const {
+    SLUICE_NODISCARD bool cancel() const {
         return detail::call_tolerating(SLUICE_TOO_LATE, sluice_ticket_cancel, ticket_);
     }
 
+#ifdef __cpp_concepts
     /// Calls `function(status, message)` on the callback thread when the command has ended. An exception that
     /// leaves it is logged and dropped.
     template <std::invocable<sluice_status, std::string_view> Function>
@@ -47,10 +50,11 @@ public:
         detail::call(sluice_ticket_then, ticket_, callback, owned.get());
         [[maybe_unused]] const Function* handed_over = owned.release();
     }
+#endif
 
     /// Has a CUevent or cudaEvent_t stand for the command. False, with the event untouched, if the time ran
     /// out. See sluice_ticket_record_event.
-    [[nodiscard]] bool record_event(CUevent_st* event, Timeout timeout) const {
+    SLUICE_NODISCARD bool record_event(CUevent_st* event, Timeout timeout) const {
         return detail::call_tolerating(SLUICE_TIMEOUT, sluice_ticket_record_event, ticket_, event,
                                        timeout.nanoseconds());
     }
@@ -59,7 +63,7 @@ public:
         detail::call(sluice_ticket_record_event, ticket_, event, SLUICE_FOREVER);
     }
 
-    [[nodiscard]] sluice_ticket handle() const noexcept { return ticket_; }
+    SLUICE_NODISCARD sluice_ticket handle() const noexcept { return ticket_; }
 
 private:
     sluice_ticket ticket_{};

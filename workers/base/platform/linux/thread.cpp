@@ -53,7 +53,7 @@ std::thread start_thread(const char* name, std::function<void()> body) {
 std::string describe_this_thread() {
     std::array<char, 16> name{};
     pthread_getname_np(pthread_self(), name.data(), name.size());
-    return name.data() + (" " + std::to_string(gettid()));
+    return name.data() + (" " + std::to_string(syscall(SYS_gettid)));
 }
 
 std::size_t core_count() {
