@@ -84,10 +84,13 @@ std::string find_auditor() {
 
 void put_shim_in_place() {
     const std::string auditor = find_auditor();
-    // Before this version, any auditor slows every call between libraries. LD_PRELOAD cannot take a space.
-    if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 || auditor.find(' ') != std::string::npos)
-        return add_library("LD_AUDIT", auditor);
-    add_library("LD_PRELOAD", std::filesystem::path(auditor).replace_filename("libcuda.so.1"));
+    // Before this version, any auditor slows every call between libraries.
+    if (strverscmp(gnu_get_libc_version(), "2.35") >= 0) return add_library("LD_AUDIT", auditor);
+    const std::string stand_in = std::filesystem::path(auditor).replace_filename("libcuda.so.1");
+    if (stand_in.find(' ') != std::string::npos)
+        throw std::runtime_error("the shim's path, '" + stand_in +
+                                 "', holds a space, which needs glibc 2.35; move Sluice");
+    add_library("LD_PRELOAD", stand_in);
 }
 
 void become(std::span<char*> program) {

@@ -11,7 +11,7 @@ constexpr std::int64_t least_slots = 3;
 constexpr std::int64_t most_slots = 1024;
 constexpr std::uint64_t most_output_bytes = std::uint64_t{1} << 40U;
 constexpr std::uint64_t output_alignment = 256;
-/// Nothing wakes a display when its ring's client is closed.
+/// Nothing wakes a display when its ring's client is cancelled or closed.
 constexpr std::chrono::milliseconds closing_interval{20};
 
 std::uint64_t end_of(const Ring::Output& output) {
@@ -159,7 +159,9 @@ Expected<Fetched> fetch_newest(Handle handle, Arguments destinations, Time deadl
             SLUICE_LET(ring, hold<Ring>(handle));
             Expected<Fetched> newest = ring->try_fetch(destinations);
             if (newest.ok()) fetched = *newest;
-            if (newest.status().code() != Code::timeout || has_passed(allowed)) return newest.status();
+            if (newest.status().code() != Code::timeout) return newest.status();
+            if (ring->client->is_aborted()) return client_closed();
+            if (has_passed(allowed)) return newest.status();
             Timeline::any_changed.wait([&] { return ring->has_news(); },
                                        std::min(allowed, Clock::now() + closing_interval));
         }

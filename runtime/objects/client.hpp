@@ -58,6 +58,7 @@ public:
     void settle();
 
     [[nodiscard]] bool is_closed() const { return is_closed_; }
+    [[nodiscard]] bool is_aborted() const { return is_aborted_; }
     /// Cancels what has not been issued, now and later, and wakes every waiter.
     void abort();
     void drop_downloads();

@@ -60,15 +60,17 @@ class Library:
         self.call("cuStreamSynchronize", self.stream)
         return ctypes.cast(self._pinned, ctypes.POINTER(ctypes.c_float))[0]
 
+    def _current(self, _):
+        """Each thread has its own."""
+        handle = self.stream.value if threading.current_thread() is threading.main_thread() else 0
+        return SimpleNamespace(cuda_stream=handle, ptr=handle)
+
     def as_torch(self):
-        current = SimpleNamespace(cuda_stream=self.stream.value)
-        cuda = SimpleNamespace(is_initialized=lambda: True, current_stream=lambda _: current)
-        cuda.device = contextlib.nullcontext
+        cuda = SimpleNamespace(is_initialized=lambda: True, current_stream=self._current, device=contextlib.nullcontext)
         return SimpleNamespace(Tensor=Tensor, cuda=cuda)
 
     def as_cupy(self):
-        cuda = SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=self.stream.value))
-        return SimpleNamespace(ndarray=Tensor, cuda=cuda)
+        return SimpleNamespace(ndarray=Tensor, cuda=SimpleNamespace(get_current_stream=self._current))
 
 
 class Described:

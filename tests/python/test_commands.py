@@ -32,11 +32,35 @@ def test_an_upload_takes_what_python_users_have(device, stream):
         np.testing.assert_array_equal(stream.download(buffer).result(), expected)
 
 
+@pytest.mark.parametrize(("dtype", "value"), [("c16", 0), ("?", 1), ("c8", 1 + 2j), ("i2", 257), ("f8", 1)])
+def test_a_fill_takes_pythons_numbers(device, stream, dtype, value):
+    buffer = device.allocate(5, dtype)
+    stream.upload(buffer.view(np.uint8), np.full(buffer.nbytes, 9, np.uint8))
+    stream.fill(buffer[1:], value)
+    assert stream.download(buffer[1:]).result().tolist() == [value] * 4
+
+
+def test_a_buffer_whose_shape_was_changed_overruns_nothing(device, stream):
+    buffer = device.allocate(100, np.int8)
+    buffer.shape = (1,)
+    with pytest.raises(ValueError, match="size"):
+        stream.download(buffer)
+
+
+def test_memory_that_has_been_let_go_of_can_be_had_again():
+    device = sluice.Client(device_memory_cap=48 << 20).device(0)
+    stream, group = device.stream(), device.group().fill(sluice.Parameter(0, 32 << 20, np.uint8), 1)
+    for _ in range(3):
+        buffer = device.allocate(32 << 20, np.uint8)
+        assert stream.submit(group, buffer).wait() and buffer.__dlpack__()
+        del buffer
+
+
 def test_views_are_parts_of_their_buffer(device, stream):
     buffer = device.allocate((4, 2), np.int32)
     stream.fill(buffer, 0)
     stream.fill(buffer[1:3], 5)
-    stream.fill(buffer[-1][1], -1)
+    stream.fill(buffer[-1, 1], -1)
     stream.copy(buffer.reshape(-1)[:1], buffer[1][0])
     assert stream.download(buffer).result().tolist() == [[5, 0], [5, 5], [5, 5], [0, -1]]
     assert stream.download(buffer[3].view(np.uint16)).result().tolist() == [0, 0, 65535, 65535]
@@ -55,6 +79,7 @@ def test_a_mismatch_is_named_and_the_stream_goes_on(device, stream):
         (TypeError, ">i4", lambda: stream.upload(buffer, np.zeros((2, 3), ">i4"))),
         (TypeError, "float64", lambda: stream.fill(buffer, 1.5)),
         (OverflowError, "int32", lambda: stream.fill(buffer, 2**40)),
+        (OverflowError, "int32", lambda: stream.upload(buffer, [np.full(3, 2**40)] * 2)),
         (ValueError, r"\(3, 2\), where \(2, 3\)", lambda: stream.upload(buffer, np.zeros((3, 2), np.int32))),
         (ValueError, "contiguous", lambda: stream.download(buffer, np.zeros((3, 2), np.int32).T)),
         (ValueError, "read-only", lambda: stream.download(buffer, frozen)),
@@ -103,7 +128,7 @@ def test_a_pinned_array_shows_earlier_commands_and_outlives_its_client():
     assert (array == 3).all()
 
 
-@pytest.mark.parametrize("factor", [2, 2.0, np.float64(2), np.int8(2), np.array(2.0)])
+@pytest.mark.parametrize("factor", [2, 2.0, np.float64(2), np.int8(2), np.float16(2), np.array(2.0), ctypes.c_int(2)])
 def test_numbers_take_the_kernels_types(device, stream, scale, factor):
     buffer = device.allocate(3, np.float32)
     stream.upload(buffer, [1, 2, 3])
@@ -156,8 +181,10 @@ def test_a_kernels_types_are_read_from_its_source():
     slots = [_slot("", 8, "?", each) for each in declared]
     assert [(slot.kind, slot.dtype) for slot in slots] == [
         *[("p", np.float32), ("p", np.uint8), ("u", None)],
-        *[("f", None), ("?", None), ("p", None)],
+        *[("f", None), ("s", None), ("p", None)],
     ]
+    with pytest.raises(TypeError, match="8 bytes"):
+        slots[4].pack(2.0)
     assert _declared_parameters(2 * source, "blur") == []
 
 

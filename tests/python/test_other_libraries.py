@@ -3,6 +3,7 @@
 import sys
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -106,15 +107,31 @@ def test_an_array_lives_until_its_command_has_ended(framework, device, stream, g
     assert eventually(lambda: watched() is None)
 
 
-def test_a_lent_buffer_is_not_reused_under_the_librarys_work(framework, device, stream):
+@pytest.mark.parametrize("on_another_thread", [False, True])
+def test_a_lent_buffer_is_not_reused_under_the_librarys_work(framework, device, stream, on_another_thread):
     buffer = device.allocate(1, np.float32)
-    capsule = buffer.__dlpack__(stream=framework.stream.value)
+    holders = [buffer.__dlpack__(stream=framework.stream.value)]
+    stream.fill(buffer, 0)
     framework.hold()
     framework.write(buffer.address, 1)
-    del buffer, capsule
+    del buffer
+    if on_another_thread:
+        ThreadPoolExecutor().submit(holders.clear).result()
+    holders.clear()
+    sluice._background.await_sweep()
     assert stream.counters()["pool_used"] > 0
     framework.finish()
     assert eventually(lambda: stream.counters()["pool_used"] == 0)
+
+
+@pytest.mark.parametrize(
+    ("policy", "kind"), [({"when_full": "refuse"}, errors.Full), ({"timeout": 0.01}, TimeoutError)]
+)
+def test_a_full_stream_keeps_to_its_policy(framework, device, gate, policy, kind):
+    stream, array = device.stream(capacity=1, **policy), Tensor(framework)
+    gate.hold(stream)
+    with pytest.raises(kind):
+        stream.fill(array, 1)
 
 
 def test_a_lent_buffer_outlives_its_client(library):

@@ -69,6 +69,35 @@ def test_tickets_are_awaited_and_outlive_a_cancelled_task(device, stream, gate):
     assert [array.item() for array in asyncio.run(download())] == [6, 6]
 
 
+def test_asyncio_waits_for_some_of_many_tickets(device, stream, gate):
+    async def wait():
+        gate.hold(stream)
+        held, free = stream.mark(), device.stream().mark()
+        assert await asyncio.wait([held, free], return_when=asyncio.FIRST_COMPLETED) == ({free}, {held})
+        gate.open()
+        assert await asyncio.wait([held], timeout=PATIENCE) == ({held}, set())
+
+    asyncio.run(wait())
+
+
+def test_a_result_outlasts_the_history_of_closed_streams(device):
+    buffer = device.allocate(1, np.int8)
+    with device.stream() as first:
+        first.fill(buffer, 3)
+        ticket = first.download(buffer)
+    for _ in range(1100):
+        device.stream().close()
+    assert ticket.result().tolist() == [3]
+
+
+def test_a_close_wakes_a_display_though_memory_is_lent(client, device):
+    ring, lent = device.ring(3, np.int8()), device.allocate_pinned(1, np.int8).numpy()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        display = pool.submit(ring.fetch, PATIENCE)
+        client.close()
+        assert isinstance(display.exception(), errors.Closed) and lent.size
+
+
 def test_a_stream_waits_for_anothers_ticket(device, stream, gate):
     gate.hold(stream)
     began, other = stream.timestamp(), device.stream()

@@ -125,6 +125,13 @@ TEST_CASE("closing a ring, or its client, ends a display's wait", "[rings]") {
     CHECK(display.get() == named(SLUICE_INVALID_HANDLE, "ring"));
 }
 
+TEST_CASE("cancelling a client ends a display's wait", "[rings]") {
+    Painter painter(3);
+    auto display = std::async(std::launch::async, [&] { return attempt([&] { painter.show(); }); });
+    painter.rig.client.cancel();
+    CHECK(display.get() == named(SLUICE_CLOSED));
+}
+
 TEST_CASE("a ring's bad input is named, and takes no slot", "[rings][bad_input]") {
     Painter painter(3);
     const Device& device = painter.rig.device;

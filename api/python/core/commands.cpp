@@ -63,6 +63,7 @@ std::uint64_t try_launch(Handle stream, const Kernel& kernel, nb::handle grid, n
 }
 
 std::uint64_t copy(Handle stream, const sluice_argument& to, const sluice_argument& from) {
+    if (to.size != from.size) raise(PyExc_ValueError, "the sides of the copy differ in size");
     release_gil_if_large({&from, 1});
     if (from.buffer == 0) return submit(sluice_upload, stream, to.buffer, to.offset, from.value, from.size);
     if (to.buffer == 0)

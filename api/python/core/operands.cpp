@@ -77,11 +77,12 @@ void Slot::pack(nb::handle number, std::uint64_t& packed) const {
     const bool is_integer = nb::isinstance<nb::int_>(number);
     if (kind == 'f' || (kind == '?' && !is_integer)) {
         if (size == sizeof(float) || size == sizeof(double)) return pack_real(*this, number, packed);
-    } else if (is_integer && kind != 'p' && size <= sizeof packed && std::has_single_bit(size)) {
+    } else if (is_integer && kind != 'p' && kind != 's' && size <= sizeof packed &&
+               std::has_single_bit(size)) {
         return pack_integer(*this, number, packed);
     }
     const std::string wanted = kind == 'p' ? "an array"
-                               : kind == '?' || kind == 'f'
+                               : kind == '?' || kind == 's' || kind == 'f'
                                    ? std::to_string(size) + " bytes, such as a NumPy scalar's"
                                    : "an integer";
     raise(PyExc_TypeError, name + " takes " + wanted + ", not " + repr_of(number));

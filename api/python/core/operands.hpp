@@ -37,7 +37,8 @@ struct Slot {
 
     std::string name;
     std::uint32_t size = 0;
-    /// As NumPy's dtype.kind, or 'n' for an integer of either sign, 'p' for a pointer and '?' for anything.
+    /// As NumPy's dtype.kind, or 'n' for an integer of either sign, 'p' for a pointer, 's' for what is no
+    /// number, and '?' for anything.
     char kind = '?';
     /// Of a pointer's elements, or None.
     nb::object dtype;

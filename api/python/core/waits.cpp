@@ -27,8 +27,8 @@ nb::object outcome_of(Handle stream, std::uint64_t number, Seconds timeout) {
 }
 
 template <auto Order>
-void order_with(Handle stream, std::uintptr_t other) {
-    await({}, [&](std::int64_t time, sluice_error* error) {
+bool order_with(Handle stream, std::uintptr_t other, Seconds timeout) {
+    return await(timeout, [&](std::int64_t time, sluice_error* error) {
         return Order(stream, reinterpret_cast<CUstream_st*>(other), time, error);
     });
 }
@@ -77,8 +77,10 @@ void bind_waits(nb::module_& module) {
             });
         },
         "client"_a, "device"_a, "timeout"_a.none());
-    module.def("order_after", order_with<sluice_stream_order_after>);
-    module.def("order_before", order_with<sluice_stream_order_before>);
+    module.def("order_after", order_with<sluice_stream_order_after>, "stream"_a, "other"_a,
+               "timeout"_a.none());
+    module.def("order_before", order_with<sluice_stream_order_before>, "stream"_a, "other"_a,
+               "timeout"_a.none());
     module.def("fetch", fetch, "ring"_a, "outputs"_a, "timeout"_a.none());
 
     module.def("open_notifier", [] {

@@ -1,5 +1,6 @@
 """The package's two threads: one lets go of what has ended, and the other reports tickets' ends."""
 
+import functools
 import itertools
 import logging
 import queue
@@ -36,6 +37,19 @@ def retry(job: Job) -> None:
     """Calls `job`, which must not wait, now and then every few milliseconds until it returns True."""
     if not job():
         _jobs.put(job)
+
+
+def await_sweep() -> None:
+    """Lets go of what has ended by now, and of what only that was holding."""
+    for _ in range(2):
+        swept = threading.Event()
+        _jobs.put(functools.partial(_announce, swept))
+        swept.wait(1)
+
+
+def _announce(event: threading.Event) -> bool:
+    event.set()
+    return True
 
 
 def watch(stream: int, number: int, watcher: Callable[[], None]) -> None:

@@ -25,14 +25,19 @@ class Array(NamedTuple):
     owner: object
 
 
-def current_streams(ordinal: int) -> set[int]:
-    """Where libraries may be using memory that they have been lent. The legacy stream stands for all blocking ones."""
-    streams = {LEGACY_STREAM}
+def current_streams(ordinal: int) -> dict[int, object]:
+    """Where this thread's libraries may be using lent memory, each with what keeps its handle good.
+
+    The legacy stream stands for all blocking ones.
+    """
+    streams: dict[int, object] = {}
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        streams.add(torch.cuda.current_stream(ordinal).cuda_stream or LEGACY_STREAM)
+        current = torch.cuda.current_stream(ordinal)
+        streams[current.cuda_stream or LEGACY_STREAM] = current
     if cupy := sys.modules.get("cupy"):
-        streams.add(cupy.cuda.get_current_stream(ordinal).ptr or LEGACY_STREAM)
-    return streams
+        current = cupy.cuda.get_current_stream(ordinal)
+        streams[current.ptr or LEGACY_STREAM] = current
+    return streams | {LEGACY_STREAM: None}
 
 
 def is_on_gpu(value: Any) -> bool:

@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from . import _background, _core, _foreign, errors
 from ._session import Session, Site
+
+_MOST_REMEMBERED_STREAMS = 8
 
 
 class Claim:
@@ -28,6 +30,8 @@ class Memory(_core.Memory):
         super().__init__(handle)
         self.site = site
         self._claim = claim
+        # The last reference may go on another thread, whose current streams are not these.
+        self._seen_on: dict[int, object] = {}
         self.size, self.address, self.host = _core.describe_buffer(handle)
 
     def lend(self, stream: int | None) -> None:
@@ -39,22 +43,35 @@ class Memory(_core.Memory):
             if outcome is False and stream is not None:
                 # A stream is closed only once it is idle.
                 with contextlib.suppress(errors.InvalidHandle):
-                    _core.order_before(own, stream)
+                    _core.order_before(own, stream, None)
             elif isinstance(outcome, errors.Error) and not isinstance(outcome, errors.Expired):
                 self.forget_use(own)
                 raise outcome
         self.site.session.lent.add(self._claim)
 
+    def other_streams(self) -> Iterable[int | None]:
+        """Those that a command must be ordered with, once it is shared. None is one that is not known."""
+        if self.foreign:
+            return [self.foreign.stream]
+        current = _foreign.current_streams(self.site.ordinal)
+        earlier = [entry for entry in self._seen_on.items() if entry[0] not in current]
+        self._seen_on = dict(earlier[-_MOST_REMEMBERED_STREAMS:]) | current
+        return current
+
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if is_finalizing():
             return
         claim = self._claim
-        has_passed = _fence(self.site) if self.is_shared and self.foreign is None else lambda: True
+        has_passed = _fence(self.site, self._seen_on) if self.is_shared and self.foreign is None else lambda: True
         _background.retry(lambda: has_passed() and claim.release())
 
 
 def allocate(site: Site, size: int, is_pinned: bool = False) -> Memory:
-    handle = _core.allocate(site.session.handle, site.device, size, is_pinned)
+    try:
+        handle = _core.allocate(site.session.handle, site.device, size, is_pinned)
+    except errors.NoMemory:
+        _background.await_sweep()
+        handle = _core.allocate(site.session.handle, site.device, size, is_pinned)
 
     def release() -> bool:
         _core.free(handle)
@@ -78,9 +95,9 @@ def _fencing_stream(device: int) -> tuple[Session, int]:
     return session, _core.open_stream(session.handle, device, 0, 0, 0, 0, 0)
 
 
-def _fence(site: Site) -> Callable[[], bool]:
+def _fence(site: Site, seen_on: dict[int, object]) -> Callable[[], bool]:
     """Whether what other libraries have queued by now has ended. They drop an array while its kernels still run."""
-    others = _foreign.current_streams(site.ordinal)
+    others = seen_on | _foreign.current_streams(site.ordinal)
     mark: list[int] = []
 
     def has_passed() -> bool:
@@ -88,13 +105,10 @@ def _fence(site: Site) -> Callable[[], bool]:
             if not mark:
                 stream = _fencing_stream(site.device)[1]
                 while others:
-                    _core.order_after(stream, other := next(iter(others)))
-                    others.remove(other)
+                    _core.order_after(stream, other := next(iter(others)), None)
+                    del others[other]
                 mark.extend((stream, _core.mark(stream)))
         except errors.WouldBlock:
-            # That stream is capturing, and may be gone afterwards. The sweeper then looks at its own.
-            others.clear()
-            others.add(_foreign.LEGACY_STREAM)
             return False
         except errors.Error:
             return True

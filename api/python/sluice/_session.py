@@ -46,7 +46,7 @@ class Session:
         deadline = None if timeout is None else time.monotonic() + timeout
         has_finished = False
         try:
-            has_finished = all(is_idle_by(stream, deadline) for stream in self.streams.copy())
+            has_finished = all(_is_idle_by(stream, deadline) for stream in self.streams.copy())
         finally:
             self.is_closed = True
             self.cancel()
@@ -67,7 +67,7 @@ class Site(NamedTuple):
     ordinal: int
 
 
-def is_idle_by(stream: int, deadline: float | None) -> bool:
+def _is_idle_by(stream: int, deadline: float | None) -> bool:
     with contextlib.suppress(errors.Error):
         return _core.synchronize(stream, None if deadline is None else deadline - time.monotonic())
     return True

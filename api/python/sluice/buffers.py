@@ -1,5 +1,6 @@
 """Arrays in device or pinned memory."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -70,8 +71,12 @@ class Buffer(_core.Place):
             raise TypeError("a buffer with no dimensions has no length")
         return self.shape[0]
 
-    def __getitem__(self, index: SupportsIndex | slice) -> "Buffer":
+    def __getitem__(self, index: SupportsIndex | slice | tuple[SupportsIndex | slice, ...]) -> "Buffer":
         """A view of one row, or of consecutive ones."""
+        if isinstance(index, tuple):
+            if any(isinstance(each, slice) for each in index[:-1]):
+                raise ValueError("a view is contiguous, so only its last index can be a slice")
+            return functools.reduce(Buffer.__getitem__, index, self)
         rows = range(len(self))[index]
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         if isinstance(rows, int):
@@ -144,3 +149,4 @@ class Buffer(_core.Place):
     def _share(self, stream: int | None) -> None:
         self._memory.lend(stream)
         self._memory.is_shared = True
+        self._memory.other_streams()

@@ -29,6 +29,7 @@ class Group(Owner):
         self._uses: list[tuple[int, Converter]] = []
         self._parameter_count = 0
         self._buffers: list[Buffer] = []
+        self._host_arrays: list[object] = []
         self._kept: list[object] = []
 
     def launch(
@@ -83,6 +84,7 @@ class Group(Owner):
                 raise ValueError("a host array that a group keeps must be contiguous in C order")
             operands.append(operand)
         self._kept.append((command.owner, operands))
+        self._host_arrays += [operand for operand in operands if isinstance(operand, np.ndarray)]
         command.add(self._handle, *command.settings, operands)
         self._uses += uses
         self._parameter_count = max([self._parameter_count, *(index + 1 for index, _ in uses)])

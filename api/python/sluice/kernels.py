@@ -48,7 +48,9 @@ def _slot(name: str, size: int, kind: str, declaration: str) -> _core.Slot:
         pointee = " ".join(words[: words.index("*")])
         return _core.Slot(name, size, "p", _DTYPES.get(pointee) if words.count("*") == 1 else None)
     dtype = _DTYPES.get(" ".join(words), _DTYPES.get(" ".join(words[:-1])))
-    return _core.Slot(name, size, dtype.kind if dtype is not None and dtype.itemsize == size else kind, None)
+    if dtype is not None and dtype.itemsize == size:
+        return _core.Slot(name, size, dtype.kind, None)
+    return _core.Slot(name, size, "s" if kind == "?" and words else kind, None)
 
 
 class Kernel(_core.Kernel):

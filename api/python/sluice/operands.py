@@ -1,5 +1,6 @@
 """Checks what a command is given, and turns it into what the core takes."""
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -90,10 +91,13 @@ def elements(value: Any, name: str, dtype: np.dtype[Any]) -> NDArray[Any]:
     array = np.asarray(value, order="C")
     if not isinstance(value, list | tuple | range | int | float | complex) or array.dtype == dtype:
         return array
-    are_integers = array.dtype.kind in "iu" and dtype.kind in "iu"
+    are_integers = array.dtype.kind in "biu" and dtype.kind in "biu"
     if array.size and not dtype.names and not are_integers and not np.can_cast(array.dtype, dtype, "same_kind"):
         raise TypeError(f"{name} holds {array.dtype}, which does not fit {dtype}")
-    return np.array(value, dtype)
+    converted = array.astype(dtype) if are_integers else np.array(value, dtype)
+    if are_integers and not np.array_equal(converted, array):
+        raise OverflowError(f"{name} holds a number that does not fit {dtype}")
+    return converted
 
 
 def on_device(name: str, wanted: Layout | None, is_written: bool = False) -> Converter:
@@ -138,7 +142,10 @@ def scalar(name: str, dtype: np.dtype[Any]) -> Converter:
     def convert(value: Any, _: Site) -> bytes:
         array = elements(value, name, dtype)
         _check(name, array, Layout((), dtype))
-        return array.tobytes()
+        packed = array.tobytes()
+        # A pattern has 1, 2, 4 or 8 bytes, which for a wider element may repeat.
+        units = (packed[:size] for size in (8, 4, 2, 1))
+        return next((unit for unit in units if unit * (len(packed) // len(unit)) == packed), packed)
 
     return convert
 
@@ -147,10 +154,8 @@ def argument(slot: _core.Slot) -> Converter:
     """For one parameter of a kernel."""
 
     def convert(value: Any, site: Site) -> Operand:
-        if isinstance(value, np.generic) and (value.dtype.kind in "biu" or value.dtype in (np.float32, np.float64)):
-            value = value.item()
-        if isinstance(value, int | float):
-            return slot.pack(value)
+        if (number := _number_in(value, slot)) is not None:
+            return slot.pack(number)
         if value is None and slot.kind in "pn?" and slot.size == 8:
             return bytes(8)
         if slot.kind in "pn?" and slot.size == 8 and (isinstance(value, Buffer) or _foreign.is_on_gpu(value)):
@@ -158,6 +163,17 @@ def argument(slot: _core.Slot) -> Converter:
         return _raw(slot, value)
 
     return convert
+
+
+def _number_in(value: Any, slot: _core.Slot) -> float | None:
+    """None for what is no number, or has a type of its own that Sluice cannot convert to."""
+    if isinstance(value, ctypes._SimpleCData) and slot.kind in "biuf":
+        value = value.value
+    elif isinstance(value, np.generic | np.ndarray):
+        is_half = value.dtype == np.float16 and slot.size == 2
+        is_number = value.ndim == 0 and value.dtype.kind in "biuf" and slot.kind != "s" and not is_half
+        value = value.item() if is_number else None
+    return value if isinstance(value, int | float) else None
 
 
 def _pointer(slot: _core.Slot, array: Buffer) -> Buffer:
@@ -177,8 +193,6 @@ def _raw(slot: _core.Slot, value: Any) -> bytes:
         if isinstance(value, Buffer) or _foreign.is_on_gpu(value):
             raise TypeError(f"{slot.name} is an array, but the kernel takes a value of {slot.size} bytes")
         raise _not_on_device(slot.name, value)
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.itemsize > 2:
-        return slot.pack(value.item())
     try:
         packed = memoryview(value).tobytes()
     except TypeError:

@@ -1,6 +1,7 @@
 """Ordered queues of commands."""
 
 import collections
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar, get_args
@@ -10,16 +11,19 @@ from numpy.typing import NDArray
 
 from . import _background, _commands, _core, _foreign, errors, operands
 from ._commands import Command, Extent
-from ._session import Owner, Session, Site, is_idle_by
+from ._session import Owner, Session, Site
 from .buffers import Buffer
 from .groups import Group
 from .kernels import Kernel
 from .libraries import Fft
 from .rings import Ring
-from .tickets import Ticket
+from .tickets import History, Ticket
 
 WhenFull = Literal["block", "time_out", "refuse"]
 T = TypeVar("T")
+
+# What a stream that refuses gets, to issue its earlier commands before one that needs ordering.
+_ISSUING_TIME = 0.005
 
 
 class _Keeper:
@@ -43,13 +47,13 @@ class _Keeper:
             self._session.kept_until_closed.append(objects)
             raise
         if self._is_swept:
-            self._drop_ended()
+            self.drop_ended()
         else:
             self._is_swept = True
             _background.retry(self._sweep)
         return number
 
-    def _drop_ended(self) -> None:
+    def drop_ended(self) -> None:
         while self._kept:
             try:
                 oldest = self._kept[0]
@@ -63,7 +67,7 @@ class _Keeper:
                 self._kept.appendleft(taken)
 
     def _sweep(self) -> bool:
-        self._drop_ended()
+        self.drop_ended()
         self._is_swept = False
         if self._kept:
             self._is_swept = True
@@ -79,12 +83,14 @@ def _match(buffer: Any, array: Any) -> bool:
     )
 
 
-def _close_when_idle(session: Session, handle: int) -> None:
+def _close_when_idle(session: Session, history: History, handle: int) -> None:
     """Until then, a buffer that it was given can still be ordered after it."""
 
     def close() -> bool:
-        if not is_idle_by(handle, 0):
-            return False
+        with contextlib.suppress(errors.Error):
+            if not _core.synchronize(handle, 0):
+                return False
+            history.has_all_succeeded = not history.has_gaps
         _core.close_stream(handle)
         session.streams.discard(handle)
         return True
@@ -107,8 +113,11 @@ class Stream(Owner):
         policy = get_args(WhenFull).index(when_full)
         handle = _core.open_stream(site.session.handle, site.device, priority, capacity, policy, timeout, group_limit)
         site.session.streams.add(handle)
-        super().__init__(site.session, handle, functools.partial(_close_when_idle, site.session))
+        self._history = History(handle)
+        super().__init__(site.session, handle, functools.partial(_close_when_idle, site.session, self._history))
         self._site = site
+        self._patience = {"block": None, "time_out": timeout, "refuse": _ISSUING_TIME}[when_full]
+        self._refusal = errors.Full if when_full == "refuse" else errors.Timeout
         self._keeper = _Keeper(site.session, handle)
 
     def launch(
@@ -123,16 +132,15 @@ class Stream(Owner):
         awaits_previous: bool = False,
     ) -> Ticket[None]:
         """Numbers are converted to the kernel's types. A struct is bytes, a ctypes object or a NumPy scalar."""
-        handle = self._handle
         flags = (1 if cooperative else 0) + (2 if awaits_previous else 0)
-        if number := _core.try_launch(handle, kernel, grid, block, shared, cluster, flags, arguments):
-            return Ticket(handle, number, None)
+        if number := _core.try_launch(self._handle, kernel, grid, block, shared, cluster, flags, arguments):
+            return Ticket(self._history, number, None)
         return self._run(_commands.launch(kernel, _core.Shape(grid, block, shared, cluster, flags), arguments), None)
 
     def upload(self, destination: Any, source: Any) -> Ticket[None]:
         """Copies a NumPy array, a list or any other host memory, which is free again on return."""
         if _match(destination, source) and (number := _core.try_transfer(self._handle, destination, source, False)):
-            return Ticket(self._handle, number, None)
+            return Ticket(self._history, number, None)
         if isinstance(source, Buffer) or (not isinstance(source, np.ndarray) and _foreign.is_on_gpu(source)):
             raise TypeError("the source is a buffer, or is on a device: use copy")
         return self.copy(destination, source)
@@ -145,7 +153,7 @@ class Stream(Owner):
             out = np.empty(source.shape, source.dtype)
         handle = self._handle
         if _match(source, out) and (number := self._keeper.submit(out, _core.try_transfer, handle, source, out, True)):
-            return Ticket(handle, number, out)
+            return Ticket(self._history, number, out)
         return self._run(_commands.copy(self._site, out, source), out)
 
     def copy(self, destination: Any, source: Any) -> Ticket[None]:
@@ -180,31 +188,36 @@ class Stream(Owner):
     def submit(self, group: Group, *arguments: Any) -> Ticket[None]:
         """Submits all of the group's commands, with these arguments for its parameters."""
         given = group._convert(arguments, self._site)
-        return self._order(_core.submit, (group._handle, given), [*given, *group._buffers], (group, given), None)
+        arrays = [*group._host_arrays, *(operand for operand in given if isinstance(operand, np.ndarray))]
+        return self._order(_core.submit, (group._handle, given), [*given, *group._buffers], arrays or None, None)
 
     def mark(self) -> Ticket[None]:
         """A command that ends as soon as all before it have."""
-        return Ticket(self._handle, _core.mark(self._handle), None)
+        return Ticket(self._history, _core.mark(self._handle), None)
 
     def timestamp(self) -> Ticket[None]:
         """A mark for `elapsed`."""
-        return Ticket(self._handle, _core.timestamp(self._handle), None)
+        return Ticket(self._history, _core.timestamp(self._handle), None)
 
     def wait_for(self, ticket: Ticket[Any]) -> Ticket[None]:
         """Later commands run once that one, of any stream, has succeeded. No thread waits."""
-        return Ticket(self._handle, _core.wait_for(self._handle, ticket._stream, ticket._number), None)
+        return Ticket(self._history, _core.wait_for(self._handle, ticket._history.stream, ticket._number), None)
 
     def clear(self) -> Ticket[None]:
         """Lets the stream go on after a failure."""
-        return Ticket(self._handle, _core.clear(self._handle), None)
+        self._history.has_gaps = True
+        return Ticket(self._history, _core.clear(self._handle), None)
 
     def cancel(self) -> None:
         """Cancels every command that has not been issued, and every download. The stream stays usable."""
+        self._history.has_gaps = True
         _core.cancel_stream(self._handle)
 
     def synchronize(self, timeout: float | None = None) -> bool:
         """Waits for all that was submitted, and raises the stream's failure. False if the time ran out."""
-        return _core.synchronize(self._handle, timeout)
+        is_idle = _core.synchronize(self._handle, timeout)
+        self._keeper.drop_ended()
+        return is_idle
 
     def counters(self) -> dict[str, int]:
         return _core.counters(self._handle)
@@ -232,17 +245,19 @@ class Stream(Owner):
         others: set[int | None] = set()
         for memory in memories:
             if memory.is_shared:
+                others.update(memory.other_streams())
+            if memory.foreign:
                 kept = (kept, memory)
-                others |= {memory.foreign.stream} if memory.foreign else _foreign.current_streams(self._site.ordinal)
         for other in others:
-            _core.order_after(handle, other or _foreign.LEGACY_STREAM)
+            if not _core.order_after(handle, other or _foreign.LEGACY_STREAM, self._patience):
+                raise self._refusal("the stream is full, or is waiting, so it cannot take another library's array now")
         number = submit(handle, *arguments) if kept is None else self._keeper.submit(kept, submit, handle, *arguments)
         for memory in memories:
             memory.note_use(handle, number)
-        ticket = Ticket(handle, number, result)
+        ticket = Ticket(self._history, number, result)
         for other in others:
             if other is None:
                 ticket.wait()
             else:
-                _core.order_before(handle, other)
+                _core.order_before(handle, other, None)
         return ticket

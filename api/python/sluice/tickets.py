@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _background, _core, errors
@@ -14,18 +14,29 @@ T = TypeVar("T")
 _becoming_future = threading.RLock()
 
 
+class History:
+    """What a stream's tickets share. The library remembers only so many closed streams."""
+
+    # Set once a command may have been skipped.
+    has_gaps = False
+    has_all_succeeded = False
+
+    def __init__(self, stream: int) -> None:
+        self.stream = stream
+
+
 class Ticket(concurrent.futures.Future[T]):
     """Names one command. Wait for it, await it, or give it to `concurrent.futures.wait`, on any thread.
 
-    Timeouts are in seconds. Callbacks share one thread.
+    Timeouts are in seconds. A callback that an asyncio task adds runs on its loop, and all others share one thread.
     """
 
     _ending: bool | errors.Error = False
     _is_future = False
 
-    def __init__(self, stream: int, number: int, value: T) -> None:
+    def __init__(self, history: History, number: int, value: T) -> None:
         # Future's own state takes longer to make than a launch does, so that is left until it is asked for.
-        self._stream = stream
+        self._history = history
         self._number = number
         self._value = value
 
@@ -59,23 +70,43 @@ class Ticket(concurrent.futures.Future[T]):
 
     def cancel(self) -> bool:
         """Cancels this command alone. False if it is too late. Its ticket ends in the stream's order."""
-        return _core.cancel(self._stream, self._number) or self.cancelled()
+        self._history.has_gaps = True
+        return _core.cancel(self._history.stream, self._number) or self.cancelled()
 
     def cancelled(self) -> bool:
         return isinstance(self._await_ending(0), errors.Cancelled)
 
+    def add_done_callback(self, fn: Callable[["Ticket[T]"], object]) -> None:
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            loop = None
+        wanted = vars(self).setdefault("_callbacks", [])
+        wanted.append(fn)
+
+        def call() -> None:
+            if fn in wanted:
+                fn(self)
+
+        def dispatch(_: object) -> None:
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                if loop and loop.call_soon_threadsafe(call):
+                    return
+            call()
+
+        super().add_done_callback(dispatch)
+
+    def remove_done_callback(self, fn: Callable[["Ticket[T]"], object]) -> int:
+        """As an asyncio future's, so that `asyncio.wait` takes tickets."""
+        wanted = vars(self).get("_callbacks", [])
+        before = len(wanted)
+        wanted[:] = [each for each in wanted if each != fn]
+        return before - len(wanted)
+
     def __await__(self) -> Generator[Any, None, T]:
         """Cancelling the task that awaits leaves the command alone."""
         if not self.done():
-            loop = asyncio.get_running_loop()
-            ended = asyncio.Event()
-
-            def wake(_: object) -> None:
-                with contextlib.suppress(RuntimeError):  # the loop has closed
-                    loop.call_soon_threadsafe(ended.set)
-
-            self.add_done_callback(wake)
-            yield from ended.wait().__await__()
+            yield from asyncio.wait([self]).__await__()  # type: ignore[type-var]
         return self.result()
 
     def __repr__(self) -> str:
@@ -84,8 +115,8 @@ class Ticket(concurrent.futures.Future[T]):
         return f"<sluice.Ticket {self._number}: {state}>"
 
     def _await_ending(self, timeout: float | None) -> bool | errors.Error:
-        if self._ending is False and (ending := _core.outcome(self._stream, self._number, timeout)):
-            self._ending = ending
+        if self._ending is False and (ending := _core.outcome(self._history.stream, self._number, timeout)):
+            self._ending = (isinstance(ending, errors.Expired) and self._history.has_all_succeeded) or ending
         return self._ending
 
     def _become_future(self) -> None:
@@ -97,7 +128,7 @@ class Ticket(concurrent.futures.Future[T]):
         if self.done():
             self._settle()
         else:
-            _background.watch(self._stream, self._number, self._settle)
+            _background.watch(self._history.stream, self._number, self._settle)
 
     def _settle(self) -> None:
         ending = self._await_ending(0)
@@ -121,4 +152,4 @@ def elapsed(earlier: Ticket[None], later: Ticket[None]) -> float:
     """Waits for two tickets of `Stream.timestamp` on one device, and gives the GPU's seconds between them."""
     earlier.wait()
     later.wait()
-    return _core.elapsed(earlier._stream, earlier._number, later._stream, later._number) / 1e9
+    return _core.elapsed(earlier._history.stream, earlier._number, later._history.stream, later._number) / 1e9
