@@ -42,6 +42,10 @@ block()
     if(SLUICE_WERROR)
         list(APPEND options -Werror)
     endif()
+    # Later versions report false ones inside the standard library's copies.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12.3)
+        list(APPEND options -Wno-error=array-bounds)
+    endif()
     if(SLUICE_SANITIZE)
         list(APPEND options -fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
         # nvcc would split the list at its commas when it links device code.

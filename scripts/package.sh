@@ -92,7 +92,7 @@ package() {
     rm -rf "$packages"
     wheel
     configure default "$linux" "${portable_options[@]}"
-    build default "$linux" sluice_installed
+    cmake --build "$linux" --parallel "$jobs" --target sluice_installed
     build windows "$build_dir/windows" sluice_installed
     for directory in "$linux" "$build_dir/windows"; do
         cpack --config "$directory/CPackConfig.cmake" -B "$(realpath -m "$packages")" >/dev/null

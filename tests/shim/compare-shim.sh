@@ -82,15 +82,33 @@ same_as_plain() {
     return 1
 }
 
+# has_counts NAME LEAST_QUEUED LEAST_BATCHED: leaves the report's line in `counts`.
+has_counts() {
+    local pattern='^sluice: queued ([0-9]+) commands, batched ([0-9]+), sent ([0-9]+) direct'
+    counts=$(grep -E "$pattern" "$scratch/$1.err" | tail -n 1)
+    [[ $counts =~ $pattern ]] && ((BASH_REMATCH[1] >= $2 && BASH_REMATCH[2] >= $3))
+}
+
 # counted NAME LEAST_QUEUED LEAST_BATCHED
 counted() {
-    local line pattern='^sluice: queued ([0-9]+) commands, batched ([0-9]+), sent ([0-9]+) direct'
-    line=$(grep -E "$pattern" "$scratch/$1.err" | tail -n 1)
-    if [[ $line =~ $pattern ]] && ((BASH_REMATCH[1] >= $2 && BASH_REMATCH[2] >= $3)); then
-        echo "ok    $title, $1: ${line#sluice: }"
+    if has_counts "$@"; then
+        echo "ok    $title, $1: ${counts#sluice: }"
     else
         fail "$1" "at least $2 commands should have been queued, and $3 batched"
     fi
+}
+
+# run_unforced NAME LEAST_QUEUED LEAST_BATCHED [VARIABLE=VALUE...] COMMAND...
+# The shim times its runs, and rightly stands back while the machine is busy. So every try must give the plain run's
+# output, and one of them the counts.
+run_unforced() {
+    local least=("$((cores > 1 ? $2 : 0))" "$((cores > 1 ? $3 : 0))")
+    for _ in 1 2 3 4 5; do
+        run "$1" "${plain[@]}" "${audited[@]}" "${@:4}"
+        same_as_plain "$1" || return
+        has_counts "$1" "${least[@]}" && break
+    done
+    counted "$1" "${least[@]}"
 }
 
 # compare LEAST_QUEUED LEAST_BATCHED PROGRAM SCENARIO...
@@ -100,8 +118,7 @@ compare() {
     title=${*:3}
     run_plain "${command[@]}"
     ((status == 0)) || fail plain "the program fails without the shim" || return
-    run shim "${plain[@]}" "${audited[@]}" "${warm[@]}" "${command[@]}"
-    same_as_plain shim && counted shim $((cores > 1 ? $1 : 0)) 0
+    run_unforced shim "$1" 0 "${warm[@]}" "${command[@]}"
     run forced "${shim[@]}" "${forced[@]}" "${command[@]}"
     same_as_plain forced && counted forced "$1" "$2"
 }
@@ -175,9 +192,8 @@ unseen() {
 
 pacing() {
     title=pacing
-    run_plain "$bin/shim-driver" lookup
-    run short_runs "${plain[@]}" "${audited[@]}" "$bin/shim-driver" short_runs
-    says short_runs $'short_runs\ndone' && counted short_runs $((cores > 1 ? 100 : 0)) $((cores > 1 ? 5 : 0))
+    run_plain "$bin/shim-driver" short_runs
+    says plain $'short_runs\ndone' && run_unforced short_runs 100 5 "$bin/shim-driver" short_runs
     run blocking_waits "${plain[@]}" "${audited[@]}" "$bin/shim-driver" blocking_waits
     says blocking_waits $'blocking_waits\ndone' || return
     grep -q '^sluice: queued 0 ' "$scratch/blocking_waits.err" || fail blocking_waits "nothing should be queued"
