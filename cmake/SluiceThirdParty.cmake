@@ -20,7 +20,7 @@ endfunction()
 # Makes the target sluice::<name>, with links to those files or folders. The folder that they are in may also hold
 # the headers of this machine's C library, which a build for another must not see.
 function(sluice_headers name)
-    set(root "${PROJECT_BINARY_DIR}/third_party/${name}")
+    set(root "${PROJECT_BINARY_DIR}/dependencies/${name}")
     file(MAKE_DIRECTORY "${root}")
     foreach(path IN LISTS ARGN)
         cmake_path(GET path FILENAME last)
