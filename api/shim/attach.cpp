@@ -34,6 +34,8 @@ using namespace sluice::shim;
 // it. No thread can then get at the driver between its loading and its covering. A lock of Sluice's own would
 // also deadlock with a library's constructor that calls CUDA.
 extern "C" {
+// Clang would mangle the name of a static function.
+static void (*start_arriving_front())() asm("start_arriving_front");
 [[gnu::used]] static void (*start_arriving_front())() {
     if (arriving_front != nullptr) start(*arriving_front);
     return sluice_private_shim_arrive_v1;
