@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154
 # Part of ./dev: shows that the tests can fail, by breaking one mechanism at a time in a copy of the sources.
 
-# mutant NAME FILE ORIGINAL BROKEN TARGET TEST
+# mutant NAME FILE ORIGINAL BROKEN TARGETS TEST
 # TEST, a ctest name, has to pass as the file is and to fail with BROKEN in place of ORIGINAL.
 mutant() {
-    local name=$1 file=$mutant_tree/$2 original=$3 broken=$4 target=$5 test=$6 text
+    local name=$1 file=$mutant_tree/$2 original=$3 broken=$4 test=$6 text targets
+    read -ra targets <<<"$5"
     [[ $name =~ $mutant_pattern ]] || return 0
     local objects=$mutant_tree/build log=$mutant_tree/$name.log
     # A hang counts as a failure.
@@ -12,10 +13,10 @@ mutant() {
     text=$(<"$file")
     [[ $text == *"$original"* ]] || fail "$2 no longer has the line that the mutant $name breaks."
 
-    cmake --build "$objects" --parallel "$jobs" --target "$target" >"$log" || fail "see $log."
+    cmake --build "$objects" --parallel "$jobs" --target "${targets[@]}" >"$log" || fail "see $log."
     "${run[@]}" >"$log" 2>&1 || fail "$test fails with nothing broken: see $log."
     printf '%s\n' "${text/"$original"/"$broken"}" >"$file"
-    cmake --build "$objects" --parallel "$jobs" --target "$target" >"$log" || fail "see $log."
+    cmake --build "$objects" --parallel "$jobs" --target "${targets[@]}" >"$log" || fail "see $log."
     printf '%s\n' "$text" >"$file"
     if "${run[@]}" >"$log" 2>&1; then fail "$test does not notice the mutant $name."; fi
     echo "$name: caught by $test, as $log shows"
@@ -57,7 +58,7 @@ mutants() {
     mutant uncounted_calls api/shim/routing.hpp \
         'constexpr std::uint32_t entries_of_small_call = 4;' \
         'constexpr std::uint32_t entries_of_small_call = 0;' \
-        all host.shim_tapped
+        'shim-tapped sluice_shim' host.shim_tapped
     mutant last_look workers/device/rest.cpp \
         'return intake_.is_quiet();' \
         'return true;' \

@@ -18,7 +18,7 @@ add_dependencies(hooked-shim test_kernels sluice_host_driver)
 
 # In this mode no thread spins for long, so each soon gets to where it sleeps.
 add_test(NAME host.orderings COMMAND hooked-tests)
-add_test(NAME host.drain_orderings COMMAND hooked-shim drain_and_worker drain_and_gap drain_and_switch overtaking_setter)
+add_test(NAME host.drain_orderings COMMAND hooked-shim drain_and_worker drain_everything drain_and_gap drain_and_switch overtaking_setter)
 set_tests_properties(host.orderings host.drain_orderings PROPERTIES
     ENVIRONMENT SLUICE_WAKE=throughput LABELS host TIMEOUT 600)
 set_property(TEST host.drain_orderings APPEND PROPERTY

@@ -27,6 +27,22 @@ void a_drain_waits_for_the_worker() {
     });
 }
 
+void a_call_that_names_no_stream_drains_them_all() {
+    Busy busy(Blocking::no);
+    const Party worker{"sluice-worker", {"intake.popped", "issue.claim", "issue.publish"}, 3};
+    for_each_ordering({worker, {"caller", {"drain.wait", "caller.hold"}, 3}}, [&](Race& race) {
+        Word seen = 0;
+        race.run({[&] {
+            use_device_on_this_thread();
+            busy.tally.advance(busy.stream, 2);
+            SLUICE_MUST(cuCtxSynchronize());
+            // The host device's memory is the CPU's, and a read through the driver would drain again.
+            seen = *busy.tally.word();
+        }});
+        expect_equal(seen, busy.tally.expected(), race.describe().c_str());
+    });
+}
+
 /// The two threads have a word each.
 void race_two_callers(Stream blocking, const std::vector<Stream>& streams,
                       const std::vector<Party>& parties) {
@@ -80,6 +96,7 @@ void a_launch_that_a_setter_overtakes_validates_nothing() {
 
 std::vector<Scenario> own_scenarios() {
     return {{"drain_and_worker", a_drain_waits_for_the_worker},
+            {"drain_everything", a_call_that_names_no_stream_drains_them_all},
             {"drain_and_gap", a_drain_waits_for_a_number_that_has_not_arrived},
             {"drain_and_switch", the_legacy_stream_and_a_blocking_one_drain_each_other},
             {"overtaking_setter", a_launch_that_a_setter_overtakes_validates_nothing}};
