@@ -31,8 +31,8 @@
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
  *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and
- *    has then changed nothing. Accepted work waits for memory. So do other calls, within their timeout: a
- * wait then gives SLUICE_TIMEOUT, and any other SLUICE_NO_MEMORY, having changed nothing.
+ *    has then changed nothing. Accepted work waits for memory. So do other calls, within their timeout:
+ *    a wait then gives SLUICE_TIMEOUT, and any other SLUICE_NO_MEMORY, having changed nothing.
  *  - No call is a cancellation point for pthread_cancel.
  */
 #ifndef SLUICE_SLUICE_H
