@@ -12,7 +12,7 @@ _MOST_REMEMBERED_STREAMS = 8
 
 
 class Claim:
-    """Holds memory until it is called and returns True."""
+    """Holds memory until `release` returns True."""
 
     def __init__(self, session: Session, release: Callable[[], bool], owner: object = None) -> None:
         self.session = session
