@@ -75,6 +75,8 @@ struct Shape {
     }
     [[nodiscard]] bool overlaps() const { return (mode & overlapping) != 0; }
     [[nodiscard]] bool is_cooperative() const { return (mode & cooperative) != 0; }
+    /// Whether it asks for more than to overlap.
+    [[nodiscard]] bool has_attributes() const { return (mode & ~overlapping) != 0; }
 
     bool operator==(const Shape&) const = default;
 };

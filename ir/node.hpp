@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -9,12 +10,15 @@
 namespace sluice::ir {
 
 /// What must be patched to turn a node into a launch.
-enum class Change : std::uint8_t { none, arguments, kernel_or_shape };
+enum class Change : std::uint8_t { none, arguments, kernel_or_shape, impossible };
 
 /// The launch that one node of a graph currently performs.
 class Node {
 public:
-    explicit Node(const Launch& launch) { assign(launch); }
+    explicit Node(const Launch& launch)
+        : room_(std::max(launch.kernel->argument_bytes, Launch::inline_bytes)) {
+        assign(launch);
+    }
 
     void assign(const Launch& launch) {
         if (!launch.is_inline()) outside_.assign(launch.arguments().begin(), launch.arguments().end());
@@ -22,15 +26,18 @@ public:
     }
 
     [[nodiscard]] Change change_to(const Launch& launch) const {
-        if (launch.kernel != launch_.kernel || launch.shape != launch_.shape) return Change::kernel_or_shape;
+        if (launch.kernel != launch_.kernel || launch.shape != launch_.shape) {
+            // A mode is in the node's attributes and edges, which a patch leaves as they are.
+            const bool keeps_mode = launch.shape.mode == launch_.shape.mode && !launch.shape.has_attributes();
+            return keeps_mode && launch.kernel->argument_bytes <= room_ ? Change::kernel_or_shape
+                                                                        : Change::impossible;
+        }
         const bool same =
             launch.is_inline()
                 ? std::memcmp(&launch.inline_arguments, &launch_.inline_arguments, Launch::inline_bytes) == 0
                 : std::memcmp(launch.outside_arguments, outside_.data(), outside_.size()) == 0;
         return same ? Change::none : Change::arguments;
     }
-
-    [[nodiscard]] bool overlaps() const { return launch_.shape.overlaps(); }
 
     /// Valid until the node changes or moves.
     [[nodiscard]] Launch launch() const {
@@ -40,6 +47,10 @@ public:
     }
 
 private:
+    /// For arguments. Driver 580 accepts a patch that makes them much larger, but a few in a thousand such
+    /// launches then run
+    /// with the wrong ones.
+    std::uint32_t room_;
     Launch launch_;
     std::vector<std::byte> outside_;
 };

@@ -27,18 +27,23 @@ bool same_step(const Launch& left, const Launch& right) {
     return left.kernel == right.kernel && left.shape == right.shape;
 }
 
-/// A patch leaves a graph's edges as they are.
-bool have_same_edges(GraphNodes nodes, Run run) { return nodes[0].overlaps() == run[0]->shape.overlaps(); }
+/// Whether a node that was built for one of the launches could be patched into any other, given the room.
+bool are_interchangeable(Run run) {
+    return !run[0]->shape.has_attributes() && std::ranges::all_of(run, [&](const Launch* launch) {
+        return launch->shape.mode == run[0]->shape.mode;
+    });
+}
 
 /// The cheapest way per launch to start the run, among graphs whose length is a multiple of `step`.
 Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
     Choice best;
     for (std::size_t index = 0; index < graphs.size(); ++index) {
         const GraphNodes nodes = graphs[index];
-        if (nodes.size() > run.size() || nodes.size() % step != 0 || !have_same_edges(nodes, run)) continue;
+        if (nodes.size() > run.size() || nodes.size() % step != 0) continue;
         Choice choice{index, static_cast<std::int64_t>(nodes.size())};
         for (std::size_t position = 0; position < nodes.size() && choice.beats(best); ++position) {
             const Change change = nodes[position].change_to(*run[position]);
+            if (change == Change::impossible) choice.patching = INT32_MAX;
             if (change == Change::arguments) choice.patching += cost::patch_arguments;
             if (change == Change::kernel_or_shape) {
                 choice.patching += cost::patch_kernel_or_shape;
@@ -98,10 +103,9 @@ std::size_t launches_until_in_line(Run run, std::span<const GraphNodes> graphs, 
 /// The first graph that is as long as the run, and needs no greater change.
 std::optional<std::size_t> find_fitting(Run run, std::span<const GraphNodes> graphs, Change most) {
     const auto found = std::ranges::find_if(graphs, [&](GraphNodes nodes) {
-        return have_same_edges(nodes, run) &&
-               std::ranges::equal(nodes, run, [&](const Node& node, const Launch* launch) {
-                   return node.change_to(*launch) <= most;
-               });
+        return std::ranges::equal(nodes, run, [&](const Node& node, const Launch* launch) {
+            return node.change_to(*launch) <= most;
+        });
     });
     if (found == graphs.end()) return std::nullopt;
     return static_cast<std::size_t>(found - graphs.begin());
@@ -115,7 +119,7 @@ std::size_t shared_length(std::size_t length) {
 }  // namespace
 
 bool fits_a_graph(const Launch& launch) {
-    return (launch.shape.mode & ~Shape::overlapping) == 0 && launch.kernel->may_join_graphs &&
+    return !launch.shape.is_cooperative() && launch.kernel->may_join_graphs &&
            launch.kernel->argument_bytes <= max_node_argument_bytes;
 }
 
@@ -130,6 +134,19 @@ std::size_t period(Run run) {
         border[index] = static_cast<std::uint16_t>(length + (same_step(*run[index], *run[length]) ? 1 : 0));
     }
     return run.size() - border[run.size() - 1];
+}
+
+std::vector<Node> nodes_for(const Candidate& candidate, Run run) {
+    run = run.first(candidate.length);
+    const auto bytes_of = [](const Launch* launch) {
+        return std::max(launch->kernel->argument_bytes, Launch::inline_bytes);
+    };
+    const Launch* const largest = std::ranges::max(run, {}, bytes_of);
+    std::vector<Node> nodes;
+    nodes.reserve(run.size());
+    for (const Launch* launch : run)
+        nodes.emplace_back(candidate.is_generic && bytes_of(launch) < bytes_of(largest) ? *largest : *launch);
+    return nodes;
 }
 
 Plan plan_whole(Run run, std::span<const GraphNodes> graphs) {
@@ -154,15 +171,15 @@ Plan plan(Run run, std::span<const GraphNodes> graphs) {
     const bool floods = step == 1 && run.size() >= 2 * usual_graph_length;
     if (loops || floods) {
         // A graph of whole periods still lines up the next time, so it is worth patching into line once.
-        if (const Choice whole = cheapest(run, graphs, floods ? usual_graph_length : step); whole.graph) {
-            choice = whole;
-            const auto length = static_cast<std::size_t>(whole.length);
-            // A node that has been given another kernel runs 0.17 microseconds slower for good, so a loop
-            // goes direct until it is in line. If it often starts here, it gets a graph that does too.
-            if (loops && whole.reshapes && launches_until_in_line(run, graphs, length, step) > 0)
-                return {std::nullopt, {Candidate{length, signature(run.first(length)), cost::direct_launch}}};
-            if (length >= whole_periods) return {whole.graph, {}};
-        }
+        const Choice whole = cheapest(run, graphs, floods ? usual_graph_length : step);
+        const std::size_t length = whole.graph ? static_cast<std::size_t>(whole.length) : whole_periods;
+        // A node that has been given another kernel runs 0.17 microseconds slower for good, so a loop
+        // goes direct until it is in line. If it often starts here, it gets a graph that does too.
+        if (loops && (!whole.graph || whole.reshapes) &&
+            launches_until_in_line(run, graphs, length, step) > 0)
+            return {std::nullopt, {Candidate{length, signature(run.first(length)), cost::direct_launch}}};
+        if (whole.graph && length >= whole_periods) return {whole.graph, {}};
+        if (whole.graph) choice = whole;
     }
 
     const std::int64_t matched =
@@ -172,10 +189,12 @@ Plan plan(Run run, std::span<const GraphNodes> graphs) {
         if (static_cast<std::size_t>(choice.length) == length && !choice.reshapes) return {choice.graph, {}};
         return {choice.graph, {candidate_for(length, length, choice, matched)}};
     }
-    return {
-        choice.graph,
-        {candidate_for(shared_length(longest), shared_length(longest), choice, cost::patch_kernel_or_shape),
-         candidate_for(longest, signature(run.first(longest)), choice, matched)}};
+    const std::size_t length = shared_length(longest);
+    Candidate generic = candidate_for(length, length, choice, cost::patch_kernel_or_shape);
+    generic.is_generic = true;
+    return {choice.graph,
+            {are_interchangeable(run.first(length)) ? generic : Candidate{},
+             candidate_for(longest, signature(run.first(longest)), choice, matched)}};
 }
 
 Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes> graphs) {
@@ -183,14 +202,16 @@ Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes
     const std::size_t length = 2 * graphs[*plan.graph].size();
     if (length > std::min(run.size(), max_graph_length)) return {};
     // The GPU saves a launch too.
-    return {length, length, 2 * cost::graph_launch};
+    return {length, length, 2 * cost::graph_launch, false,
+            are_interchangeable(run.first(length)) && 2 * period(run) > run.size()};
 }
 
 Plan plan_forced(Run run, std::span<const GraphNodes> graphs) {
     const std::size_t wanted = std::min(run.size(), max_graph_length);
     if (const auto graph = find_fitting(run.first(wanted), graphs, Change::kernel_or_shape))
         return {graph, {}};
-    return {std::nullopt, {Candidate{wanted, wanted, INT32_MAX}}};
+    return {std::nullopt,
+            {Candidate{wanted, wanted, INT32_MAX, false, are_interchangeable(run.first(wanted))}}};
 }
 
 }  // namespace sluice::ir

@@ -6,13 +6,13 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "ir/node.hpp"
 
 namespace sluice::ir {
 
-/// Consecutive launches of one stream that fit a graph. Either all overlap or none does, and so it is with a
-/// graph's nodes.
+/// Consecutive launches of one stream that fit a graph.
 using Run = std::span<const Launch* const>;
 using GraphNodes = std::span<const Node>;
 
@@ -43,6 +43,9 @@ struct Candidate {
     std::int64_t saving = 0;
     /// Set for a graph that serves one short run, and takes no work from any other.
     bool is_whole = false;
+    /// Set for one that is to be patched into other runs, so that each node needs room for the run's largest
+    /// arguments.
+    bool is_generic = false;
 };
 
 struct Plan {
@@ -58,6 +61,9 @@ bool fits_a_graph(const Launch& launch);
 
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
+
+/// The launches to build a candidate of.
+std::vector<Node> nodes_for(const Candidate& candidate, Run run);
 
 Plan plan(Run run, std::span<const GraphNodes> graphs);
 

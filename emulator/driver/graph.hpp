@@ -20,6 +20,7 @@ public:
         : context_(&context), action_(std::move(action)) {}
 
     [[nodiscard]] bool is_launch() const { return invocation_.has_value(); }
+    [[nodiscard]] std::size_t argument_bytes() const { return invocation_->argument_bytes(); }
     void require_runnable_in(const Context& context) const;
 
     // Runs without the lock. Returns false for a fault.

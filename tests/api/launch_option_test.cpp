@@ -22,6 +22,7 @@ TEST_CASE("launches with options keep their order among batched ones", "[launche
                                        {.grid = 2, .block = 7, .shared_bytes = 60'000, .cluster = 2}}};
     Word expected = 0;
     const tap::Count extended("cuLaunchKernelEx");
+    const tap::Count node_attributes("cuGraphKernelNodeSetAttribute");
     const tap::Count raisings("cuFuncSetAttribute");
     const tap::Count occupancies("cuOccupancyMaxActiveBlocksPerMultiprocessor");
     submit_together([&] {
@@ -32,7 +33,9 @@ TEST_CASE("launches with options keep their order among batched ones", "[launche
         }
     });
     CHECK(rig.read(state) == Words{expected});
-    CHECK(extended.total() == 18);
+    // The cooperative ones go alone, and a cluster is in its launch or its node.
+    CHECK(extended.total() >= 6);
+    CHECK(extended.total() + node_attributes.total() >= 18);
     CHECK(raisings.total() == 1);
     CHECK(occupancies.total() == 1);
 }

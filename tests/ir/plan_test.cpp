@@ -132,6 +132,37 @@ TEST_CASE("each of a loop's short runs soon gets a graph of its own") {
     CHECK(stream.graphs.size() == 32);
 }
 
+TEST_CASE("no node is patched to larger arguments than it was built for") {
+    const std::array<std::byte, 1024> arguments{};
+    Kernel wide;
+    wide.argument_bytes = arguments.size();
+    Launch large;
+    large.kernel = &wide;
+    large.outside_arguments = arguments.data();
+    const Launch small = changing(0);
+    CHECK(Node(small).change_to(large) == Change::impossible);
+
+    const std::array<const Launch*, 2> run{&small, &large};
+    std::vector<Node> nodes = nodes_for(plan_forced(run, {}).candidates[0], run);
+    for (Node& node : nodes) {
+        node.assign(small);
+        CHECK(node.change_to(large) == Change::kernel_or_shape);
+    }
+}
+
+TEST_CASE("no node is patched into or out of a cluster") {
+    Stream stream([](std::size_t position) {
+        Launch launch = changing(position);
+        launch.shape.mode = position < 8 ? Shape::mode_of({2, 1, 1}, false) : 0;
+        return launch;
+    });
+    stream.add_graph(8);
+    CHECK(stream.plan_next(8).graph == 0);
+    stream.position = 8;
+    CHECK_FALSE(stream.plan_next(8).graph);
+    CHECK_FALSE(stream.plan_next(8, plan_forced).graph);
+}
+
 TEST_CASE("a forced plan takes the whole run, or candidates for it beyond any price") {
     Stream stream(changing);
     stream.add_graph(4);

@@ -137,6 +137,28 @@ TEST_CASE("a node may be patched to another kernel, shape and size of arguments"
     CHECK(stream.counters().patched > 0);
 }
 
+TEST_CASE("runs whose arguments keep growing and shrinking are batched with the serial result",
+          "[batching]") {
+    Batcher batcher;
+    std::mt19937 random(1);
+    for (unsigned round = 0; round != 120; ++round) {
+        // Each length begins with the smallest arguments.
+        const unsigned kinds = 1 + round % 8 / 2;
+        const std::size_t length = run_length - round / 8;
+        const Counters added = batcher.run([&] {
+            for (std::size_t made = 0; made != length; ++made) {
+                const auto kind = random() % kinds;
+                if (kind == 0) batcher.sequence.step(batcher.stream);
+                if (kind == 1) batcher.sequence.digest<64>(batcher.stream);
+                if (kind == 2) batcher.sequence.digest<257>(batcher.stream);
+                if (kind == 3) batcher.sequence.digest<4096>(batcher.stream);
+            }
+        });
+        REQUIRE(added.batched == length);
+    }
+    CHECK(batcher.sequence.is_as_expected());
+}
+
 TEST_CASE("what cannot be a node is issued directly, in its place", "[batching][brief]") {
     const Batcher batcher;
     const Rig& rig = batcher.rig;

@@ -210,7 +210,7 @@ lone() {
     done
     compare 100 50 shim-driver upload_waits fills_do_not_wait new_stream unflushed read_fault
     compare 1000 500 shim-driver per_thread_flood
-    compare 500 0 shim-driver cluster_flood
+    compare 1000 500 shim-driver cluster_graphs
     compare 0 0 shim-driver large_copies && reports 'staged [56] large'
     compare 0 0 shim-driver freed_block next_owner free_waits all_memory held_after_free && reports 'reused [0-9]{2} '
     compare 0 0 shim-driver idle_blocks && reports 'reused 1 '

@@ -178,7 +178,7 @@ constexpr const char* cluster_kernel = R"(.version 8.0
     @is_first st.global.u32 [address], value;
 })";
 
-void queued_launches_keep_their_clusters_and_overlaps() {
+void clusters_and_overlaps_survive_in_graphs() {
     int major = 0;
     SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
     const bool sees_clusters = major >= 9 && !is_host_device();
@@ -191,10 +191,10 @@ void queued_launches_keep_their_clusters_and_overlaps() {
     std::array<CUlaunchAttribute, 2> attributes{};
     attributes[0].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attributes[1].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    for (unsigned made = 0; made != 1500 && major >= 9; ++made) {
+    for (unsigned made = 0; made != 6000 && major >= 9; ++made) {
         const unsigned cluster = 2U << made % 2;
         attributes[0].value.clusterDim = {cluster, 1, 1};
-        attributes[1].value.programmaticStreamSerializationAllowed = made / 500 % 2 == 0 ? 0 : 1;
+        attributes[1].value.programmaticStreamSerializationAllowed = made / 2000 % 2 == 0 ? 0 : 1;
         const CUlaunchConfig config{4, 1, 1, 1, 1, 1, 0, legacy_stream(), attributes.data(), 2};
         SLUICE_MUST(cuLaunchKernelEx(&config, kernel, &argument, nullptr));
         if (sees_clusters) tally.note_write(3 * tally.expected() + cluster);
@@ -217,7 +217,7 @@ std::vector<Scenario> lone_scenarios() {
             {"read_fault", a_read_reports_a_fault, false},
             {"large_copies", large_pageable_copies_are_right, false},
             {"per_thread_flood", a_flood_on_a_per_thread_stream_keeps_its_order, false},
-            {"cluster_flood", queued_launches_keep_their_clusters_and_overlaps, false}};
+            {"cluster_graphs", clusters_and_overlaps_survive_in_graphs, false}};
 }
 
 }  // namespace sluice::test

@@ -76,6 +76,7 @@
     X(graph_create, cuGraphCreate, 10000)                                           \
     X(graph_destroy, cuGraphDestroy, 10000)                                         \
     X(graph_add_kernel, cuGraphAddKernelNode, 12000)                                \
+    X(graph_set_attribute, cuGraphKernelNodeSetAttribute, 11000)                    \
     X(graph_add_edges, cuGraphAddDependencies, 12030)                               \
     X(graph_instantiate, cuGraphInstantiateWithFlags, 11040)                        \
     X(graph_upload, cuGraphUpload, 11010)                                           \

@@ -37,6 +37,8 @@ public:
                              node_.extra);
     }
 
+    CUresult set_attributes(const Driver& driver, CUgraphNode node) const;
+
 private:
     CUresult launch_with_attributes(const Driver& driver, CUstream stream) const;
 

@@ -70,6 +70,17 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNo
     });
 }
 
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID attribute,
+                                       const CUkernelNodeAttrValue* value) {
+    return entry([&](Lock&) {
+        const auto node = find_part<Node>(handle);
+        require(value != nullptr && find_part<Graph>(node->graph)->steps[node->index]->is_launch());
+        require(attribute == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+                    attribute == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                CUDA_ERROR_NOT_SUPPORTED);
+    });
+}
+
 // A programmatic edge only allows what one runner for each stream never does.
 CUresult cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
                                    const CUgraphEdgeData* /*edges*/, std::size_t count) {
@@ -112,7 +123,12 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node_han
         require(executable->context == &context);
         require(node->graph == executable->source && node->index < executable->steps.size());
         require(executable->steps[node->index]->is_launch());
-        executable->steps[node->index] = std::make_shared<Step>(Invocation(context, required(request)));
+        const auto step = std::make_shared<Step>(Invocation(context, required(request)));
+        // Driver 580 accepts a node's growing beyond this, and may then run it with the wrong arguments.
+        constexpr std::size_t least_room = 376;
+        require(step->argument_bytes() <=
+                std::max(least_room, find_part<Graph>(node->graph)->steps[node->index]->argument_bytes()));
+        executable->steps[node->index] = step;
     });
 }
 

@@ -71,6 +71,7 @@ std::span<const Export> exports() {
         SLUICE_EXPORT(cuGraphExecKernelNodeSetParams, 12000),
         SLUICE_EXPORT(cuGraphGetNodes, 10000),
         SLUICE_EXPORT(cuGraphInstantiateWithFlags, 11040),
+        SLUICE_EXPORT(cuGraphKernelNodeSetAttribute, 11000),
         SLUICE_EXPORT(cuGraphLaunch, 10000),
         SLUICE_EXPORT(cuGraphUpload, 11010),
         SLUICE_EXPORT(cuInit, 2000),

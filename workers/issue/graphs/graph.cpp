@@ -25,8 +25,10 @@ void note_refusal(const Driver& driver, CUresult result, const ir::Kernel& kerne
 CUresult add_node(const Driver& driver, CUgraph graph, const ir::Launch& launch, CUgraphNode previous,
                   CUgraphNode& added) {
     const bool follows = previous != nullptr && !launch.shape.overlaps();
-    const CUresult result = driver.graph_add_kernel(&added, graph, follows ? &previous : nullptr,
-                                                    follows ? 1 : 0, LaunchParameters(launch).node());
+    const LaunchParameters parameters(launch);
+    CUresult result = driver.graph_add_kernel(&added, graph, follows ? &previous : nullptr, follows ? 1 : 0,
+                                              parameters.node());
+    if (result == CUDA_SUCCESS) result = parameters.set_attributes(driver, added);
     if (result != CUDA_SUCCESS || previous == nullptr || follows) return result;
     CUgraphEdgeData edge{};
     edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;

@@ -18,7 +18,7 @@ constexpr Duration shortest_node = std::chrono::nanoseconds(800);
 constexpr std::size_t most_copy_nodes_in_a_row = 4;
 
 /// Fewer would save less than ending the graph after them costs.
-constexpr std::ptrdiff_t least_overlapping = 32;
+constexpr std::ptrdiff_t least_of_one_mode = 32;
 
 bool is_forced(const BatchBuilder& builder) {
     return builder.timeline.options.batching == BatchingMode::force;
@@ -46,14 +46,17 @@ std::size_t look_ahead(const BatchBuilder& builder, const GraphCache& cache) {
     return std::max(cache.look_ahead, is_lone_flood(builder) ? ir::max_graph_length : 0);
 }
 
-/// The run's leading launches if they overlap, and are worth a graph. Otherwise all of it, as ordinary
-/// launches.
-ir::Run with_one_kind_of_edge(GraphCache& cache, std::span<const ir::Launch*> run) {
-    const auto ordinary =
-        std::ranges::find_if(run, [](const ir::Launch* each) { return !each->shape.overlaps(); });
-    if (ordinary == run.end() || ordinary - run.begin() >= least_overlapping) return {run.begin(), ordinary};
+/// A node keeps its attributes and its kind of edge, so a run that mixes them fits a graph only if it comes
+/// again. Of one that does not, this gives the leading launches of one mode, or else those with no
+/// attributes, made ordinary.
+ir::Run without_mixed_modes(GraphCache& cache, std::span<const ir::Launch*> run) {
+    const auto other = std::ranges::find_if(
+        run, [&](const ir::Launch* each) { return each->shape.mode != run[0]->shape.mode; });
+    if (other == run.end() || 2 * ir::period(run) <= run.size()) return run;
+    if (other - run.begin() >= least_of_one_mode) return {run.begin(), other};
     cache.stand_ins.resize(ir::max_run_length);
     for (std::size_t index = 0; index != run.size(); ++index) {
+        if (run[index]->shape.has_attributes()) return run.first(index);
         if (!run[index]->shape.overlaps()) continue;
         ir::Launch& stand_in = cache.stand_ins[index] = *run[index];
         stand_in.shape.mode = 0;
@@ -64,21 +67,19 @@ ir::Run with_one_kind_of_edge(GraphCache& cache, std::span<const ir::Launch*> ru
 
 /// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
 /// anyway: before one or, for a copy to the host, just after one.
-ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Launch*> launches) {
+std::span<const ir::Launch*> gather(BatchBuilder& builder, GraphCache& cache,
+                                    std::span<const ir::Launch*> launches) {
     const std::size_t most =
         std::min<std::uint64_t>(look_ahead(builder, cache), builder.skip_from - builder.state.next);
     const CopyKernels& copy_kernels = builder.resources.copy_kernels;
     std::size_t certain = 0;
-    bool has_overlapping = false;
+
     for (std::size_t count = 0; count < most && count - certain <= most_copy_nodes_in_a_row; ++count) {
         const Entry* entry = builder.state.backlog.find(builder.state.next + count);
         if (entry == nullptr) break;
         if (const auto* launch = std::get_if<ir::Launch>(&entry->command)) {
-            // An application's overlapping kernel need not wait for the one before, so its end would not
-            // imply that one's.
-            if (!ir::fits_a_graph(*launch) || (launch->shape.overlaps() && builder.timeline.options.foreign))
-                break;
-            has_overlapping |= launch->shape.overlaps();
+            if (!ir::fits_a_graph(*launch)) break;
+
             prefetch_entry<platform::prefetch_for_read>(*entry, 12);
             if (copy_kernels.may_fill_gpu(*launch)) builder.note_wide();
             launches[count] = launch;
@@ -97,7 +98,7 @@ ir::Run gather(BatchBuilder& builder, GraphCache& cache, std::span<const ir::Lau
         if (count > 0 && certain == count) ++certain;
         break;
     }
-    return has_overlapping ? with_one_kind_of_edge(cache, launches.first(certain)) : launches.first(certain);
+    return launches.first(certain);
 }
 
 std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::size_t index, ir::Run run) {
@@ -130,7 +131,7 @@ std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::
 void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::Candidate& candidate) {
     if (cache.building > 0 || !cache.evidence.add(candidate)) return;
     builder.resources.graphs.build(
-        builder.state.graphs, run.first(candidate.length), is_forced(builder),
+        builder.state.graphs, ir::nodes_for(candidate, run), is_forced(builder),
         [timeline = builder.timeline.shared_from_this()] { timeline->count(&CounterSet::chains_built); });
 }
 
@@ -159,8 +160,9 @@ std::optional<Then> step_by_graph(BatchBuilder& builder) {
     GraphCache& cache = *builder.state.graphs;
     const std::lock_guard lock(cache.mutex);
     std::array<const ir::Launch*, ir::max_run_length> launches;
-    const ir::Run run = gather(builder, cache, launches);
-    if (is_whole && run.size() <= ir::usual_graph_length) return step_whole(builder, cache, run);
+    const std::span gathered = gather(builder, cache, launches);
+    if (is_whole && gathered.size() <= ir::usual_graph_length) return step_whole(builder, cache, gathered);
+    const ir::Run run = without_mixed_modes(cache, gathered);
     if (run.size() < 2) return std::nullopt;
     if (std::exchange(cache.was_refused, false)) return std::nullopt;
 

@@ -39,14 +39,11 @@ std::shared_ptr<GraphCache> GraphStore::new_cache() {
     return *caches_.insert(std::make_shared<GraphCache>()).first;
 }
 
-void GraphStore::build(const std::shared_ptr<GraphCache>& cache, ir::Run run, bool at_any_price,
-                       std::function<void()> built) {
-    if (!make_room(*cache, run.size(), at_any_price)) return;
-    std::vector<ir::Node> nodes;
-    nodes.reserve(run.size());
-    for (const ir::Launch* launch : run) nodes.emplace_back(*launch);
-    cache->building = run.size();
-    total_nodes_ += run.size();
+void GraphStore::build(const std::shared_ptr<GraphCache>& cache, std::vector<ir::Node> nodes,
+                       bool at_any_price, std::function<void()> built) {
+    if (!make_room(*cache, nodes.size(), at_any_price)) return;
+    cache->building = nodes.size();
+    total_nodes_ += nodes.size();
     // The kernels' modules must stay until it is built.
     releaser_.enter();
     run_in_context([this, cache, nodes = std::move(nodes), built = std::move(built)]() mutable {

@@ -48,9 +48,9 @@ public:
 
     std::shared_ptr<GraphCache> new_cache();
 
-    /// Starts to build a graph that performs `run`, if room can be made for it. The cache must be locked.
+    /// Starts to build a graph of those nodes, if room can be made for it. The cache must be locked.
     /// Once the graph is in it, `built` is called and the doorbell rings.
-    void build(const std::shared_ptr<GraphCache>& cache, ir::Run run, bool at_any_price,
+    void build(const std::shared_ptr<GraphCache>& cache, std::vector<ir::Node> nodes, bool at_any_price,
                std::function<void()> built);
 
     void evict(GraphCache& cache, std::size_t index);
