@@ -11,6 +11,7 @@ class CpuClock {
 public:
     static CpuClock of_process() { return CpuClock(CLOCK_PROCESS_CPUTIME_ID); }
 
+    static CpuClock of_this_thread() { return CpuClock(CLOCK_THREAD_CPUTIME_ID); }
     /// Throws if Sluice has no worker running.
     static CpuClock of_worker();
 

@@ -5,6 +5,7 @@
 #include "harness/clock.hpp"
 #include "harness/statistics.hpp"
 #include "jobs/twins.hpp"
+#include "perf/harness/process.hpp"
 #include "solver/solver.hpp"
 #include "tomography/pipeline.hpp"
 #include "tomography/specimen.hpp"
@@ -40,18 +41,24 @@ Result measure_solver(Gpu& gpu, solver::Way way) {
 }
 
 /// The median microseconds of `process(buffer)`. Checking takes longer than a period, so only the last frame
-/// is.
-double time_frames(const auto& process, const auto& check) {
+/// is. `shares` gets the share of a core that the process's other threads took.
+double time_frames(const auto& process, const auto& check, std::vector<double>& shares) {
     static unsigned buffer = 0;
     std::vector<std::uint64_t> samples(frames_per_block);
-    auto due = Clock::now();
-    for (std::uint64_t& sample : samples) {
-        buffer = (buffer + 1) % camera_buffers;
-        std::this_thread::sleep_until(due += frame_period);
-        const std::uint64_t start = ticks();
-        process(buffer * samples_per_frame);
-        sample = ticks() - start;
-    }
+    const auto run_frames = [&] {
+        auto due = Clock::now();
+        for (std::uint64_t& sample : samples) {
+            buffer = (buffer + 1) % camera_buffers;
+            std::this_thread::sleep_until(due += frame_period);
+            const std::uint64_t start = ticks();
+            process(buffer * samples_per_frame);
+            sample = ticks() - start;
+        }
+    };
+    double callers = 0;
+    const double all = CpuClock::of_process().share_during(
+        [&] { callers = CpuClock::of_this_thread().share_during(run_frames); });
+    shares.push_back(all - callers);
     check(tomography::Specimen(buffer));
     return microseconds(quantile(samples, 0.5));
 }
@@ -66,9 +73,11 @@ Result measure_frames(Gpu& gpu, bool is_pinned) {
         is_pinned ? std::span<const std::uint16_t>(pinned.host()) : pageable;
 
     const PlainTomography plain(lines_per_frame);
+    std::vector<double> plain_shares;
     const auto plain_block = [&] {
         return time_frames([&](std::size_t first) { plain.process(&memory[first]); },
-                           [&](const auto& specimen) { specimen.check(plain.image(), plain.statistics()); });
+                           [&](const auto& specimen) { specimen.check(plain.image(), plain.statistics()); },
+                           plain_shares);
     };
     const tomography::Pipeline queued(gpu.client(), lines_per_frame);
     const auto submit = [&](std::size_t first) {
@@ -82,11 +91,17 @@ Result measure_frames(Gpu& gpu, bool is_pinned) {
                          "the ring is empty");
         specimen.check(image, statistics);
     };
+    std::vector<double> shares;
     const auto queued_block = [&] {
-        return time_frames([&](std::size_t first) { submit(first).wait(); }, check);
+        return time_frames([&](std::size_t first) { submit(first).wait(); }, check, shares);
     };
-    return summarise(compare(gpu, {{Side::plain, plain_block}, {Side::sluice, queued_block}}, few_rounds),
-                     microseconds_unit);
+    Result result =
+        summarise(compare(gpu, {{Side::plain, plain_block}, {Side::sluice, queued_block}}, few_rounds),
+                  microseconds_unit);
+    const double own_share = median(shares) - median(plain_shares);
+    result.notes["own_threads_share"] = own_share;
+    if (is_pinned) result.require("<10% core", own_share < 0.1);
+    return result;
 }
 
 }  // namespace

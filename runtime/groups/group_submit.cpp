@@ -31,6 +31,7 @@ public:
         : attempt_(attempt), timeline_(*attempt.stream.timeline), spills_(spills), frames_(frames) {
         // So that a draft is never lost for want of room.
         scratch_.drafts.reserve(commands + 1);
+        scratch_.pourings.reserve(commands);
         scratch_.writes.reserve(2 * commands);
         scratch_.tickets.reserve(commands);
     }
@@ -38,6 +39,8 @@ public:
     Drafts& operator=(const Drafts&) = delete;
     ~Drafts() {
         for (const Draft& draft : scratch_.drafts) draft.release();
+        for (const auto& [feed, source] : scratch_.pourings) feed->release();
+        scratch_.pourings.clear();
         scratch_.drafts.clear();
         scratch_.writes.clear();
         scratch_.tickets.clear();
@@ -52,6 +55,8 @@ private:
     /// Kept by each thread, so that a warm submit needs no heap.
     struct Scratch {
         std::vector<Draft> drafts;
+        /// Uploads are captured after the submit, so that their transfers begin meanwhile.
+        std::vector<std::pair<Feed*, ir::Region>> pourings;
         std::vector<ir::Region> writes;
         std::vector<Argument> operands;
         std::vector<std::uint64_t> numbers;
@@ -119,9 +124,8 @@ Status Drafts::capture_whole(Transfer& upload) {
         upload.draft = {copy};
         return spill(upload, share_bytes);
     }
-    Status poured = feed->pour(timeline_, upload.source);
-    if (!poured.ok()) feed->release();
-    return poured;
+    scratch_.pourings.emplace_back(feed, upload.source);
+    return {};
 }
 
 Status Drafts::add(const Member& member, Arguments given) {
@@ -177,6 +181,9 @@ Taken Drafts::submit(Handle stream) {
     }
     for (const auto& [slot, frame] : scratch_.slots) slot.publish(frame, {attempt_.stream.timeline, number});
     drafts.clear();
+    // Each holds all its staging, so none waits. If the stream ends meanwhile, the ticket says so.
+    for (const auto& [feed, source] : scratch_.pourings) std::ignore = feed->pour(timeline_, source);
+    scratch_.pourings.clear();
     return number;
 }
 

@@ -31,6 +31,7 @@ private:
     /// stream's next function, if its turn has come.
     Held serve() {
         note_begun();
+        note_borrowing(*timeline, true);
         // A stream is lent only when all before the loan has been issued.
         Status outcome = run(timeline->issued() + 1);
         const Attendance attendance(*timeline);

@@ -33,18 +33,16 @@ public:
         timeline->right.lent_to = std::this_thread::get_id();
     }
 
-    /// By how many launches there has been time for. A stream's credits then keep its loans within a hardware
-    /// queue.
+    /// How many launches there has been time for.
     [[nodiscard]] std::uint32_t cost_so_far() const {
-        constexpr std::chrono::microseconds time_per_credit{12};
+        constexpr std::chrono::microseconds time_per_credit{2};
         return static_cast<std::uint32_t>(
             std::min<Duration::rep>((Clock::now() - began_) / time_per_credit, most_cost));
     }
 
     void give_back(Status outcome) {
         if (began_ != never) timeline->right.lent_to = std::thread::id();
-        if (began_ != never && presumed_cost == unknown_cost)
-            presumed_cost = std::max(unknown_cost, cost_so_far());
+        if (began_ != never && presumed_cost == unknown_cost) presumed_cost += cost_so_far();
         note_borrowing(*timeline, false);
         Loan::give_back(std::move(outcome), timeline->hub().doorbell);
     }

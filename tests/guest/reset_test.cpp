@@ -134,12 +134,11 @@ TEST_CASE("a worker that polls events asks about none that a reset has destroyed
     settle(old);
     std::optional<tap::Failure> unfinished(std::in_place, "cuEventQuery", CUDA_ERROR_NOT_READY, 1,
                                            tap::Failure::always);
-    Ticket last;
     for (Word batch = 0; batch != 2; ++batch) {
         old.stir(old.stream, words, batch);
-        last = old.stream.mark();
+        old.stream.mark();
     }
-    std::ignore = old.stream.borrow(patience());
+    const Ticket last = old.stream.borrow(patience()).give_back();
     tap::Hold poll("cuEventQuery");
     REQUIRE(poll.wait_until_held());
     reset_unannounced();

@@ -19,6 +19,8 @@ constexpr Duration workers_start = 20us;
 /// Waiters that one worker would be the limit of.
 constexpr std::uint32_t least_crowd = 3;
 
+/// Over a longer one, the worker gains by beginning while the caller is still submitting.
+constexpr std::uint64_t longest_short_trip = 12;
 /// Between one waiter's questions, which hold up the others' calls.
 constexpr Duration time_per_waiter = 300ns;
 
@@ -50,11 +52,13 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     const auto step = [&] {
         if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort();
         has_moved = serve(resources, issuer, issuing);
+        if (!has_moved && worker.is_oversubscribed()) std::this_thread::yield();
         // A stream that is parked is left to the worker.
-        return has_moved || is_over() || resources.fault != CUDA_SUCCESS || !needs_polling(state);
+        return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty();
     };
     do {
-        spin_until(step, issuing == Issuing::by_polling_caller ? spinning_time : 0us);
+        const bool polls = issuing == Issuing::by_polling_caller && needs_polling(state);
+        spin_until(step, polls ? spinning_time : may_spin() ? attention_span : 0us);
     } while (has_moved && !is_over());
     hook::point("caller.leave");
 }
@@ -106,6 +110,10 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     }
     const auto is_issued = [&] { return timeline.issued() >= number; };
     const Waiting waiting(timeline);
+    const bool is_short =
+        waiting.is_crowded() ||
+        (may_spin() && number - timeline.right.awaited.exchange(number) <= longest_short_trip);
+    if (!is_short) leave_to_worker(timeline);
     if (!timeline.hub().doorbell.is_asleep() &&
         has_passed(timeline.right.attended_at.load() + attention_span) &&
         !worker_of(timeline).is_oversubscribed())
@@ -113,7 +121,7 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     if (!is_issued()) issue_until(timeline, is_done, waiting.issuing());
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
-    if (waiting.is_crowded()) timeline.right.attended_at = Clock::now();
+    if (is_short) timeline.right.attended_at = Clock::now();
     return has_completed;
 }
 

@@ -15,8 +15,11 @@ constexpr Duration fault_check_interval = 10ms;
 
 /// A thread gets from its first submit to its wait in under 2 microseconds, or 7 if it wakes the worker.
 constexpr Duration head_start = 10us;
-/// A borrower's earlier tickets can be this late. Among 32 threads, a cuBLAS call can take a millisecond.
+/// A borrower's earlier tickets can be this late among many threads, where a cuBLAS call can take a
+/// millisecond.
 constexpr Duration borrowers_time = 2ms;
+/// A burst on many streams is seldom the last.
+constexpr Duration sharing_time = 100ms;
 /// A command that nobody waits for can start three times this late, while the cores are oversubscribed.
 constexpr Duration sleep_when_oversubscribed = 250us;
 
@@ -63,9 +66,8 @@ void WorkerLoop::run() {
             }
             if (serve_all()) {
                 rest_.interrupt();
-            } else if (std::exchange(has_left_any_, false) && worker_.is_oversubscribed()) {
-                // Unannounced, so that no submit pays to wake it.
-                platform::sleep_for(sleep_when_oversubscribed);
+            } else if (std::exchange(has_left_any_, false)) {
+                keep_off();
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
@@ -91,6 +93,13 @@ void WorkerLoop::stand_back() {
     worker_.is_standing_back = false;
 }
 
+/// From streams that callers are issuing. It is unannounced, so that no submit pays to wake the worker.
+void WorkerLoop::keep_off() {
+    if (worker_.is_oversubscribed()) return platform::sleep_for(sleep_when_oversubscribed);
+    for (const Time until = Clock::now() + head_start / 2; !has_passed(until);) platform::relax();
+    rest_.take(true);
+}
+
 bool WorkerLoop::take_in() {
     worker_.intake.sort();
     return worker_.intake.take_news(arrivals_);
@@ -108,6 +117,12 @@ bool WorkerLoop::serve_all() {
                                                       return each.timeline->backlog() > 0;
                                                   }) > 2;
     if (resources_.is_crowded != is_crowded) resources_.is_crowded = is_crowded;
+
+    // One stream's launch_many has each queue to itself.
+    if (active_.size() > Branches::count + 1) shared_until_ = Clock::now() + sharing_time;
+    if (shared_until_ != Time() && has_passed(shared_until_)) shared_until_ = {};
+    if (resources_.shares_queues != (shared_until_ != Time()))
+        resources_.shares_queues = shared_until_ != Time();
 
     bool has_moved = false;
     std::size_t welcomed = 0;
@@ -130,7 +145,9 @@ bool WorkerLoop::serve_all() {
 bool WorkerLoop::serve_one(Active& active) {
     Timeline& timeline = *active.timeline;
     // Without a counter to read, a waiter would be as late as the worker's timer.
-    if (timeline.options.foreign || (!worker_.uses_counters_ && worker_.waiters > 0)) rest_.expect_more();
+    if (timeline.options.foreign ||
+        ((!worker_.uses_counters_ || resources_.shares_queues) && worker_.waiters > 0))
+        rest_.expect_more();
     if (const Time promised = timeline.right.promised_until; promised != Time() && !has_passed(promised)) {
         rest_.interrupt();
         return false;
@@ -156,10 +173,14 @@ bool WorkerLoop::leaves_to_callers(Active& active) const {
     const Time attended_at = timeline.right.attended_at;
     if (attended_at == Time()) return false;
     const Time now = Clock::now();
-    if (timeline.right.is_borrowed) return now < attended_at + borrowers_time;
-    if (worker_.is_oversubscribed()) return now < attended_at + 2 * sleep_when_oversubscribed;
+    if (worker_.is_oversubscribed())
+        return now <
+               attended_at + (timeline.right.is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
+    if (now > attended_at + attention_span) return false;
     const std::uint64_t backlog = timeline.backlog();
-    if (backlog == 0 || backlog > ir::usual_graph_length || now > attended_at + attention_span) return false;
+    if (timeline.right.is_borrowed || backlog == 0)
+        return timeline.right.is_borrowed || now < attended_at + head_start;
+    if (backlog > ir::usual_graph_length) return false;
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
     return now < active.lingers_until;
 }

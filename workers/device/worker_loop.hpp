@@ -23,6 +23,7 @@ private:
     };
 
     void stand_back();
+    void keep_off();
     bool take_in();
     bool serve_all();
     bool serve_one(Active& active);
@@ -40,6 +41,7 @@ private:
     /// Closed streams whose driver resources are yet to go.
     std::vector<std::shared_ptr<Timeline>> closed_;
     Time next_fault_check_;
+    Time shared_until_;
     bool has_left_any_ = false;
 };
 

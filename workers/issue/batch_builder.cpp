@@ -122,7 +122,11 @@ void BatchBuilder::send_signal() {
     Signal& signal = batch.signal;
     if (wants_event) record(signal);
     const CompletionCounter* const counter = issuer.completion_counter();
-    if (counter != nullptr && issuing != Issuing::by_polling_caller) {
+    // An event costs next to nothing until it is asked about, and holds up no stream that shares the hardware
+    // queue.
+    const bool writes = counter != nullptr && issuing != Issuing::by_polling_caller && !precedes_loan &&
+                        !resources.shares_queues;
+    if (writes) {
         const bool is_piece = state.progress > 0;
         signal.value = is_piece ? ++state.pieces : batch.last;
         const CUdeviceptr address = counter->address + (is_piece ? offsetof(CompletionCounter, pieces) : 0);

@@ -92,6 +92,8 @@ struct BatchBuilder {
     std::uint64_t skip_from = no_number;
     Batch batch;
     bool wants_event = false;
+    /// Set if it ends only because the stream is about to be lent.
+    bool precedes_loan = false;
     /// Entries of the hardware queue that other code may have taken during this batch.
     std::uint32_t unseen_cost = 0;
     /// How much of the batch's cost the credits have been charged, for other issuers to see.

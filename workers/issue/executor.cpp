@@ -16,7 +16,11 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
     if (!builder.may_call()) return Then::stop;
     if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
     if (const std::optional<Then> then = step_by_graph(builder)) return *then;
-    return builder.call_directly(Then::go_on);
+    // The other streams' first launches must not lie behind this one's second.
+    return builder.call_directly(builder.resources.shares_queues && builder.issuing == Issuing::by_worker &&
+                                         !builder.timeline.options.foreign
+                                     ? Then::stop
+                                     : Then::go_on);
 }
 
 Then step(BatchBuilder& builder, const ir::Free& free) {
@@ -89,6 +93,13 @@ bool is_held_for_release(DeviceResources& resources, const Issuer& issuer) {
     return !state.bars_releases;
 }
 
+/// A borrower does not stop to ask what has finished, until it needs the credits.
+bool is_busy_lending(const DeviceResources& resources, const IssueState& state) {
+    const Entry* const next = state.backlog.find(state.next);
+    return next != nullptr && std::holds_alternative<ir::Lend>(next->command) &&
+           resources.credits.allows(2 * state.cost);
+}
+
 }  // namespace
 
 bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
@@ -102,7 +113,8 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
         if (!has_moved && state.trace && trace::is_on())
             state.trace->note_stuck(resources, issuer, is_held_up);
     }
-    has_moved |= retire_batches(resources, issuer, issuing);
+    if (issuing == Issuing::by_worker || !is_busy_lending(resources, state))
+        has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
         (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {
         state.bars_releases = false;

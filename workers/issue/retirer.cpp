@@ -21,18 +21,24 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
         resources.note(result);
         return result == CUDA_SUCCESS;
     };
-    // Each question contends for the driver, and the latest batch's answer holds for all.
-    const bool asks_once = issuing == Issuing::by_polling_caller && before < state.batches.size() &&
-                           state.batches.back().signal.word == nullptr && state.batches.back().cost != 0;
-    if (asks_once) {
+    // Each question contends for the driver, and a batch's answer holds for all before it.
+    const auto shows_end = [&](std::size_t index) {
+        return state.batches[index].cost != 0 && has_ended(state.batches[index]);
+    };
+    std::size_t known = before;
+    if (issuing == Issuing::by_polling_caller && before < state.batches.size() &&
+        state.batches.back().signal.word == nullptr && state.batches.back().cost != 0) {
         if (state.is_lent || !has_passed(state.next_poll)) return false;
-        const bool is_done = has_ended(state.batches.back());
+        const bool is_done = shows_end(state.batches.size() - 1);
         state.next_poll = Clock::now() + state.poll_interval;
         if (!is_done) return false;
+        known = state.batches.size();
+    } else if (before + 2 < state.batches.size() && shows_end(state.batches.size() - 2)) {
+        known = state.batches.size() - 1;
     }
     for (; state.signalled < state.batches.size(); ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
-        if (!asks_once && !has_ended(batch)) break;
+        if (state.signalled >= known && !has_ended(batch)) break;
         if (state.trace) state.trace->note_finished();
         state.cost -= batch.cost;
         if (batch.cost != 0) resources.credits.refund(batch.cost);

@@ -23,8 +23,10 @@ public:
 
     /// How many hold the right, or are trying for it.
     std::atomic<std::uint32_t> callers = 0;
-    /// When a wait with no time limit last ended, or a borrower last had the stream.
+    /// When a short trip's wait last ended, or other code last had the stream.
     std::atomic<Time> attended_at{};
+    /// What the last wait with no time limit was for.
+    std::atomic<std::uint64_t> awaited = 0;
     /// Set while a thread is submitting a short run, which it will probably have issued by then.
     std::atomic<Time> promised_until{};
     std::atomic<bool> is_borrowed = false;

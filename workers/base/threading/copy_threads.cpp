@@ -10,8 +10,7 @@ CopyThreads::CopyThreads(std::uint32_t count) {
     for (std::uint32_t index = 0; index != count; ++index) {
         Helper& helper = helpers_.emplace_back();
         try {
-            helper.thread =
-                platform::start_thread("sluice-copy", [this, index, &helper] { run(index, helper.called); });
+            helper.thread = platform::start_thread("sluice-copy", [this, &helper] { run(helper.called); });
         } catch (const std::system_error&) {
             helpers_.pop_back();
             return;
@@ -35,7 +34,7 @@ void CopyThreads::share(const Load& load) {
     load_ = load;
     carried_ = 0;
     unclaimed_ = load.count;
-    for (std::size_t index = 0; index < helpers_.size() && 2 * index + 1 < load.count; ++index)
+    for (std::size_t index = 0; index < helpers_.size() && index + 1 < load.count; ++index)
         helpers_[index].called.notify();
     carry_unclaimed();
     for (Backoff backoff; carried_ != load.count;) backoff.pause();
@@ -51,9 +50,8 @@ void CopyThreads::carry_unclaimed() {
     }
 }
 
-void CopyThreads::run(std::uint32_t index, EventCount& called) {
-    // A small load keeps few of them awake.
-    const auto is_called = [&] { return unclaimed_ > 2 * index || is_stopping_; };
+void CopyThreads::run(EventCount& called) {
+    const auto is_called = [&] { return unclaimed_ > 0 || is_stopping_; };
     while (!is_stopping_) {
         if (!spin_until(is_called, spin_times().worker)) called.wait(is_called, never);
         carry_unclaimed();

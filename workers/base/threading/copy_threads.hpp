@@ -20,6 +20,8 @@ public:
     CopyThreads& operator=(const CopyThreads&) = delete;
     ~CopyThreads();
 
+    [[nodiscard]] std::size_t size() const { return helpers_.size(); }
+
     /// Calls `carry(index)` once for each index below `count`, in any order, and returns when all have
     /// returned. While another thread has the helpers, this one does it all. `carry` may not throw.
     template <class Carry>
@@ -43,7 +45,7 @@ private:
 
     void share(const Load& load);
     void carry_unclaimed();
-    void run(std::uint32_t index, EventCount& called);
+    void run(EventCount& called);
 
     std::atomic<bool> is_hired_ = false;
     std::atomic<bool> is_stopping_ = false;

@@ -24,6 +24,13 @@ bool is_forced(const BatchBuilder& builder) {
     return builder.timeline.options.batching == BatchingMode::force;
 }
 
+/// Whether the run is all that its thread submits before it waits.
+bool is_short_run(const BatchBuilder& builder) {
+    const IssueRight& right = builder.timeline.right;
+    if (builder.timeline.options.foreign) return right.promised_until.load() != Time();
+    return builder.issuing != Issuing::by_worker && right.attended_at.load() != Time();
+}
+
 bool is_lone_flood(const BatchBuilder& builder) {
     return !builder.resources.is_crowded && !is_forced(builder) &&
            builder.state.backlog.find(builder.state.next + ir::max_run_length) != nullptr;
@@ -150,7 +157,7 @@ std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run
 }  // namespace
 
 std::optional<Then> step_by_graph(BatchBuilder& builder) {
-    const bool is_whole = builder.timeline.right.promised_until.load() != Time() && !is_forced(builder);
+    const bool is_whole = is_short_run(builder) && !is_forced(builder);
     if (builder.timeline.options.batching == BatchingMode::off ||
         builder.state.next <= builder.state.unbatched_through ||
         (!is_whole && builder.state.backlog.find(builder.state.next + 1) == nullptr))

@@ -27,7 +27,9 @@ Then take_back(BatchBuilder& builder) {
 Then step(BatchBuilder& builder, const ir::Lend& /*lend*/) {
     if (!builder.state.is_lent) {
         // Earlier tickets must not wait for the other code, and nothing may ask about the stream meanwhile.
+        builder.precedes_loan = true;
         if (!builder.is_blank() || builder.state.polls_stream() || !builder.may_call()) return Then::stop;
+        builder.precedes_loan = false;
         if (!builder.claim()) return Then::go_on;
         lend(builder);
     }

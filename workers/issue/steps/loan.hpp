@@ -11,9 +11,10 @@ namespace sluice {
 /// The attachment of an ir::Lend. It can be released before it is returned, if the device is lost.
 class Loan : public Attachment {
 public:
-    /// What other code puts on the stream cannot be counted. At the first price a stream has four loans on
-    /// the GPU at most. The second is all the credits that a stream has.
-    static constexpr std::uint32_t unknown_cost = 23;
+    /// What other code puts on the stream cannot be counted, so it is priced by its time: from this up to all
+    /// the credits that a
+    /// stream has.
+    static constexpr std::uint32_t unknown_cost = 1;
     static constexpr std::uint32_t most_cost = 96;
 
     explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}

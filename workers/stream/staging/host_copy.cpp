@@ -10,8 +10,9 @@ namespace {
 
 /// One core moves this much in about 100 microseconds, twice what the copy thread needs to wake.
 constexpr std::uint64_t least_shared_copy = std::uint64_t{1} << 20U;
-/// Four to a chunk of staging. Half the size was 8% slower.
-constexpr std::uint64_t part_bytes = std::uint64_t{64} << 10U;
+/// A part is a few of these. Even a chunk of staging has one for each thread.
+constexpr std::uint64_t grain_bytes = std::uint64_t{16} << 10U;
+constexpr std::uint64_t most_grains = 4;
 
 void copy_alone(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
     for (std::uint64_t index = first, run = 0; index < first + size; index += run) {
@@ -37,14 +38,16 @@ CopyThreads& process_copy_threads() {
 }  // namespace
 
 void copy_on_host(const ir::Copy& copy, std::uint64_t first, std::uint64_t size) {
-    const bool is_shared = copy.size >= least_shared_copy && size > part_bytes &&
+    const bool is_shared = copy.size >= least_shared_copy && size > most_grains * grain_bytes &&
                            wake_mode != WakeMode::throughput && platform::has_several_cores();
     if (!is_shared) return copy_alone(copy, first, size);
-    process_copy_threads().share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes),
-                                 [&](std::uint32_t part) {
-                                     const std::uint64_t offset = part * part_bytes;
-                                     copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
-                                 });
+    CopyThreads& threads = process_copy_threads();
+    const std::uint64_t part_bytes =
+        std::min((size - 1) / (grain_bytes * (threads.size() + 1)) + 1, most_grains) * grain_bytes;
+    threads.share(static_cast<std::uint32_t>((size + part_bytes - 1) / part_bytes), [&](std::uint32_t part) {
+        const std::uint64_t offset = part * part_bytes;
+        copy_alone(copy, first + offset, std::min(part_bytes, size - offset));
+    });
 }
 
 bool stage(Share& share, const ir::Region& source, Draft& draft, Prospect prospect) {
