@@ -208,6 +208,17 @@ Answer allocate_on_device(Call& call, CUdeviceptr* address, std::size_t size) {
     return allocate(call, address, {size});
 }
 
+/// Such a block is known, and never kept.
+Answer allocate_rows(Call& call, CUdeviceptr* address, const std::size_t* pitch, std::size_t /*width*/,
+                     std::size_t height) {
+    go_direct(call);
+    const CUresult result = Run::own().note_result(call.forward());
+    const std::shared_ptr<Gpu> gpu = find_gpu(real_driver().current());
+    if (result == CUDA_SUCCESS && gpu && gpu->equipment != nullptr && *pitch * height > 0)
+        with_blocks([&](Blocks& blocks) { blocks.add(*address, {*pitch * height}, false); });
+    return result;
+}
+
 Answer allocate_with_flags(Call& call, CUdeviceptr* address, std::size_t size, unsigned flags) {
     return allocate(call, address, {size, true, flags});
 }
@@ -220,6 +231,7 @@ Answer allocate_pinned(Call& call, CUdeviceptr* address, std::size_t size) {
 
 constexpr Row allocation_table[] = {
     {"cuMemAlloc", typed<allocate_on_device>, {3020, "cuMemAlloc_v2"}},
+    {"cuMemAllocPitch", typed<allocate_rows>, {3020, "cuMemAllocPitch_v2"}},
     {"cuMemAllocHost", typed<allocate_pinned>, {3020, "cuMemAllocHost_v2"}},
     {"cuMemHostAlloc", typed<allocate_with_flags>, {2020, "cuMemHostAlloc"}},
     {"cuMemFree", typed<free_block<false>>, {3020, "cuMemFree_v2"}},

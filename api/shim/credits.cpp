@@ -127,9 +127,9 @@ void Credits::refund(Account& account, std::uint64_t charged) {
 bool Credits::refund_if_idle(Stream& stream, bool has_stream) {
     const std::shared_lock asking(questions());
     const std::uint64_t charged = stream.account.charged;
-    if ((!stream.is_known && !has_stream) || is_capturing() || is_exiting) return false;
-    const Entered entered(stream.gpu->context);
-    if (real_driver().stream_query(stream.handle) != CUDA_SUCCESS) return false;
+    if ((!stream.is_known && !has_stream) || stream.may_be_captured() || is_exiting) return false;
+    const ContextScope scope({&real_driver(), stream.gpu->device, stream.gpu->context});
+    if (!scope.is_entered() || real_driver().stream_query(stream.handle) != CUDA_SUCCESS) return false;
     refund(stream.account, charged);
     return true;
 }

@@ -35,8 +35,10 @@ void equip(Gpu& gpu, Worker& worker) {
         if (driver.event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
     }
     void* staging = nullptr;
-    if (driver.host_allocate(&staging, Equipment::pieces * Equipment::piece_bytes, 0) != CUDA_SUCCESS) return;
+    constexpr std::size_t staging_bytes = Equipment::pieces * Equipment::piece_bytes;
+    if (driver.host_allocate(&staging, staging_bytes + Equipment::upload_bytes, 0) != CUDA_SUCCESS) return;
     equipment->staging = static_cast<std::byte*>(staging);
+    equipment->uploads = equipment->staging + staging_bytes;
     equipment->may_poll = driver.attribute(gpu.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
     if (!driver.is_host) warm_up(driver, worker.copy_kernels);
     gpu.equipment_owner = std::move(equipment);

@@ -15,10 +15,14 @@ struct Stream;
 struct Equipment {
     static constexpr std::size_t piece_bytes = std::size_t{2} << 20U;
     static constexpr std::size_t pieces = 4;
+    static constexpr std::size_t upload_bytes = std::size_t{1} << 20U;
 
     /// Whoever holds it has the rest. A call that cannot have it goes direct.
     std::mutex mutex;
     std::byte* staging = nullptr;
+    /// For queued uploads, which take it in turn until the context is idle.
+    std::byte* uploads = nullptr;
+    std::size_t uploaded = 0;
     /// Whether the host may touch managed memory without a real wait.
     bool may_poll = false;
     std::array<CUevent, pieces> events{};

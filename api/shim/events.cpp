@@ -44,9 +44,10 @@ std::optional<Event> look_up(CUevent event) {
     return found != known_events().known.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void forget(CUevent event) {
+std::optional<Event> forget(CUevent event) {
     const std::lock_guard lock(known_events().lock);
-    known_events().known.erase(event);
+    const auto found = known_events().known.extract(event);
+    return found ? std::optional(found.mapped()) : std::nullopt;
 }
 
 /// So that the event reports a late failure of what was queued before it.
@@ -60,15 +61,17 @@ void note_direct_record(CUevent event, const Route& route) {
 }
 
 Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, unsigned flags) {
-    const std::optional<Event> before = look_up(event);
+    std::optional<Event> before = look_up(event);
     // A timed record measures when the GPU got there, which must not depend on when the worker did.
     const bool is_timing = is_record && before && before->is_timed && !is_forced();
-    Route route(call, stream, before && flags == 0 && !is_timing && !is_capturing());
+    Route route(call, stream, before && flags == 0 && !is_timing);
+    if (is_capturing() && route.stream != nullptr) {
+        // The driver refuses some later uses of an event that was captured, and must do so at the call.
+        if (route.stream->may_be_captured()) before = forget(event);
+        // Waiting for such an event makes the stream part of the capture.
+        if (!before && !is_record) expect_capture(*route.stream);
+    }
     if (!before) flush_all();
-    if (before && (route.stream == nullptr || before->last_use.timeline.get() != route.stream->timeline))
-        before->last_use.flush();
-    // The driver refuses some later uses of an event that was captured, and must do so at the call.
-    if (is_capturing()) forget(event);
 
     const ir::Event use{event, is_record};
     const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
@@ -80,7 +83,9 @@ Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, u
         const auto found = known_events().known.find(event);
         if (found == known_events().known.end() || found->second.context != route.context) return 0;
         Event& state = found->second;
-        if (state.last_use.timeline.get() != &timeline && state.last_use.is_queued()) return 0;
+        if (state.last_use.is_queued() &&
+            !keep_behind(timeline, *state.last_use.timeline, state.last_use.number))
+            return 0;
         const std::uint64_t number = timeline.try_submit(draft.command);
         if (number == 0) return 0;
         state.last_use = {timeline.shared_from_this(), number};
@@ -88,6 +93,8 @@ Answer queue_event(Call& call, CUevent event, CUstream stream, bool is_record, u
         return number;
     };
     if (route.try_to_queue(make, submit)) return CUDA_SUCCESS;
+    if (before && (route.stream == nullptr || before->last_use.timeline.get() != route.stream->timeline))
+        before->last_use.flush();
     const CUresult result = route.forward(queue_entries(use));
     if (is_record && result == CUDA_SUCCESS) note_direct_record(event, route);
     return result;
@@ -108,10 +115,9 @@ Answer create_event(Call& call, CUevent* event, unsigned flags) {
 }
 
 Answer destroy_event(Call& call, CUevent event) {
-    const std::optional<Event> state = look_up(event);
+    const std::optional<Event> state = forget(event);
     if (!state) return go_direct(call);
-    forget(event);
-    // Every earlier use was issued before the last was accepted, or is ahead of it on its stream.
+    // Every earlier use is issued before the last.
     state->last_use.flush();
     return std::nullopt;
 }
@@ -153,8 +159,9 @@ constexpr Row event_table[] = {
 constinit const std::span<const Row> event_rows = event_table;
 
 void forget_events() {
-    const std::lock_guard lock(known_events().lock);
-    known_events().known.clear();
+    std::unique_lock lock(known_events().lock);
+    const auto forgotten = std::exchange(known_events().known, {});
+    lock.unlock();
 }
 
 }  // namespace sluice::shim

@@ -27,11 +27,8 @@ public:
         if (!mark(0) || !wait_for(0)) return result_;
         for (std::size_t piece = 0; piece != count_; ++piece) {
             if (piece >= Equipment::pieces && !wait_for(piece)) return result_;
-            carry(staged_base(place_of(piece), offset_of(piece)), copy_.source, piece);
-            if (!succeeds(driver_.copy_to_device(copy_.destination + offset_of(piece), place_of(piece),
-                                                 size_of(piece), stream_)) ||
-                !mark(piece))
-                return result_;
+            carry(into_staging(piece), piece);
+            if (!send(out_of_staging(piece), piece)) return result_;
         }
         wait_for(count_ - 1);
         return result_;
@@ -41,13 +38,10 @@ public:
         std::size_t fetched = 0;
         for (std::size_t piece = 0; piece != count_; ++piece) {
             for (; fetched != std::min(count_, piece + Equipment::pieces); ++fetched) {
-                if (!succeeds(driver_.copy_to_host(place_of(fetched), copy_.source + offset_of(fetched),
-                                                   size_of(fetched), stream_)) ||
-                    !mark(fetched))
-                    return result_;
+                if (!send(into_staging(fetched), fetched)) return result_;
             }
             if (!wait_for(piece)) return result_;
-            carry(copy_.destination, staged_base(place_of(piece), offset_of(piece)), piece);
+            carry(out_of_staging(piece), piece);
         }
         return result_;
     }
@@ -67,8 +61,19 @@ private:
     bool succeeds(CUresult result) { return (result_ = result) == CUDA_SUCCESS; }
     bool mark(std::size_t piece) { return succeeds(driver_.event_record(event_of(piece), stream_)); }
     bool wait_for(std::size_t piece) { return succeeds(driver_.event_synchronize(event_of(piece))); }
-    void carry(ir::Address to, ir::Address from, std::size_t piece) const {
-        copy_on_host({to, from, copy_.size, ir::Direction::host_to_host}, offset_of(piece), size_of(piece));
+    [[nodiscard]] ir::Copy into_staging(std::size_t piece) const {
+        return with_staged_destination(copy_, place_of(piece), offset_of(piece));
+    }
+    [[nodiscard]] ir::Copy out_of_staging(std::size_t piece) const {
+        return with_staged_source(copy_, place_of(piece), offset_of(piece));
+    }
+    /// The CPU's half, and the GPU's.
+    void carry(const ir::Copy& half, std::size_t piece) const {
+        copy_on_host(half, offset_of(piece), size_of(piece));
+    }
+    bool send(const ir::Copy& half, std::size_t piece) {
+        return succeeds(transfer(driver_, stream_, half, offset_of(piece), size_of(piece)).result) &&
+               mark(piece);
     }
 
     const RealDriver& driver_ = real_driver();
@@ -99,7 +104,7 @@ Answer copy_through_staging(Route& route, const ir::Copy& copy, bool is_blocking
     if (is_upload && !is_blocking && !stream->gpu->credits.refund_if_idle(*stream, true)) return std::nullopt;
     ++large_copies;
     Conveyor conveyor(*equipment, copy, route.handle);
-    return route.wait(2 * Equipment::pieces * entries_of_small_call, [&] {
+    return route.wait(copy.to.is_plain() ? 2 * Equipment::pieces * entries_of_small_call : all_entries, [&] {
         const CUresult result = is_upload ? conveyor.upload() : conveyor.download();
         // The staging may still be in use.
         if (result != CUDA_SUCCESS) real_driver().stream_synchronize(route.handle);

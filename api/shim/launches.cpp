@@ -138,7 +138,8 @@ Answer launch_configured(Call& call, const CUlaunchConfig* config, CUfunction fu
     const std::optional<std::uint16_t> mode = config != nullptr ? mode_of(*config) : std::nullopt;
     if (config == nullptr) return go_direct(call);
     if (!mode) {
-        // It may record an event.
+        // It may record an event, even into a capture.
+        if (is_capturing()) forget_events();
         flush_all();
         return Route(call, config->hStream, false).forward(most_launch_entries);
     }

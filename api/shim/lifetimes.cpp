@@ -112,9 +112,8 @@ Answer set_stream_attribute(Call& call, CUstream given) {
 Answer begin_capture(Call& call, CUstream given) {
     CUstream stream = call.stream(given);
     const bool was_capturing = !note_capture(stream, true);
-    ReadSection::synchronize();
-    Credits::await_questions();
     go_direct(call);
+    if (const auto captured = hold_stream(real_driver().current(), stream)) expect_capture(*captured);
     const CUresult result = call.forward();
     if (result != CUDA_SUCCESS && !was_capturing) note_capture(stream, false);
     return result;

@@ -4,9 +4,9 @@
 #include "startup.hpp"
 
 namespace sluice::shim {
-[[gnu::hot]] bool Run::extend() {
-    const bool could_gain = grow();
-    if (is_exiting || is_capturing()) return false;
+[[gnu::hot]] bool Run::extend(const Site& site) {
+    const bool could_gain = grow(site);
+    if (is_exiting) return false;
     if (is_forced()) return true;
     if (!is_counting && rests()) return false;
     if (has_profiler || !platform::has_several_cores()) return rest(), false;
@@ -21,9 +21,10 @@ bool Run::is_worth_a_waking() {
 
 void Run::change_streams(CUcontext context, CUstream handle) {
     hand_over();
-    if (std::exchange(has_queued_, false)) latest_.stream->flush();
-    // Such runs are mostly cut up by events.
-    if (!is_forced()) end(false);
+    if (!is_forced()) end_on_stream();
+    if (std::exchange(has_queued_, false)) ahead_ = latest_.stream;
+    if ((!is_long() && !is_forced()) || context != latest_.context || handle == CU_STREAM_PER_THREAD)
+        hand_over();
     std::swap(latest_, earlier_);
     if (latest_.is(context, handle)) return;
     latest_ = {context, handle, hold_stream(context, handle)};

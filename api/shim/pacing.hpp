@@ -16,6 +16,12 @@ inline std::atomic<bool> has_profiler = false;
 /// Set before a call is queued, or a block kept. Otherwise calls may go uncounted.
 inline std::atomic<bool> is_counting = false;
 
+/// Has what is submitted to `later` from now on be issued after that command. False if there is no room.
+inline bool keep_behind(Timeline& later, Timeline& earlier, std::uint64_t number) {
+    return &later == &earlier || earlier.issued() >= number ||
+           later.try_submit_wait(earlier, number, true) != 0;
+}
+
 /// What one thread has lately called.
 class Run {
 public:
@@ -38,14 +44,14 @@ public:
             shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
             if (handle != run->earlier_.handle) return false;
             std::swap(run->latest_, run->earlier_);
-            run->end(false);
+            run->end_on_stream();
         }
         if (shortcut != Shortcut::extends_run_on_stream) return run->end(), true;
-        return run->rests() || !run->grow() || (!run->is_long() && !run->payoff.allows());
+        return run->rests() || !run->grow(call.site) || (!run->is_long() && !run->payoff.allows());
     }
 
     /// The stream that the handle means, or null for none. The thread's calls keep their order across
-    /// streams, so this hands over what it has queued on any other.
+    /// streams, so what it has queued on any other is handed over, or else is for follow_earlier().
     Stream* turn_to(CUcontext context, CUstream handle) {
         if (!latest_.is(context, handle)) [[unlikely]]
             change_streams(context, handle);
@@ -53,20 +59,29 @@ public:
     }
 
     /// Counts a call that could be queued. Returns whether it is to be.
-    bool extend();
+    bool extend(const Site& site);
+    /// Before a command is submitted: has its timeline keep behind the thread's last stream. False if there
+    /// is no room.
+    bool follow_earlier(const ReadSection& /*section*/, Timeline& timeline) const {
+        Timeline* const earlier = ahead_ ? ahead_->timeline.load() : nullptr;
+        return earlier == nullptr || keep_behind(timeline, *earlier, earlier->last_submitted());
+    }
+    void note_queued() {
+        if (ahead_) ahead_ = nullptr;
+    }
     /// Whether it is, or will probably be.
-    [[nodiscard]] bool is_long() const { return std::max(length_, previous_length_) >= least_length; }
+    [[nodiscard]] bool is_long() const {
+        return std::max({length_, previous_length_, surplus_}) >= least_length;
+    }
     [[nodiscard]] bool has_just_begun() const { return length_ == 1; }
     /// The thread makes a call that cannot be queued.
-    void end(bool may_gain = true) {
-        if (length_ == 0) return;
-        is_unscored_ = length_ < least_unawaited_length || !may_gain;
-        score_ = std::clamp(score_ + (is_unscored_ ? -1 : 1), -1, 2 * least_score);
-        previous_length_ = std::exchange(length_, 0);
+    void end() {
+        surplus_ = launches_ = 0;
+        score(length_ >= least_unawaited_length);
     }
     /// The run ended before the call that was last counted.
     void take_back() { --length_, end(); }
-    void forget_length() { length_ = previous_length_ = 0; }
+    void forget_length() { length_ = previous_length_ = surplus_ = 0; }
 
     /// False if the thread's last real call may have told it of a fault, which every later one must then
     /// report.
@@ -102,6 +117,7 @@ public:
     void hand_over() {
         payoff.release();
         substitute.leave();
+        if (ahead_) std::exchange(ahead_, nullptr)->flush();
     }
 
     /// Whether the worker is awake, or is worth waking.
@@ -132,9 +148,22 @@ private:
 
     bool rests() { return resting_calls_ > 0 && --resting_calls_ > 0; }
     /// Returns whether the run could gain.
-    bool grow() {
+    bool grow(const Site& site) {
+        if (site.role == Role::launch) launches_ = std::min(launches_ + 1, least_length);
         length_ = std::min(length_ + 1, least_length + 1);
         return is_long() || score_ >= least_score;
+    }
+    void score(bool could_gain) {
+        if (length_ == 0) return;
+        is_unscored_ = !could_gain;
+        score_ = std::clamp(score_ + (could_gain ? 1 : -1), -1, 2 * least_score);
+        previous_length_ = std::exchange(length_, 0);
+    }
+    /// The thread changes streams. A launch that follows another saves the worker twice what that costs it.
+    void end_on_stream() {
+        const std::uint32_t saved = 2 * (std::max(std::exchange(launches_, 0), 1U) - 1);
+        surplus_ = std::clamp(surplus_ + saved, 1U, 2 * least_length) - 1;
+        score(false);
     }
     bool is_worth_a_waking();
     void change_streams(CUcontext context, CUstream handle);
@@ -145,6 +174,11 @@ private:
     Named earlier_;
     std::uint32_t length_ = 0;
     std::uint32_t previous_length_ = 0;
+    std::uint32_t launches_ = 0;
+    /// What graphs would have gained over the thread's streams together, since it last waited.
+    std::uint32_t surplus_ = 0;
+    /// Its last stream, while what is queued there has yet to be put ahead of its next call.
+    std::shared_ptr<Stream> ahead_;
     /// A program that makes fewer calls would not make up for opening its stream.
     std::uint32_t resting_calls_ = calls_per_rest;
     /// Rises with each run that could have gained, and falls with each other.

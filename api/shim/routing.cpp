@@ -24,12 +24,12 @@ void flush_and_count(Site& site, Flush flush) {
 [[gnu::hot]] Route::Route(Call& call, CUstream given, bool may_be_queued)
     : context(real_driver().current()), handle(call.stream(given)), call_(call) {
     stream = named_ = run_.turn_to(context, handle);
-    const bool is_wanted = may_be_queued && run_.extend();
+    const bool is_wanted = may_be_queued && run_.extend(call.site);
     if (!may_be_queued) run_.end();
     if (stream == nullptr) return;
     Credits& credits = stream->gpu->credits;
     credits.flush_before(*stream);
-    if (!is_wanted) return;
+    if (!is_wanted || stream->may_be_captured()) return;
     if (handle == CU_STREAM_PER_THREAD) [[unlikely]] {
         if (!run_.is_long() || !run_.is_vouched()) return;
         stream = run_.substitute.enter(*named_);
@@ -70,6 +70,12 @@ bool Route::wait_for_room() {
 [[gnu::hot]] CUresult Route::forward(std::uint32_t entries) {
     flush();
     if (stream != nullptr) {
+        // A call that is captured reaches no queue.
+        if (CUstreamCaptureStatus capture{};
+            stream->may_be_captured() && handle != CU_STREAM_LEGACY &&
+            real_driver().stream_is_capturing(handle, &capture) == CUDA_SUCCESS &&
+            capture == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+            entries = 0;
         if (stream->writes_through != no_number) stream->writes_through = no_number;
         stream->gpu->credits.begin_direct(entries);
     }

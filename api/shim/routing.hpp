@@ -56,7 +56,7 @@ private:
         const ReadSection section;
         Timeline* const timeline = stream->timeline;
         if (timeline == nullptr || !stream->may_queue || stream->gpu->worker == nullptr ||
-            !stream->gpu->is_counted || is_capturing() || is_exiting || timeline->has_ended() ||
+            !stream->gpu->is_counted || named_->may_be_captured() || is_exiting || timeline->has_ended() ||
             !run_.finds_worker(timeline->hub().doorbell)) {
             return Attempt::direct;
         }
@@ -67,7 +67,8 @@ private:
         const std::uint32_t entries = queue_entries(draft.command);
         const bool has_room = credits.try_reserve(*stream, *timeline, entries);
         if (has_room) run_.announce(*timeline);
-        if (has_room && submit(*timeline, draft) != 0) [[likely]] {
+        if (has_room && run_.follow_earlier(section, *timeline) && submit(*timeline, draft) != 0) [[likely]] {
+            run_.note_queued();
             credits.note_queued(*stream);
             return Attempt::queued;
         }

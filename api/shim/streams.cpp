@@ -27,6 +27,7 @@ struct Known {
     std::mutex capture_mutex;
     /// A per-thread stream is one handle for many streams, so it counts once for each thread.
     std::set<std::pair<CUstream, std::thread::id>> captures;
+    std::uint64_t capture_spells = 0;
 };
 
 Known& known() {
@@ -306,8 +307,26 @@ bool note_capture(CUstream stream, bool has_begun) {
     const std::pair key{stream,
                         stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id()};
     const bool changed = has_begun ? known().captures.insert(key).second : known().captures.erase(key) > 0;
-    has_captures = !known().captures.empty();
+    if (known().captures.empty()) {
+        capture_spell = 0;
+    } else if (!is_capturing()) {
+        capture_spell = ++known().capture_spells;
+    }
     return changed;
+}
+
+void expect_capture(Stream& stream) {
+    const std::shared_ptr<Stream> legacy = hold_stream(stream.gpu->context, CU_STREAM_LEGACY);
+    {
+        const std::lock_guard lock(known().capture_mutex);
+
+        stream.captured_in = capture_spell.load();
+        // The driver then refuses calls on the legacy stream.
+        if (stream.kind != StreamKind::non_blocking) legacy->captured_in = capture_spell.load();
+    }
+    ReadSection::synchronize();
+    Credits::await_questions();
+    flush_all();
 }
 
 }  // namespace sluice::shim

@@ -14,6 +14,10 @@ namespace sluice::shim {
 
 using runtime::ReadSection;
 
+/// Numbers the spell for which some stream has been capturing a graph, and is 0 between spells.
+inline std::atomic<std::uint64_t> capture_spell = 0;
+inline bool is_capturing() { return capture_spell != 0; }
+
 /// A context that the application has used.
 struct Gpu : std::enable_shared_from_this<Gpu> {
     Gpu(CUcontext handle, CUdevice its_device) : context(handle), device(its_device) {}
@@ -52,6 +56,11 @@ struct Stream : std::enable_shared_from_this<Stream> {
     /// This thread's blocking copy, which followed that command, is to count as ended.
     void note_all_but_done(std::uint64_t before);
 
+    [[nodiscard]] bool may_be_captured() const {
+        const std::uint64_t spell = capture_spell;
+        return spell != 0 && captured_in == spell;
+    }
+
     const std::shared_ptr<Gpu> gpu;
     const CUstream handle;
     const StreamKind kind;
@@ -61,6 +70,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::atomic<bool> is_known;
     std::atomic<bool> may_queue;
     std::atomic<bool> has_attributes = false;
+    std::atomic<std::uint64_t> captured_in = 0;
     /// The last such copy, until a direct call follows it.
     std::atomic<std::uint64_t> writes_through = no_number;
     /// Set once the handle no longer means this stream.
@@ -113,10 +123,11 @@ void forget_context(CUcontext context, CUdevice device);
 /// The workers of primary contexts have to be started again.
 void drop_workers();
 
-/// While any stream is being captured, everything goes direct. Returns whether that changed for this stream.
+/// Returns whether that changed for this stream.
 bool note_capture(CUstream stream, bool has_begun);
-inline std::atomic<bool> has_captures = false;
-inline bool is_capturing() { return has_captures; }
+/// Before a call that may make the stream part of a capture. Until the spell ends, it is neither queued on
+/// nor asked about.
+void expect_capture(Stream& stream);
 
 inline bool is_forced() { return runtime::shim_mode == runtime::ShimMode::force; }
 

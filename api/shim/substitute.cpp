@@ -16,7 +16,7 @@ constexpr std::uint32_t runs_per_refusal = 64;
 bool Substitute::make(Stream& own) {
     // Creating a stream waits for the GPU once the driver's first 32 or so are taken.
     constexpr std::size_t most_streams = 24;
-    if (own.gpu->other_streams >= most_streams || runtime::has_had_clients) return false;
+    if (own.gpu->other_streams >= most_streams || runtime::has_had_clients || is_capturing()) return false;
     drop();
     const RealDriver& driver = real_driver();
     CUstream handle = nullptr;
@@ -53,6 +53,7 @@ bool Substitute::join(Stream& own) {
     bool is_idle = false;
     spin_until([&] { return (is_idle = credits.refund_if_idle(own, true)) || credits.are_plentiful(); },
                time_to_run_dry);
+    if (!credits.are_plentiful()) std::ignore = credits.is_working();
     // While another thread's launch is blocked on a full queue, so is making or destroying a stream.
     if (!credits.are_plentiful() || (own_.get() != &own && !make(own))) {
         refused_runs_ = runs_per_refusal;

@@ -81,8 +81,7 @@ constexpr Row other_table[] = {
     small("cuMemsetD2D8Async", {3020, "cuMemsetD2D8Async"}, 5),
     small("cuMemsetD2D16Async", {3020, "cuMemsetD2D16Async"}, 5),
     small("cuMemsetD2D32Async", {3020, "cuMemsetD2D32Async"}, 5),
-    of_unknown_size("cuMemcpy2DAsync", {3020, "cuMemcpy2DAsync_v2"}, 1),
-    of_unknown_size("cuMemcpy3DAsync", {3020, "cuMemcpy3DAsync_v2"}, 1),
+
     of_unknown_size("cuMemcpyPeerAsync", {4000, "cuMemcpyPeerAsync"}, 5),
     of_unknown_size("cuLaunchCooperativeKernel", {9000, "cuLaunchCooperativeKernel"}, 8),
     of_unknown_size("cuGraphLaunch", {10000, "cuGraphLaunch"}, 1),

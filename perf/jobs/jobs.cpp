@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "harness/clock.hpp"
+#include "harness/process.hpp"
 #include "harness/statistics.hpp"
 #include "jobs/twins.hpp"
-#include "perf/harness/process.hpp"
 #include "solver/solver.hpp"
 #include "tomography/pipeline.hpp"
 #include "tomography/specimen.hpp"

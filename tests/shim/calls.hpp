@@ -63,6 +63,9 @@ void fill_bytes(Stream stream, Word* to, unsigned char value, std::size_t count)
 /// Synchronous copies, which follow the work of blocking streams.
 void read_words(Word* to, const Word* from, std::size_t count);
 void write_words(Word* to, const Word* from, std::size_t count);
+/// To and from every other word of the device's.
+void scatter_words(Word* to, const Word* from, std::size_t count);
+void gather_words(Word* to, const Word* from, std::size_t count);
 void copy_blocking(Word* to, const Word* from, std::size_t count);
 void fill_bytes_blocking(Word* to, unsigned char value, std::size_t count);
 inline Word read_word(const Word* from) {

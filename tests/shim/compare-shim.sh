@@ -205,11 +205,13 @@ reports() { grep -Eq "$1" "$scratch/forced.err" || fail forced "the report shoul
 # Each needs a process that has had one context only.
 lone() {
     local scenario
-    for scenario in flags sizes random_alone; do
+    for scenario in flags sizes pitched symbols many_uploads random_alone; do
         compare 100 50 shim-driver "$scenario" && reports 'batched [0-9]{2,} small copies'
     done
     compare 100 50 shim-driver upload_waits fills_do_not_wait new_stream unflushed read_fault
-    compare 1000 500 shim-driver per_thread_flood
+    for scenario in per_thread_flood per_thread_alone fork_and_join beside_capture; do
+        compare 1000 500 shim-driver "$scenario"
+    done
     compare 1000 500 shim-driver cluster_graphs
     compare 0 0 shim-driver large_copies && reports 'staged [56] large'
     compare 0 0 shim-driver freed_block next_owner free_waits all_memory held_after_free && reports 'reused [0-9]{2} '

@@ -185,6 +185,33 @@ void write_words(Word* to, const Word* from, std::size_t count) {
     SLUICE_MUST(cuMemcpyHtoD(address_of(to), from, count * sizeof(Word)));
 }
 
+CUDA_MEMCPY2D rows_between(Pitched to, Pitched from, std::size_t width, std::size_t height) {
+    CUDA_MEMCPY2D rows{};
+    rows.dstMemoryType = to.type;
+    rows.dstHost = const_cast<void*>(to.start);
+    rows.dstDevice = address_of(to.start);
+    rows.dstPitch = to.pitch;
+    rows.srcMemoryType = from.type;
+    rows.srcHost = from.start;
+    rows.srcDevice = address_of(from.start);
+    rows.srcPitch = from.pitch;
+    rows.WidthInBytes = width;
+    rows.Height = height;
+    return rows;
+}
+
+void scatter_words(Word* to, const Word* from, std::size_t count) {
+    const auto rows = rows_between({CU_MEMORYTYPE_DEVICE, to, 2 * sizeof(Word)},
+                                   {CU_MEMORYTYPE_HOST, from, sizeof(Word)}, sizeof(Word), count);
+    SLUICE_MUST(cuMemcpy2DUnaligned(&rows));
+}
+
+void gather_words(Word* to, const Word* from, std::size_t count) {
+    const auto rows = rows_between({CU_MEMORYTYPE_HOST, to, sizeof(Word)},
+                                   {CU_MEMORYTYPE_DEVICE, from, 2 * sizeof(Word)}, sizeof(Word), count);
+    SLUICE_MUST(cuMemcpy2DUnaligned(&rows));
+}
+
 void copy_blocking(Word* to, const Word* from, std::size_t count) {
     SLUICE_MUST(cuMemcpyDtoD(address_of(to), address_of(from), count * sizeof(Word)));
 }

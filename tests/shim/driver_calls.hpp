@@ -21,6 +21,14 @@ CUfunction test_kernel(const char* name);
 
 Code launch(Stream stream, CUfunction function, void** values, Shape shape = {});
 
+/// Pitches and the width are in bytes.
+struct Pitched {
+    CUmemorytype type;
+    const void* start;
+    std::size_t pitch;
+};
+CUDA_MEMCPY2D rows_between(Pitched to, Pitched from, std::size_t width, std::size_t height);
+
 std::vector<Scenario> freeing_scenarios();
 std::vector<Scenario> lone_scenarios();
 
@@ -29,7 +37,10 @@ void a_kernels_attributes_govern_its_function();
 void a_texture_reference_is_read_as_last_bound();
 void a_recapture_takes_its_launches();
 
+void other_streams_go_on_beside_a_capture();
+
 // pacing_scenarios.cpp
+void streams_that_fork_and_join_are_right();
 void short_runs_and_alternating_streams_are_right();
 void a_program_that_sleeps_in_its_waits_is_right();
 void a_stream_is_ready_once_its_last_event_is();

@@ -381,6 +381,8 @@ std::vector<Scenario> own_scenarios() {
                                     {"recapture", a_recapture_takes_its_launches},
                                     {"kernel_attributes", a_kernels_attributes_govern_its_function},
                                     {"texture_reference", a_texture_reference_is_read_as_last_bound, false},
+                                    {"fork_and_join", streams_that_fork_and_join_are_right, false},
+                                    {"beside_capture", other_streams_go_on_beside_a_capture, false},
                                     {"short_runs", short_runs_and_alternating_streams_are_right, false},
                                     {"blocking_waits", a_program_that_sleeps_in_its_waits_is_right, false},
                                     {"ready_after_event", a_stream_is_ready_once_its_last_event_is},

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <thread>
 
 #include "driver_calls.hpp"
 
@@ -90,6 +91,37 @@ void a_texture_reference_is_read_as_last_bound() {
 #pragma GCC diagnostic pop
 
 // The host driver has this call of CUDA 13.3, and takes it for an ordinary beginning.
+void other_streams_go_on_beside_a_capture() {
+    const OwnedStream origin(make_stream(Blocking::no));
+    const OwnedEvent forked(make_event());
+    const OwnedEvent joined(make_event());
+    Tally beside;
+    // It has work queued when it joins the capture.
+    const OwnedStream joiner(make_stream(Blocking::no));
+    const OwnedStream other(make_stream(Blocking::no));
+    Tally before;
+    SLUICE_MUST(cuStreamBeginCapture(origin.get(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+    std::thread([&] {
+        use_device_on_this_thread();
+        beside.advance(other.get(), 5000);
+    }).join();
+    before.advance(joiner.get(), 400);
+    record(origin.get(), forked.get());
+    wait_for(joiner.get(), forked.get());
+    for (Word value = 0; value != usual_run; ++value)
+        SLUICE_MUST(launch_step(joiner.get(), before.word(), value));
+    record(joiner.get(), joined.get());
+    wait_for(origin.get(), joined.get());
+    CUgraph graph = nullptr;
+    SLUICE_MUST(cuStreamEndCapture(origin.get(), &graph));
+    std::size_t nodes = 0;
+    SLUICE_MUST(cuGraphGetNodes(graph, nullptr, &nodes));
+    expect(nodes == usual_run, "the graph has the launches that followed the join, and no others");
+    SLUICE_MUST(cuGraphDestroy(graph));
+    beside.check(other.get());
+    before.check(joiner.get());
+}
+
 void a_recapture_takes_its_launches() {
     Busy busy;
     void* const driver = dlopen("libcuda.so", RTLD_NOW);

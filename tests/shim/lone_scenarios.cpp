@@ -28,7 +28,7 @@ void a_loop_of_short_runs_is_right() {
 }
 
 void copies_and_fills_of_every_size_and_alignment_are_right() {
-    constexpr std::size_t size = 80'000;
+    constexpr std::size_t size = 280'000;
     const DeviceWords words(allocate_device(size / sizeof(Word)));
     const CUdeviceptr device = address_of(words.get());
     std::vector<unsigned char> model(size);
@@ -36,7 +36,8 @@ void copies_and_fills_of_every_size_and_alignment_are_right() {
     Tally tally;
     trade_flags(tally, 100);
     SLUICE_MUST(cuMemsetD8(device, 0, size));
-    for (const std::size_t count : {1U, 4U, 47U, 48U, 49U, 1008U, 1009U, 16384U, 16385U, 30000U}) {
+    for (const std::size_t count :
+         {1U, 4U, 47U, 48U, 49U, 1008U, 1009U, 16384U, 16385U, 30000U, 131072U, 131073U}) {
         for (const std::size_t offset : {0U, 1U, 4U}) {
             const auto value = static_cast<unsigned char>(count + offset);
             std::generate_n(&model[offset], count, [next = value]() mutable { return next += 7; });
@@ -56,20 +57,95 @@ void copies_and_fills_of_every_size_and_alignment_are_right() {
     show("past the end", cuMemcpyHtoD(device + size - 2, model.data(), 4));
 }
 
-void a_blocking_upload_waits_for_earlier_work() {
+void pitched_copies_are_right() {
+    constexpr std::size_t most_rows = 700;
+    CUdeviceptr start = 0;
+    std::size_t pitch = 0;
+    SLUICE_MUST(cuMemAllocPitch(&start, &pitch, 4000, 2 * most_rows, 4));
+    const DeviceWords owner(reinterpret_cast<Word*>(start));
+    const Pitched first{CU_MEMORYTYPE_DEVICE, owner.get(), pitch};
+    const Pitched second{CU_MEMORYTYPE_DEVICE, reinterpret_cast<void*>(start + most_rows * pitch), pitch};
     Tally tally;
-    Gate gate;
+    for (const std::size_t width : {1U, 12U, 333U, 3996U}) {
+        for (const std::size_t height : {std::size_t{1}, std::size_t{7}, most_rows}) {
+            trade_flags(tally, 30);
+            const std::size_t host_pitch = width + 4;
+            std::vector<unsigned char> sent(host_pitch * height);
+            std::vector<unsigned char> seen(sent.size());
+            for (std::size_t at = 0; at != sent.size(); ++at)
+                sent[at] = at % host_pitch < width ? static_cast<unsigned char>(at % 251 + height) : 0;
+            auto up = rows_between(first, {CU_MEMORYTYPE_HOST, sent.data(), host_pitch}, width, height);
+            auto across = rows_between(second, first, width, height);
+            const auto down =
+                rows_between({CU_MEMORYTYPE_HOST, seen.data(), host_pitch}, second, width, height);
+            up.dstXInBytes = across.srcXInBytes = 4;
+            SLUICE_MUST(cuMemcpy2DUnaligned(&up));
+            SLUICE_MUST(cuMemcpy2DAsync(&across, legacy_stream()));
+            SLUICE_MUST(cuMemcpy2DUnaligned(&down));
+            expect(seen == sent, "the rows come back, and the gaps stay as they were");
+            across.dstY = 2 * most_rows;
+            show("past the end", cuMemcpy2DUnaligned(&across));
+        }
+    }
+}
+
+void copies_to_and_from_symbols_are_right() {
+    CUmodule module = load_module("test_kernels");
+    CUfunction add_up = function_in(module, "tally_weights");
+    CUdeviceptr weights = 0;
+    CUdeviceptr total = 0;
+    SLUICE_MUST(cuModuleGetGlobal(&weights, nullptr, module, "weights"));
+    SLUICE_MUST(cuModuleGetGlobal(&total, nullptr, module, "tally"));
+    Word expected = 7;
+    for (Word round = 0; round != 2000; ++round) {
+        const std::array values{round, round + 1, round * 3, ~round};
+        SLUICE_MUST(cuMemcpyHtoD(weights, values.data(), sizeof(Word)));
+        SLUICE_MUST(cuMemcpyHtoD(weights + sizeof(Word), &values[1], 3 * sizeof(Word)));
+        for (int made = 0; made != 2; ++made) {
+            SLUICE_MUST(launch(legacy_stream(), add_up, nullptr));
+            for (const Word value : values) expected = mix(expected, value);
+        }
+        if (round % 3 == 0) expect_equal(read_word(reinterpret_cast<Word*>(total)), expected, "the variable");
+    }
+}
+
+void many_uploads_in_a_row_all_arrive() {
+    constexpr std::size_t count = 30'000;
+    constexpr Word uploads = 24;
+    const DeviceWords device(allocate_device(count * uploads));
+    std::vector<Word> words(count);
+    Tally tally;
     trade_flags(tally, 200);
-    std::atomic<bool> is_open = false;
-    gate.hold(legacy_stream());
-    const std::jthread opener([&] {
-        std::this_thread::sleep_for(30ms);
-        is_open = true;
-        gate.open_from_host();
-    });
-    write_word(tally.word(), 1);
-    expect(is_open, "the upload returns only after the kernel before it");
-    gate.check();
+    for (Word upload = 0; upload != uploads; ++upload) {
+        std::ranges::fill(words, upload);
+        write_words(device.get() + upload * count, words.data(), count);
+    }
+    for (Word upload = 0; upload != uploads; ++upload) {
+        read_words(words.data(), device.get() + upload * count, count);
+        expect(words == std::vector<Word>(count, upload), "an upload keeps its own bytes");
+    }
+}
+
+void a_blocking_upload_waits_for_earlier_work() {
+    const DeviceWords device(allocate_device(30'000));
+    const std::vector<Word> words(30'000);
+    for (const auto upload : {write_words, scatter_words}) {
+        for (const std::size_t count : {1U, 15'000U}) {
+            Tally tally;
+            Gate gate;
+            trade_flags(tally, 200);
+            std::atomic<bool> is_open = false;
+            gate.hold(legacy_stream());
+            const std::jthread opener([&] {
+                std::this_thread::sleep_for(30ms);
+                is_open = true;
+                gate.open_from_host();
+            });
+            upload(device.get(), words.data(), count);
+            expect(is_open, "the upload returns only after the kernel before it");
+            gate.check();
+        }
+    }
 }
 
 void copies_within_the_device_and_fills_do_not_wait() {
@@ -143,6 +219,12 @@ void large_pageable_copies_are_right() {
     }
 }
 
+void a_flood_on_a_per_thread_stream_needs_no_wait_to_be_queued() {
+    Tally tally;
+    tally.advance(CU_STREAM_PER_THREAD, 20'000);
+    tally.check(CU_STREAM_PER_THREAD);
+}
+
 void a_flood_on_a_per_thread_stream_keeps_its_order() {
     Tally tally;
     for (int round = 0; round != 3; ++round) {
@@ -209,6 +291,9 @@ void clusters_and_overlaps_survive_in_graphs() {
 
 std::vector<Scenario> lone_scenarios() {
     return {{"flags", a_loop_of_short_runs_is_right, false},
+            {"pitched", pitched_copies_are_right, false},
+            {"symbols", copies_to_and_from_symbols_are_right, false},
+            {"many_uploads", many_uploads_in_a_row_all_arrive, false},
             {"sizes", copies_and_fills_of_every_size_and_alignment_are_right, false},
             {"upload_waits", a_blocking_upload_waits_for_earlier_work, false},
             {"fills_do_not_wait", copies_within_the_device_and_fills_do_not_wait, false},
@@ -216,6 +301,7 @@ std::vector<Scenario> lone_scenarios() {
             {"unflushed", a_short_run_starts_with_no_further_call, false},
             {"read_fault", a_read_reports_a_fault, false},
             {"large_copies", large_pageable_copies_are_right, false},
+            {"per_thread_alone", a_flood_on_a_per_thread_stream_needs_no_wait_to_be_queued, false},
             {"per_thread_flood", a_flood_on_a_per_thread_stream_keeps_its_order, false},
             {"cluster_graphs", clusters_and_overlaps_survive_in_graphs, false}};
 }

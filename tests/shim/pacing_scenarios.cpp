@@ -26,6 +26,26 @@ void short_runs_and_alternating_streams_are_right() {
     other.check(second.get());
 }
 
+void streams_that_fork_and_join_are_right() {
+    const OwnedStream main(make_stream(Blocking::no));
+    const OwnedStream side(make_stream(Blocking::no));
+    const OwnedEvent forked(make_event());
+    const OwnedEvent joined(make_event());
+    Tally shared;
+    Tally own;
+    for (int round = 0; round != 1500; ++round) {
+        record(main.get(), forked.get());
+        wait_for(side.get(), forked.get());
+        own.advance(main.get(), 3);
+        shared.advance(side.get(), 3);
+        record(side.get(), joined.get());
+        wait_for(main.get(), joined.get());
+        shared.advance(main.get(), 1);
+        if (round % 500 == 499) shared.check(main.get());
+    }
+    own.check(main.get());
+}
+
 void a_program_that_sleeps_in_its_waits_is_right() {
     SLUICE_MUST(cuDevicePrimaryCtxSetFlags(0, CU_CTX_SCHED_BLOCKING_SYNC));
     Busy busy;

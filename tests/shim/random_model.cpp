@@ -12,7 +12,8 @@ namespace {
 #define SLUICE_TEST_WEIGHT(name, weight) std::size_t{weight},
 constexpr std::array action_names{SLUICE_TEST_CALLS(SLUICE_TEST_NAME)};
 constexpr std::array action_weights{SLUICE_TEST_CALLS(SLUICE_TEST_WEIGHT)};
-constexpr std::array sequel_names{"", ", then download", ", then download and echo", ", then read"};
+constexpr std::array sequel_names{"", ", then download", ", then download and echo", ", then read",
+                                  ", then read in rows"};
 
 constexpr std::size_t most_lanes = 32;
 constexpr std::size_t most_threads = 16;
@@ -30,6 +31,9 @@ void change(LaneWords& words, const LaneWords& other, const Operation& operation
         case Action::upload:
         case Action::blocking_upload:
             std::ranges::copy(operation.uploaded(), target);
+            break;
+        case Action::blocking_scatter:
+            for (std::size_t i = 0; i != written_words; ++i) target[2 * i] = operation.uploaded().at(i);
             break;
         case Action::copy:
         case Action::blocking_copy:
@@ -67,7 +71,8 @@ Program generate(std::uint64_t seed, std::size_t length, std::size_t most_device
     for (Operation& operation : program.operations) {
         operation.action = lots[below(lots.size())];
         if (below(2) == 0) operation.sequel = below(4) == 0 ? Sequel::download_and_echo : Sequel::download;
-        if (below(is_alone ? 4 : 16) == 0) operation.sequel = Sequel::blocking_read;
+        if (below(is_alone ? 4 : 16) == 0)
+            operation.sequel = below(4) == 0 ? Sequel::pitched_read : Sequel::blocking_read;
         if (is_alone && operation.action == Action::borrow) operation.action = Action::blocking_upload;
         if (is_alone && operation.action == Action::borrow_and_free)
             operation.action = Action::replace_memory;
@@ -91,6 +96,8 @@ Downloads interpret_serially(const Program& program) {
         LaneWords& words = lanes[operation.lane];
         change(words, lanes[operation.other_lane], operation);
         downloads.push_back(operation.sequel == Sequel::none ? LaneWords{} : words);
+        for (std::size_t i = 0; operation.sequel == Sequel::pitched_read && i != lane_words; ++i)
+            downloads.back()[i] = 2 * i < lane_words ? words[2 * i] : 0;
         if (operation.sequel == Sequel::download_and_echo) std::shift_left(words.begin(), words.end(), 1);
     }
     downloads.insert(downloads.end(), lanes.begin(), lanes.end());

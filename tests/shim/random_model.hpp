@@ -27,6 +27,7 @@ inline constexpr std::size_t borrowed_words = 4;
     X(copy, 8)   /* within the lane */                                                      \
     X(blocking_fill, 3)                                                                     \
     X(blocking_upload, 6)                                                                   \
+    X(blocking_scatter, 3) /* a pitched upload */                                           \
     X(blocking_copy, 3)                                                                     \
     X(borrow, 16)         /* reads the other lane, which then waits for that */             \
     X(borrow_and_free, 1) /* the same, but that lane frees its memory instead of waiting */ \
@@ -42,7 +43,7 @@ enum class Action { SLUICE_TEST_CALLS(SLUICE_TEST_CALL) };
 #undef SLUICE_TEST_CALL
 
 /// What follows the action. An echo uploads, one word down, what the download is still to write.
-enum class Sequel { none, download, download_and_echo, blocking_read };
+enum class Sequel { none, download, download_and_echo, blocking_read, pitched_read };
 
 struct Operation {
     Action action = Action::launch;

@@ -110,10 +110,14 @@ private:
         if (operation.sequel == Sequel::none) return;
         lane.enter();
         Word* const pinned = &seen_.get()[index * lane_words];
-        if (operation.sequel == Sequel::blocking_read) {
+        if (operation.sequel >= Sequel::blocking_read) {
             LaneWords pageable{};
-            lane.in_turn(
-                [&] { read_words(index % 2 == 0 ? pinned : pageable.data(), lane.words.get(), lane_words); });
+            Word* const to = index % 2 == 0 ? pinned : pageable.data();
+            lane.in_turn([&] {
+                if (operation.sequel == Sequel::pitched_read)
+                    return gather_words(to, lane.words.get(), lane_words / 2);
+                read_words(to, lane.words.get(), lane_words);
+            });
             if (index % 2 != 0) std::ranges::copy(pageable, pinned);
             return;
         }
@@ -147,6 +151,9 @@ private:
                 });
             case Action::blocking_upload:
                 return lane.in_turn([&] { write_words(target, operation.uploaded().data(), written_words); });
+            case Action::blocking_scatter:
+                return lane.in_turn(
+                    [&] { scatter_words(target, operation.uploaded().data(), written_words); });
             case Action::blocking_copy:
                 return lane.in_turn([&] { copy_blocking(target + lane_words / 2, target, 1); });
             case Action::borrow:

@@ -142,6 +142,20 @@ void read_words(Word* to, const Word* from, std::size_t count) {
         [&] { return cudaMemcpy(to, from, count * sizeof(Word), cudaMemcpyDeviceToHost); });
 }
 
+void scatter_words(Word* to, const Word* from, std::size_t count) {
+    as_if_on_legacy_stream([&] {
+        return cudaMemcpy2D(to, 2 * sizeof(Word), from, sizeof(Word), sizeof(Word), count,
+                            cudaMemcpyHostToDevice);
+    });
+}
+
+void gather_words(Word* to, const Word* from, std::size_t count) {
+    as_if_on_legacy_stream([&] {
+        return cudaMemcpy2D(to, sizeof(Word), from, 2 * sizeof(Word), sizeof(Word), count,
+                            cudaMemcpyDeviceToHost);
+    });
+}
+
 void write_words(Word* to, const Word* from, std::size_t count) {
     as_if_on_legacy_stream(
         [&] { return cudaMemcpy(to, from, count * sizeof(Word), cudaMemcpyHostToDevice); });

@@ -95,7 +95,7 @@ std::uint32_t queue_entries(const ir::Command& command) {
         copy->size <= most_inline_bytes)
         return launch_entries(static_cast<std::uint32_t>(copy->size));
     if (const auto* fill = std::get_if<ir::Fill>(&command)) return fill->width == 8 ? 2 : 1;
-    return std::holds_alternative<ir::Free>(command) ? 0 : 1;
+    return std::holds_alternative<ir::Free>(command) || std::holds_alternative<ir::Wait>(command) ? 0 : 1;
 }
 
 CUresult issue_directly(const Driver& driver, CUstream stream, const ir::Command& command) {

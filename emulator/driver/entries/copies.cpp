@@ -54,7 +54,7 @@ struct Pitched {
 
 // Takes a CUDA_MEMCPY3D or a CUDA_MEMCPY3D_PEER.
 template <class Request>
-CUresult copy_box(const Request* request, CUstream handle) {
+CUresult copy_box(const Request* request, CUstream handle, Returns returns = Returns::when_safe) {
     return entry([&](Lock& lock) {
         const auto stream = stream_in(current_context_for_work(lock), handle);
         const Request& asked = required(request);
@@ -65,8 +65,31 @@ CUresult copy_box(const Request* request, CUstream handle) {
                          asked.dstY,          asked.dstZ,    asked.dstPitch,  asked.dstHeight};
         const Pitched from{asked.srcMemoryType, asked.srcHost, asked.srcDevice, asked.srcXInBytes,
                            asked.srcY,          asked.srcZ,    asked.srcPitch,  asked.srcHeight};
-        submit_transfer(lock, stream, {to.place_of(box), from.place_of(box), box});
+        submit_transfer(lock, stream, {to.place_of(box), from.place_of(box), box}, returns);
     });
+}
+
+CUresult copy_slice(const CUDA_MEMCPY2D* request, CUstream stream, Returns returns) {
+    if (request == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    CUDA_MEMCPY3D box{};
+    box.srcMemoryType = request->srcMemoryType;
+    box.srcHost = request->srcHost;
+    box.srcDevice = request->srcDevice;
+    box.srcXInBytes = request->srcXInBytes;
+    box.srcY = request->srcY;
+    box.srcPitch = request->srcPitch;
+    box.dstMemoryType = request->dstMemoryType;
+    box.dstHost = request->dstHost;
+    box.dstDevice = request->dstDevice;
+    box.dstXInBytes = request->dstXInBytes;
+    box.dstY = request->dstY;
+    box.dstPitch = request->dstPitch;
+    box.WidthInBytes = request->WidthInBytes;
+    box.Height = request->Height;
+    box.Depth = 1;
+    const bool is_within =
+        box.srcMemoryType == CU_MEMORYTYPE_DEVICE && box.dstMemoryType == CU_MEMORYTYPE_DEVICE;
+    return copy_box(&box, stream, is_within ? Returns::when_safe : returns);
 }
 
 // Each end of a peer copy is memory of the context that is named with it.
@@ -127,6 +150,14 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
                            std::size_t size, CUstream stream) {
     const CUresult checked = check_owners(to, to_context, from, from_context);
     return checked != CUDA_SUCCESS ? checked : cuMemcpyDtoDAsync(to, from, size, stream);
+}
+
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* request) {
+    return copy_slice(request, nullptr, Returns::when_done);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* request, CUstream stream) {
+    return copy_slice(request, stream, Returns::when_safe);
 }
 
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* request, CUstream stream) {

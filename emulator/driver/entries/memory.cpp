@@ -115,6 +115,14 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
     });
 }
 
+CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t height,
+                         unsigned /*element_bytes*/) {
+    constexpr std::size_t alignment = 512;
+    if (pitch == nullptr || width > limits::pitch || height > limits::pitch) return CUDA_ERROR_INVALID_VALUE;
+    *pitch = (width + alignment - 1) / alignment * alignment;
+    return cuMemAlloc(address, *pitch * height);
+}
+
 CUresult cuMemFree(CUdeviceptr address) {
     return release(address, Allocation::Kind::device, CUDA_ERROR_INVALID_VALUE);
 }

@@ -76,6 +76,7 @@ Status CopyKernels::load_kernels(const Driver& driver, const void* image) {
     };
     SLUICE_TRY(find(one_, "sluice_copy_one", sizeof(Move)));
     SLUICE_TRY(find(inward_, "sluice_copy_in", sizeof(Move)));
+    SLUICE_TRY(find(rows_, "sluice_copy_rows", sizeof(Rows)));
     SLUICE_TRY(find(few_written_, "sluice_write_few", sizeof(FewWritten)));
     SLUICE_TRY(find(many_written_, "sluice_write_many", sizeof(ManyWritten)));
     SLUICE_TRY(find(deliver_, "sluice_deliver", sizeof(Move)));
@@ -121,6 +122,10 @@ CUresult CopyKernels::issue(const Driver& driver, ir::CopyRun& run, CUstream str
 
 CopyKernels::StandIn CopyKernels::stand_in_for(const Move& move, bool is_to_host) const {
     return {is_to_host ? &one_ : &inward_, shape_for(move.size, 16), &move};
+}
+
+CopyKernels::StandIn CopyKernels::stand_in_for(const Rows& rows) const {
+    return {&rows_, shape_for(rows.move.size, 4), &rows};
 }
 
 CopyKernels::StandIn CopyKernels::stand_in_for(const Repeat& repeat) const {

@@ -34,6 +34,7 @@ public:
         const void* arguments;
     };
     [[nodiscard]] StandIn stand_in_for(const Move& move, bool is_to_host) const;
+    [[nodiscard]] StandIn stand_in_for(const Rows& rows) const;
     [[nodiscard]] StandIn stand_in_for(const Repeat& repeat) const;
     /// The destination is a Delivery.
     [[nodiscard]] StandIn delivery_of(const Move& move) const {
@@ -68,6 +69,7 @@ private:
     ir::Kernel one_;
     ir::Kernel many_;
     ir::Kernel inward_;
+    ir::Kernel rows_;
     ir::Kernel few_written_;
     ir::Kernel many_written_;
     ir::Kernel fill_;

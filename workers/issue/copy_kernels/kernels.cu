@@ -37,6 +37,18 @@ __device__ void move_bytes(const sluice::Move& move, unsigned first, unsigned st
 __device__ unsigned first_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ unsigned all_threads() { return gridDim.x * blockDim.x; }
 
+template <class Word>
+__device__ void move_rows(const sluice::Rows& rows) {
+    const auto size = static_cast<unsigned>(rows.move.size);
+    constexpr unsigned word_bytes = sizeof(Word);
+    for (unsigned at = first_index() * word_bytes; at < size; at += all_threads() * word_bytes) {
+        const std::uint64_t row = at / rows.width;
+        const unsigned column = at % rows.width;
+        *reinterpret_cast<Word*>(rows.move.destination + row * rows.destination_pitch + column) =
+            *reinterpret_cast<const volatile Word*>(rows.move.source + row * rows.source_pitch + column);
+    }
+}
+
 template <class Written>
 __device__ void write_bytes(const Written& written) {
     auto* const to = reinterpret_cast<unsigned char*>(written.destination);
@@ -92,6 +104,18 @@ extern "C" __global__ void sluice_copy_in(sluice::Move move) {
     __threadfence();
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_in)
+
+extern "C" __global__ void sluice_copy_rows(sluice::Rows rows) {
+    const std::uint64_t bits =
+        rows.move.destination | rows.move.source | rows.width | rows.destination_pitch | rows.source_pitch;
+    if (bits % 4 == 0) {
+        move_rows<std::uint32_t>(rows);
+    } else {
+        move_rows<std::uint8_t>(rows);
+    }
+    __threadfence();
+}
+SLUICE_EXPORT_KERNEL(sluice_copy_rows)
 
 extern "C" __global__ void sluice_write_few(const __grid_constant__ sluice::FewWritten written) {
     write_bytes(written);

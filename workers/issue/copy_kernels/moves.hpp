@@ -11,6 +11,15 @@ struct Move {
     std::uint64_t size;
 };
 
+/// A move whose bytes lie in rows.
+struct Rows {
+    Move move;
+    std::uint32_t width;
+    std::uint32_t destination_pitch;
+    std::uint32_t source_pitch;
+    std::uint32_t unused;
+};
+
 struct Moves {
     static constexpr unsigned most = 128;
     Move each[most];  // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array

@@ -35,19 +35,15 @@ Then step_piece(BatchBuilder& builder, const ir::Download& download, std::uint64
         std::min<std::uint64_t>(download.size - first, builder.timeline.downloads.pool().chunk_bytes());
     if (const std::optional<Then> then = begin_piece(builder, size, download.holds_stream)) return *then;
 
-    const ir::Address staged = staged_base(builder.batch.staging.data, first);
-    const ir::Copy fetch{.destination = staged,
+    const ir::Copy whole{.destination = reinterpret_cast<ir::Address>(download.destination),
                          .source = download.source,
                          .size = download.size,
                          .direction = ir::Direction::device_to_host,
-                         .to = download.from.packed(),
+                         .to = download.to,
                          .from = download.from};
-    const ir::Copy delivery{.destination = reinterpret_cast<ir::Address>(download.destination),
-                            .source = staged,
-                            .size = download.size,
-                            .direction = ir::Direction::host_to_host,
-                            .to = download.to};
-    builder.batch.copy_out = {delivery, first, size, builder.state.next, first + size == download.size};
+    const ir::Copy fetch = with_staged_destination(whole, builder.batch.staging.data, first);
+    builder.batch.copy_out = {with_staged_source(whole, builder.batch.staging.data, first), first, size,
+                              builder.state.next, first + size == download.size};
     const Transferred done = transfer(builder.driver, builder.timeline.stream, fetch, first, size);
     return builder.finish_piece(done.result, done.calls, size, preamble + download.size);
 }

@@ -13,6 +13,18 @@ inline ir::Address staged_base(const std::byte* piece, std::uint64_t first) {
     return reinterpret_cast<ir::Address>(piece) - first;
 }
 
+/// The two halves of a copy that goes by way of staging, in which its byte number `first` lies at `piece`.
+inline ir::Copy with_staged_destination(ir::Copy copy, const std::byte* piece, std::uint64_t first = 0) {
+    copy.destination = staged_base(piece, first);
+    copy.to = copy.to.packed();
+    return copy;
+}
+inline ir::Copy with_staged_source(ir::Copy copy, const std::byte* piece, std::uint64_t first = 0) {
+    copy.source = staged_base(piece, first);
+    copy.from = copy.from.packed();
+    return copy;
+}
+
 /// Packs the bytes of `source`, from number `first` on, into a piece of staging.
 inline void gather(std::span<std::byte> piece, const ir::Region& source, std::uint64_t first) {
     copy_on_host({staged_base(piece.data(), first),
