@@ -54,7 +54,8 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
         has_moved = serve(resources, issuer, issuing);
         if (!has_moved && worker.is_oversubscribed()) std::this_thread::yield();
         // A stream that is parked is left to the worker.
-        return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty();
+        return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty() ||
+               state.is_lent;
     };
     do {
         const bool polls = issuing == Issuing::by_polling_caller && needs_polling(state);
@@ -118,7 +119,9 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         has_passed(timeline.right.attended_at.load() + attention_span) &&
         !worker_of(timeline).is_oversubscribed())
         give_way_to_worker(timeline, number);
-    if (!is_issued()) issue_until(timeline, is_done, waiting.issuing());
+    // Where streams share hardware queues, the order among them matters, and only the worker sees them all.
+    if (!is_issued() && (waiting.is_crowded() || !timeline.hub().shares_queues))
+        issue_until(timeline, is_done, waiting.issuing());
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
     if (is_short) timeline.right.attended_at = Clock::now();

@@ -60,12 +60,12 @@ void WorkerLoop::run() {
             stand_back();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
             if (take_in()) {
-                rest_.interrupt();
+                rest_.interrupt(true);
                 if (const std::uint32_t delay = delay_microseconds)
                     platform::sleep_for(std::chrono::microseconds(delay));
             }
             if (serve_all()) {
-                rest_.interrupt();
+                rest_.interrupt(false);
             } else if (std::exchange(has_left_any_, false)) {
                 keep_off();
             } else if (was_stopping && active_.empty() && closed_.empty()) {
@@ -121,8 +121,7 @@ bool WorkerLoop::serve_all() {
     // One stream's launch_many has each queue to itself.
     if (active_.size() > Branches::count + 1) shared_until_ = Clock::now() + sharing_time;
     if (shared_until_ != Time() && has_passed(shared_until_)) shared_until_ = {};
-    if (resources_.shares_queues != (shared_until_ != Time()))
-        resources_.shares_queues = shared_until_ != Time();
+    if (worker_.shares_queues != (shared_until_ != Time())) worker_.shares_queues = shared_until_ != Time();
 
     bool has_moved = false;
     std::size_t welcomed = 0;
@@ -146,10 +145,10 @@ bool WorkerLoop::serve_one(Active& active) {
     Timeline& timeline = *active.timeline;
     // Without a counter to read, a waiter would be as late as the worker's timer.
     if (timeline.options.foreign ||
-        ((!worker_.uses_counters_ || resources_.shares_queues) && worker_.waiters > 0))
+        ((!worker_.uses_counters_ || worker_.shares_queues) && worker_.waiters > 0))
         rest_.expect_more();
     if (const Time promised = timeline.right.promised_until; promised != Time() && !has_passed(promised)) {
-        rest_.interrupt();
+        rest_.interrupt(true);
         return false;
     }
     if (leaves_to_callers(active)) {

@@ -125,7 +125,7 @@ void BatchBuilder::send_signal() {
     // An event costs next to nothing until it is asked about, and holds up no stream that shares the hardware
     // queue.
     const bool writes = counter != nullptr && issuing != Issuing::by_polling_caller && !precedes_loan &&
-                        !resources.shares_queues;
+                        !timeline.hub().shares_queues;
     if (writes) {
         const bool is_piece = state.progress > 0;
         signal.value = is_piece ? ++state.pieces : batch.last;

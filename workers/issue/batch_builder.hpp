@@ -42,6 +42,10 @@ struct BatchBuilder {
         return timeline.failures.claim(state.next, state.next + count - 1);
     }
 
+    /// Whether the worker is going round more of Sluice's streams than there are hardware queues.
+    [[nodiscard]] bool takes_turns() const {
+        return issuing == Issuing::by_worker && timeline.hub().shares_queues && !timeline.options.foreign;
+    }
     /// Whether all that came before this command has been retired.
     [[nodiscard]] bool has_run_dry() const { return is_blank() && state.batches.empty(); }
 

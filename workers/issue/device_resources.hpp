@@ -45,9 +45,7 @@ struct DeviceResources {
     std::atomic<bool> has_ended = false;
     /// Set while several streams are waiting for the worker, so that none gets a very long turn.
     std::atomic<bool> is_crowded = false;
-    /// Set while more streams are in use than there are hardware queues. A call that has to wait for its
-    /// stream's last one then holds up other streams.
-    std::atomic<bool> shares_queues = false;
+
     GraphStore graphs;
     JobThread copier{"sluice-copier", true};
 

@@ -17,10 +17,7 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
     if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
     if (const std::optional<Then> then = step_by_graph(builder)) return *then;
     // The other streams' first launches must not lie behind this one's second.
-    return builder.call_directly(builder.resources.shares_queues && builder.issuing == Issuing::by_worker &&
-                                         !builder.timeline.options.foreign
-                                     ? Then::stop
-                                     : Then::go_on);
+    return builder.call_directly(builder.takes_turns() ? Then::stop : Then::go_on);
 }
 
 Then step(BatchBuilder& builder, const ir::Free& free) {

@@ -35,6 +35,9 @@ public:
     Doorbell doorbell;
     /// Set while the worker looks only at its doorbell, because all its streams are promised.
     alignas(cache_line) std::atomic<bool> is_standing_back = false;
+    /// Set while more streams are in use than there are hardware queues. A call that has to wait for its
+    /// stream's last one then holds up other streams.
+    std::atomic<bool> shares_queues = false;
     CommandQueue queue{doorbell};
     Intake intake{queue};
     CounterSet counters;

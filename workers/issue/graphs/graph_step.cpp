@@ -28,6 +28,9 @@ bool is_forced(const BatchBuilder& builder) {
 bool is_short_run(const BatchBuilder& builder) {
     const IssueRight& right = builder.timeline.right;
     if (builder.timeline.options.foreign) return right.promised_until.load() != Time();
+    if (builder.takes_turns())
+        return builder.timeline.backlog() <= opening_length &&
+               builder.state.backlog.find(builder.state.next + 1) != nullptr;
     return builder.issuing != Issuing::by_worker && right.attended_at.load() != Time();
 }
 
