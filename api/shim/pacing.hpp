@@ -102,7 +102,7 @@ public:
         has_queued_ = true;
         direct_calls_ = 0;
         if (!is_long() && !is_forced()) return payoff.hold(timeline);
-        if (timeline.hub().is_standing_back) timeline.hub().doorbell.ring();
+
         if (timeline.right.promised_until.load(std::memory_order_relaxed) == Time()) [[likely]]
             return;
         payoff.abandon();

@@ -17,6 +17,10 @@ public:
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
         if (successor != nullptr) return successor->swap(held);
         helpers->post([call = std::move(held)]() mutable {
+            // Entering the context then costs each function nothing.
+            const Context& context = call->timeline->hub().context();
+            if (!is_exiting && !context.driver->is_stale())
+                context.driver->context_set_current(context.handle);
             while (call) call = call->serve();
         });
     } catch (const std::exception&) {

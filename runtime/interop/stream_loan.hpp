@@ -3,6 +3,7 @@
 #include "runtime/interop/interop.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/waiting.hpp"
+#include "workers/device/worker.hpp"
 
 namespace sluice::runtime {
 
@@ -33,18 +34,21 @@ public:
         timeline->right.lent_to = std::this_thread::get_id();
     }
 
-    /// How many launches there has been time for.
+    /// How many launches there has been time for. Threads that contend for the driver make fewer.
     [[nodiscard]] std::uint32_t cost_so_far() const {
-        constexpr std::chrono::microseconds time_per_credit{2};
+        constexpr std::chrono::microseconds time_per_launch{2};
+        constexpr std::uint32_t most_slowing = 6;
+        const std::uint32_t slowing = std::clamp(worker_of(*timeline).waiters.load(), 1U, most_slowing);
         return static_cast<std::uint32_t>(
-            std::min<Duration::rep>((Clock::now() - began_) / time_per_credit, most_cost));
+            std::min<Duration::rep>((Clock::now() - began_) / (slowing * time_per_launch), most_cost));
     }
 
     void give_back(Status outcome) {
         if (began_ != never) timeline->right.lent_to = std::thread::id();
         if (began_ != never && presumed_cost == unknown_cost) presumed_cost += cost_so_far();
         note_borrowing(*timeline, false);
-        Loan::give_back(std::move(outcome), timeline->hub().doorbell);
+        Loan::give_back(std::move(outcome));
+        timeline->call_worker();
     }
 
     const std::shared_ptr<Timeline> timeline;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For the right, and then for the GPU. After this, the worker's calls are a small part of the wait.
+/// For the right. After this, the worker's calls are a small part of the wait.
 constexpr Duration spinning_time = 2ms;
 /// A thread that comes from other work has cold caches, and takes twice as long over a launch as a worker
 /// that is awake.
@@ -20,9 +20,10 @@ constexpr Duration workers_start = 20us;
 constexpr std::uint32_t least_crowd = 3;
 
 /// Over a longer one, the worker gains by beginning while the caller is still submitting.
-constexpr std::uint64_t longest_short_trip = 12;
+constexpr std::uint64_t longest_short_trip = 3;
 /// Between one waiter's questions, which hold up the others' calls.
-constexpr Duration time_per_waiter = 300ns;
+constexpr Duration least_poll_interval = 1us;
+constexpr Duration time_per_waiter = 150ns;
 
 bool may_spin() { return spin_times().waiter > Duration::zero() && platform::has_several_cores(); }
 
@@ -47,19 +48,19 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     if (!scope.is_entered()) return;
 
     IssueState& state = issuer.state();
-    state.poll_interval = worker.waiters.load() * time_per_waiter;
+    state.poll_interval = least_poll_interval + worker.waiters.load() * time_per_waiter;
     bool has_moved = false;
     const auto step = [&] {
-        if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort();
+        if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort_now();
         has_moved = serve(resources, issuer, issuing);
-        if (!has_moved && worker.is_oversubscribed()) std::this_thread::yield();
+
         // A stream that is parked is left to the worker.
         return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty() ||
                state.is_lent;
     };
     do {
         const bool polls = issuing == Issuing::by_polling_caller && needs_polling(state);
-        spin_until(step, polls ? spinning_time : may_spin() ? attention_span : 0us);
+        spin_until(step, polls ? spin_times().waiter : may_spin() ? attention_span : 0us);
     } while (has_moved && !is_over());
     hook::point("caller.leave");
 }
@@ -98,7 +99,7 @@ private:
 Attendance::~Attendance() {
     --timeline_.right.callers;
     // The worker may have seen the stream held, and gone to sleep.
-    if (timeline_.retired() < timeline_.last_submitted()) timeline_.hub().doorbell.ring();
+    if (timeline_.retired() < timeline_.last_submitted()) timeline_.call_worker();
 }
 
 bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadline) {
@@ -119,9 +120,13 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         has_passed(timeline.right.attended_at.load() + attention_span) &&
         !worker_of(timeline).is_oversubscribed())
         give_way_to_worker(timeline, number);
-    // Where streams share hardware queues, the order among them matters, and only the worker sees them all.
-    if (!is_issued() && (waiting.is_crowded() || !timeline.hub().shares_queues))
+    if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
+        // The order among the streams matters, and only the worker sees them all. It signals them by events.
+        leave_to_worker(timeline);
+        if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
+    } else if (!is_issued()) {
         issue_until(timeline, is_done, waiting.issuing());
+    }
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
     if (is_short) timeline.right.attended_at = Clock::now();

@@ -6,9 +6,6 @@
 
 namespace sluice {
 
-/// How long after one wait a stream's next commands are taken to be part of the same loop.
-inline constexpr Duration attention_span = std::chrono::microseconds(50);
-
 /// While one lives, the worker does not try for the stream.
 class Attendance {
 public:

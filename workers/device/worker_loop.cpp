@@ -66,8 +66,9 @@ void WorkerLoop::run() {
             }
             if (serve_all()) {
                 rest_.interrupt(false);
-            } else if (std::exchange(has_left_any_, false)) {
-                keep_off();
+            } else if (std::exchange(has_left_any_, false) && worker_.is_oversubscribed()) {
+                // Unannounced, so that no submit pays to wake it.
+                platform::sleep_for(sleep_when_oversubscribed);
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
@@ -82,22 +83,15 @@ void WorkerLoop::run() {
 
 /// Each look at the queue would cost the submitting thread several cache misses.
 void WorkerLoop::stand_back() {
-    // The interface's submits do not ring.
-    if (active_.empty() || !arrivals_.empty() || worker_.is_prepared_) return;
+    if (active_.empty() || !arrivals_.empty() || !platform::has_several_cores() ||
+        worker_.is_oversubscribed())
+        return;
     Time until = never;
-    for (const Active& active : active_)
-        until = std::min(until, active.timeline->right.promised_until.load());
+    for (const Active& active : active_) until = std::min(until, active.left_until);
     if (until == Time() || has_passed(until)) return;
     worker_.is_standing_back = true;
     while (!worker_.doorbell.is_rung() && !has_passed(until)) platform::relax();
     worker_.is_standing_back = false;
-}
-
-/// From streams that callers are issuing. It is unannounced, so that no submit pays to wake the worker.
-void WorkerLoop::keep_off() {
-    if (worker_.is_oversubscribed()) return platform::sleep_for(sleep_when_oversubscribed);
-    for (const Time until = Clock::now() + head_start / 2; !has_passed(until);) platform::relax();
-    rest_.take(true);
 }
 
 bool WorkerLoop::take_in() {
@@ -147,11 +141,13 @@ bool WorkerLoop::serve_one(Active& active) {
     if (timeline.options.foreign ||
         ((!worker_.uses_counters_ || worker_.shares_queues) && worker_.waiters > 0))
         rest_.expect_more();
-    if (const Time promised = timeline.right.promised_until; promised != Time() && !has_passed(promised)) {
+    active.left_until = timeline.right.promised_until;
+    if (active.left_until != Time() && !has_passed(active.left_until)) {
         rest_.interrupt(true);
         return false;
     }
-    if (leaves_to_callers(active)) {
+    active.left_until = left_to_callers_until(active);
+    if (active.left_until != Time() && (timeline.right.callers > 0 || !has_passed(active.left_until))) {
         has_left_any_ = true;
         return false;
     }
@@ -166,22 +162,21 @@ bool WorkerLoop::serve_one(Active& active) {
 /// A thread that has just waited, and submits again, will probably wait again. It then issues its own few
 /// commands, which spares a hand-over each way, and keeps one worker from being the limit of many such
 /// threads.
-bool WorkerLoop::leaves_to_callers(Active& active) const {
+Time WorkerLoop::left_to_callers_until(Active& active) const {
     const Timeline& timeline = *active.timeline;
-    if (timeline.right.callers > 0) return true;
     const Time attended_at = timeline.right.attended_at;
-    if (attended_at == Time()) return false;
-    const Time now = Clock::now();
+    const bool is_borrowed = timeline.right.is_borrowed;
+    if (timeline.right.callers > 0) return Clock::now() + (is_borrowed ? attention_span : head_start);
+    if (attended_at == Time()) return {};
     if (worker_.is_oversubscribed())
-        return now <
-               attended_at + (timeline.right.is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
-    if (now > attended_at + attention_span) return false;
+        return attended_at + (is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
+    if (is_borrowed) return attended_at + attention_span;
     const std::uint64_t backlog = timeline.backlog();
-    if (timeline.right.is_borrowed || backlog == 0)
-        return timeline.right.is_borrowed || now < attended_at + head_start;
-    if (backlog > ir::usual_graph_length) return false;
+    if (backlog == 0) return attended_at + head_start;
+    const Time now = Clock::now();
+    if (backlog > ir::usual_graph_length || now > attended_at + attention_span) return {};
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
-    return now < active.lingers_until;
+    return active.lingers_until;
 }
 
 void WorkerLoop::read_mail() {

@@ -19,15 +19,17 @@ private:
         std::shared_ptr<Timeline> timeline;
         /// Until when its present commands are left to its caller; unset while it has none.
         Time lingers_until{};
+        /// Set if it was left to its callers in the last round.
+        Time left_until{};
         bool is_over = false;
     };
 
     void stand_back();
-    void keep_off();
+
     bool take_in();
     bool serve_all();
     bool serve_one(Active& active);
-    bool leaves_to_callers(Active& active) const;
+    Time left_to_callers_until(Active& active) const;
     void read_mail();
     void check_for_fault();
     void end(Status reason);

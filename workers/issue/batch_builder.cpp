@@ -125,14 +125,11 @@ void BatchBuilder::send_signal() {
     // An event costs next to nothing until it is asked about, and holds up no stream that shares the hardware
     // queue.
     const bool writes = counter != nullptr && issuing != Issuing::by_polling_caller && !precedes_loan &&
-                        !timeline.hub().shares_queues;
-    if (writes) {
-        const bool is_piece = state.progress > 0;
-        signal.value = is_piece ? ++state.pieces : batch.last;
-        const CUdeviceptr address = counter->address + (is_piece ? offsetof(CompletionCounter, pieces) : 0);
-        if (driver.stream_write(timeline.stream, address, signal.value, CU_STREAM_WRITE_VALUE_DEFAULT) ==
-            CUDA_SUCCESS)
-            signal.word = is_piece ? &counter->pieces : &counter->number;
+                        state.progress == 0 && !timeline.hub().shares_queues;
+    if (writes && driver.stream_write(timeline.stream, counter->address, batch.last,
+                                      CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS) {
+        signal.word = &counter->number;
+        signal.value = batch.last;
     }
     signal.awaits_idle = signal.word == nullptr && !signal.event;
     if (signal.awaits_idle &&

@@ -110,8 +110,12 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
         if (!has_moved && state.trace && trace::is_on())
             state.trace->note_stuck(resources, issuer, is_held_up);
     }
-    if (issuing == Issuing::by_worker || !is_busy_lending(resources, state))
-        has_moved |= retire_batches(resources, issuer, issuing);
+    // Asking about an event takes the driver longer than recording one.
+    const bool has_more_urgent = issuing == Issuing::by_worker
+                                     ? has_moved && issuer.timeline.hub().shares_queues &&
+                                           !issuer.timeline.options.foreign && state.batches.size() == 1
+                                     : is_busy_lending(resources, state);
+    if (!has_more_urgent) has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
         (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {
         state.bars_releases = false;

@@ -22,7 +22,7 @@ Expected<CompletionCounter*> CompletionCounterPool::take(const Driver& driver) {
     CompletionCounter* completion_counter = free_.back();
     free_.pop_back();
     completion_counter->number = 0;
-    completion_counter->pieces = 0;
+
     return completion_counter;
 }
 

@@ -12,12 +12,11 @@
 
 namespace sluice {
 
-/// The pinned words that one stream writes.
+/// The pinned word that one stream writes.
 struct alignas(64) CompletionCounter {
     /// The last command that has finished on the GPU.
     std::atomic<std::uint64_t> number = 0;
-    /// How many pieces of larger commands have.
-    std::atomic<std::uint64_t> pieces = 0;
+
     /// The GPU's address of this struct.
     CUdeviceptr address = 0;
 };

@@ -33,7 +33,8 @@ public:
     [[nodiscard]] const Context& context() const { return context_; }
 
     Doorbell doorbell;
-    /// Set while the worker looks only at its doorbell, because all its streams are promised.
+    /// Set while the worker looks only at its doorbell, for a few microseconds, because callers are attending
+    /// to all its streams.
     alignas(cache_line) std::atomic<bool> is_standing_back = false;
     /// Set while more streams are in use than there are hardware queues. A call that has to wait for its
     /// stream's last one then holds up other streams.

@@ -18,9 +18,7 @@ bool file_at_once(Timeline& timeline, std::span<const Entry> entries) {
 
 }  // namespace
 
-void Intake::sort() {
-    // What another thread has popped must be in its inbox when this returns.
-    if (queue_.is_empty() && !is_sorting_) return;
+void Intake::sort_now() {
     const std::lock_guard lock(lock_);
     is_sorting_ = true;
     // Bounded, because producers that are refused can keep the queue from ever running dry.

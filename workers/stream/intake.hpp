@@ -23,7 +23,12 @@ class alignas(cache_line) Intake {
 public:
     explicit Intake(CommandQueue& queue) : queue_(queue) {}
 
-    void sort();
+    void sort() {
+        // What another thread has popped must be in its inbox when this returns.
+        if (!queue_.is_empty() || is_sorting_) sort_now();
+    }
+    /// For a thread that knows of an entry, which is quicker than looking whether there is one.
+    void sort_now();
     /// Exchanges the inbox's entries for `empty`.
     void collect(Timeline& timeline, std::deque<Entry>& empty);
 

@@ -7,6 +7,9 @@ namespace sluice {
 
 class Timeline;
 
+/// How long after one wait a stream's next commands are taken to be part of the same loop.
+inline constexpr Duration attention_span = std::chrono::microseconds(50);
+
 /// The right to issue one stream's commands, which one thread holds at a time: the worker, or a caller that
 /// would otherwise wait for it. Any thread may use this; what it guards is reached through an Issuer.
 class alignas(cache_line) IssueRight {
@@ -18,6 +21,10 @@ public:
     }
 
     [[nodiscard]] bool is_held() const { return is_held_; }
+    /// Whether a caller will probably issue the stream's next commands.
+    [[nodiscard]] bool is_attended() const {
+        return !has_passed(std::max(promised_until.load(), attended_at.load() + attention_span));
+    }
 
     // What tells the worker to leave the stream to its callers.
 

@@ -89,7 +89,7 @@ struct IssueState {
     std::deque<Batch> batches;
     std::size_t signalled = 0;
     std::uint32_t cost = 0;
-    std::uint64_t pieces = 0;
+
     std::uint64_t copy_outs = 0;
     /// Downloads that have begun and are not retired.
     std::deque<std::uint64_t> downloads;

@@ -69,6 +69,8 @@ bool Timeline::raise_limit(std::uint64_t ended) {
     trace::Span span(command, id);
     delay_samples_.note_submitting(last_submitted(), 1);
     const std::uint64_t number = hub_->queue.push(this, command, attachment, numbering_, limit);
+    if (hub_->is_standing_back) [[unlikely]]
+        call_worker();
     span.cover(number);
     return number;
 }
@@ -92,6 +94,7 @@ std::uint64_t Timeline::try_submit_group(std::span<const Draft> drafts, std::uin
         while (taken == 0 && has_room()) taken = hub_->queue.push(this, drafts, numbering_, limit_);
         return taken;
     });
+    if (hub_->is_standing_back) call_worker();
     span.cover(last, drafts.size());
     return last;
 }

@@ -136,6 +136,10 @@ public:
         return completed() >= number && waived_waits.are_met(number);
     }
 
+    /// For news of the stream that is no command.
+    void call_worker() {
+        if (!hub_->is_standing_back || !right.is_attended()) hub_->doorbell.ring();
+    }
     /// Gives the worker a moment to release the attachments of commands that have completed.
     void settle();
 

@@ -26,7 +26,7 @@ void JobThread::post(Job job) {
 void JobThread::run(bool lingers) {
     const auto called = [this] { return waiting_ > 0 || stopping_; };
     posted_.wait(called, never);
-    while (waiting_ > 0) {
+    for (bool is_busy = false; waiting_ > 0;) {
         try {
             Job job;
             {
@@ -41,7 +41,9 @@ void JobThread::run(bool lingers) {
         } catch (...) {
             log::write(log::Level::error, "an exception left a job or callback");
         }
-        if (!lingers || !spin_until(called, spin_times().worker)) posted_.wait(called, never);
+        const Time began = Clock::now();
+        if (!(lingers || is_busy) || !spin_until(called, spin_times().worker)) posted_.wait(called, never);
+        is_busy = Clock::now() - began < spin_times().worker;
     }
 }
 

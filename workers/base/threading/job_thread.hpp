@@ -16,7 +16,8 @@ class JobThread {
 public:
     using Job = std::function<void()>;
 
-    /// One that `lingers` spins between jobs for as long as a worker would.
+    /// One that `lingers` spins between jobs for as long as a worker would. Any other does while they come
+    /// that fast.
     explicit JobThread(const char* name, bool lingers = false);
     JobThread(const JobThread&) = delete;
     JobThread& operator=(const JobThread&) = delete;

@@ -91,7 +91,9 @@ Then step(BatchBuilder& builder, const ir::Copy& copy) {
         if (const std::optional<Then> then = step_by_graph(builder)) return *then;
     }
     if (const std::optional<Then> then = step_by_run(builder, copy)) return *then;
-    return builder.call_directly(copy.direction == ir::Direction::device_to_host ? Then::stop : Then::go_on);
+    const bool has_own_ticket = copy.direction == ir::Direction::device_to_host &&
+                                builder.timeline.groups.ticket_of(builder.state.next) == builder.state.next;
+    return builder.call_directly(has_own_ticket ? Then::stop : Then::go_on);
 }
 
 Then step(BatchBuilder& builder, const ir::Upload& upload) {

@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "workers/base/status.hpp"
-#include "workers/base/threading/doorbell.hpp"
 #include "workers/stream/queue/entry.hpp"
 
 namespace sluice {
@@ -23,11 +22,10 @@ public:
     /// brief.
     virtual void begin() = 0;
 
-    /// Any thread, once.
-    void give_back(Status outcome, Doorbell& doorbell) {
+    /// Any thread, once. It must then call the worker.
+    void give_back(Status outcome) {
         outcome_ = std::move(outcome);
         is_returned_ = true;
-        doorbell.ring();
     }
 
     /// Null until it has been returned.

@@ -9,14 +9,16 @@ namespace {
 /// Copying this much takes a core several times as long as issuing its transfer takes the worker.
 constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10U;
 
+/// Large copies are a quarter faster with these.
+constexpr std::size_t usual_chunk_bytes = 2 * least_chunk_bytes;
 /// Address space only: pages are touched as they are used.
 constexpr std::size_t argument_pool_bytes = std::size_t{32} << 20U;
 constexpr std::size_t argument_share_bytes = std::size_t{4} << 20U;
 constexpr std::size_t argument_chunk_bytes = std::bit_ceil(ir::max_argument_bytes);
 
 void assign_for_copies(ChunkPool& pool, std::byte* memory, std::size_t size) {
-    const std::size_t chunk =
-        std::max(least_chunk_bytes, std::bit_ceil(size / (2 * Staging::most_share_chunks) + 1));
+    const std::size_t chunk = std::max(size >= 16 * usual_chunk_bytes ? usual_chunk_bytes : least_chunk_bytes,
+                                       std::bit_ceil(size / (2 * Staging::most_share_chunks) + 1));
     pool.assign({memory, size}, chunk, size / 2);
 }
 
