@@ -205,7 +205,7 @@ TEST_CASE("a group that is cancelled while cuFFT has its stream ends only after 
     group.fft(plan, first, source).fft(plan, second, source);
     settle(rig);
 
-    tap::Hold helper("cuCtxPushCurrent", 1, 1);
+    tap::Hold helper("cuCtxSetCurrent", 1, 1);
     sluice_ticket ticket{};
     REQUIRE(call(sluice_group_submit, stream.handle(), group.handle(), nullptr, 0U, &ticket) == ok);
     REQUIRE(helper.wait_until_held());

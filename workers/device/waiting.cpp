@@ -65,6 +65,19 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     hook::point("caller.leave");
 }
 
+/// Gives each new stream its first turn, as the worker would if it were awake.
+void stand_in_for_worker(StreamHub& hub) {
+    const platform::WaitForMemory patient;
+    hub.intake.sort();
+    for (const auto& timeline : hub.intake.arrivals()) {
+        const std::uint64_t before = timeline->issued();
+        if (timeline->options.foreign || timeline->right.is_held()) continue;
+        issue_until(
+            *timeline, [&] { return timeline->issued() > before || timeline->backlog() == 0; },
+            Issuing::by_caller);
+    }
+}
+
 /// For as long as it keeps coming back to the stream, whose state and graphs are then in its cache.
 void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
     const Time deadline = Clock::now() + spinning_time;
@@ -116,13 +129,15 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         waiting.is_crowded() ||
         (may_spin() && number - timeline.right.awaited.exchange(number) <= longest_short_trip);
     if (!is_short) leave_to_worker(timeline);
+    if (timeline.right.is_often_borrowed) timeline.right.is_often_borrowed = false;
     if (!timeline.hub().doorbell.is_asleep() &&
         has_passed(timeline.right.attended_at.load() + attention_span) &&
         !worker_of(timeline).is_oversubscribed())
         give_way_to_worker(timeline, number);
     if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
-        // The order among the streams matters, and only the worker sees them all. It signals them by events.
+        // The order among the streams matters, and they signal by events.
         leave_to_worker(timeline);
+        if (!is_issued()) stand_in_for_worker(timeline.hub());
         if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
     } else if (!is_issued()) {
         issue_until(timeline, is_done, waiting.issuing());
@@ -160,6 +175,7 @@ void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool
 
 void note_borrowing(Timeline& timeline, bool has_begun) {
     if (!has_begun && !timeline.right.is_borrowed) return;
+    if (has_begun) timeline.right.is_often_borrowed = timeline.right.is_attended();
     timeline.right.is_borrowed = has_begun;
     if (may_spin()) timeline.right.attended_at = Clock::now();
 }

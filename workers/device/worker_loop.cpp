@@ -166,11 +166,12 @@ Time WorkerLoop::left_to_callers_until(Active& active) const {
     const Timeline& timeline = *active.timeline;
     const Time attended_at = timeline.right.attended_at;
     const bool is_borrowed = timeline.right.is_borrowed;
-    if (timeline.right.callers > 0) return Clock::now() + (is_borrowed ? attention_span : head_start);
+    const bool is_lending = is_borrowed || timeline.right.is_often_borrowed;
+    if (timeline.right.callers > 0) return Clock::now() + (is_lending ? attention_span : head_start);
     if (attended_at == Time()) return {};
     if (worker_.is_oversubscribed())
         return attended_at + (is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
-    if (is_borrowed) return attended_at + attention_span;
+    if (is_lending) return attended_at + attention_span;
     const std::uint64_t backlog = timeline.backlog();
     if (backlog == 0) return attended_at + head_start;
     const Time now = Clock::now();

@@ -18,6 +18,11 @@ enum class Issuing {
     by_polling_caller,
 };
 
+/// Whether the issuer is going round more of Sluice's streams than there are hardware queues.
+inline bool takes_turns(const Timeline& timeline, Issuing issuing) {
+    return timeline.hub().shares_queues && issuing != Issuing::by_polling_caller && !timeline.options.foreign;
+}
+
 /// One turn of one stream: the batch that it is issuing, and the bookkeeping that all commands share.
 struct BatchBuilder {
     BatchBuilder(DeviceResources& shared, const Issuer& holder, Issuing who)
@@ -42,10 +47,6 @@ struct BatchBuilder {
         return timeline.failures.claim(state.next, state.next + count - 1);
     }
 
-    /// Whether the worker is going round more of Sluice's streams than there are hardware queues.
-    [[nodiscard]] bool takes_turns() const {
-        return issuing == Issuing::by_worker && timeline.hub().shares_queues && !timeline.options.foreign;
-    }
     /// Whether all that came before this command has been retired.
     [[nodiscard]] bool has_run_dry() const { return is_blank() && state.batches.empty(); }
 

@@ -17,7 +17,7 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
     if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
     if (const std::optional<Then> then = step_by_graph(builder)) return *then;
     // The other streams' first launches must not lie behind this one's second.
-    return builder.call_directly(builder.takes_turns() ? Then::stop : Then::go_on);
+    return builder.call_directly(takes_turns(builder.timeline, builder.issuing) ? Then::stop : Then::go_on);
 }
 
 Then step(BatchBuilder& builder, const ir::Free& free) {
@@ -94,7 +94,7 @@ bool is_held_for_release(DeviceResources& resources, const Issuer& issuer) {
 bool is_busy_lending(const DeviceResources& resources, const IssueState& state) {
     const Entry* const next = state.backlog.find(state.next);
     return next != nullptr && std::holds_alternative<ir::Lend>(next->command) &&
-           resources.credits.allows(2 * state.cost);
+           resources.credits.allows(state.cost * 4 / 3);
 }
 
 }  // namespace
@@ -111,10 +111,9 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
             state.trace->note_stuck(resources, issuer, is_held_up);
     }
     // Asking about an event takes the driver longer than recording one.
-    const bool has_more_urgent = issuing == Issuing::by_worker
-                                     ? has_moved && issuer.timeline.hub().shares_queues &&
-                                           !issuer.timeline.options.foreign && state.batches.size() == 1
-                                     : is_busy_lending(resources, state);
+    const bool has_more_urgent =
+        (has_moved && takes_turns(issuer.timeline, issuing) && state.batches.size() == 1) ||
+        (issuing != Issuing::by_worker && is_busy_lending(resources, state));
     if (!has_more_urgent) has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
         (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {

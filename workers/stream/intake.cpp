@@ -52,6 +52,11 @@ void Intake::collect(Timeline& timeline, std::deque<Entry>& empty) {
     timeline.inbox_.has_entries = false;
 }
 
+std::vector<std::shared_ptr<Timeline>> Intake::arrivals() {
+    const std::lock_guard lock(lock_);
+    return arrivals_;
+}
+
 bool Intake::take_news(std::vector<std::shared_ptr<Timeline>>& arrivals) {
     if (!has_news_) return false;
     const std::lock_guard lock(lock_);

@@ -32,6 +32,9 @@ public:
     /// Exchanges the inbox's entries for `empty`.
     void collect(Timeline& timeline, std::deque<Entry>& empty);
 
+    /// The streams that have come to need the worker, and that it has not heard of.
+    std::vector<std::shared_ptr<Timeline>> arrivals();
+
     // ---- For the worker ----
 
     /// Whether any entry has been sorted since it last asked. Adds the streams that have thereby come to need

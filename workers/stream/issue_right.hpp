@@ -37,6 +37,8 @@ public:
     /// Set while a thread is submitting a short run, which it will probably have issued by then.
     std::atomic<Time> promised_until{};
     std::atomic<bool> is_borrowed = false;
+    /// Set, until the next wait, if a borrowing began while the stream was attended.
+    std::atomic<bool> is_often_borrowed = false;
     /// The thread that has the raw stream, or is about to start one for it.
     std::atomic<std::thread::id> lent_to{};
 

@@ -4,8 +4,11 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <utility>
 
 #include "workers/base/platform/thread.hpp"
+#include "workers/base/threading/spin.hpp"
+#include "workers/base/threading/wake_mode.hpp"
 
 namespace sluice {
 
@@ -23,6 +26,7 @@ public:
             ++idle_;
         }
         jobs_.push_back(std::move(job));
+        ++posts_;
         posted_.notify_one();
     }
 
@@ -32,13 +36,22 @@ private:
 
     void serve() {
         std::unique_lock lock(mutex_);
-        for (; posted_.wait_for(lock, idle_lifetime, [this] { return !jobs_.empty(); });
-             lock.lock(), ++idle_) {
-            const std::function<void()> job = std::move(jobs_.front());
+        for (Time ended{}; posted_.wait_for(lock, idle_lifetime, [this] { return !jobs_.empty(); });) {
+            std::function<void()> job = std::move(jobs_.front());
             jobs_.pop_front();
             --idle_;
             lock.unlock();
-            job();
+            const bool is_busy = !has_passed(ended + 2 * spin_times().worker);
+            std::exchange(job, nullptr)();
+            ended = Clock::now();
+            lock.lock();
+            ++idle_;
+            // While jobs come this fast, a wake-up would be much of each one's time.
+            if (const std::uint64_t seen = posts_; is_busy && jobs_.empty()) {
+                lock.unlock();
+                spin_until([&] { return posts_ != seen; }, spin_times().worker);
+                lock.lock();
+            }
         }
         --idle_;
     }
@@ -49,6 +62,7 @@ private:
     std::deque<std::function<void()>> jobs_;
     /// Threads that are not in a job. There are never fewer of them than jobs.
     std::size_t idle_ = 0;
+    std::atomic<std::uint64_t> posts_ = 0;
 };
 
 }  // namespace sluice
