@@ -9,14 +9,18 @@ namespace {
 class QueuedCall final : public StreamLoan {
 public:
     QueuedCall(const Stream& stream, Function function, std::uint32_t cost)
-        : StreamLoan(stream.timeline, cost), function_(std::move(function)) {}
+        : StreamLoan(stream.timeline, cost),
+          function_(std::move(function)),
+          is_sluices_(cost != unknown_cost) {}
 
     void begin() override try {
         static auto* const helpers = new ThreadPool("sluice-call");
         note_begun();
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
+        is_taken_ = successor != nullptr;
         if (successor != nullptr) return successor->swap(held);
         helpers->post([call = std::move(held)]() mutable {
+            if (call->is_taken_.exchange(true)) return;
             // Entering the context then costs each function nothing.
             const Context& context = call->timeline->hub().context();
             if (!is_exiting && !context.driver->is_stale())
@@ -27,6 +31,13 @@ public:
         give_back({Code::no_memory, "no thread could be started for the function"});
     }
 
+    /// A user's function may block, and is promised a helper.
+    std::function<void()> offer() override {
+        if (!is_sluices_ || is_taken_.exchange(true)) return {};
+        const platform::WaitForMemory patient;
+        return [call = std::static_pointer_cast<QueuedCall>(command_hold)] { call->give_back(call->run()); };
+    }
+
 private:
     using Held = std::shared_ptr<QueuedCall>;
 
@@ -34,10 +45,7 @@ private:
     /// and if the function has filled a hardware queue, it is not the worker that blocks. Returns the
     /// stream's next function, if its turn has come.
     Held serve() {
-        note_begun();
-        note_borrowing(*timeline, true);
-        // A stream is lent only when all before the loan has been issued.
-        Status outcome = run(timeline->issued() + 1);
+        Status outcome = run();
         const Attendance attendance(*timeline);
         give_back(std::move(outcome));
         Held next;
@@ -47,7 +55,11 @@ private:
         return next;
     }
 
-    [[nodiscard]] Status run(std::uint64_t number) const {
+    Status run() {
+        note_begun();
+        note_borrowing(*timeline, true);
+        // A stream is lent only when all before the loan has been issued.
+        const std::uint64_t number = timeline->issued() + 1;
         // What the function uses may already have been destroyed.
         if (is_exiting) return Status(Code::closed);
         const NoWaiting rule(NoWaiting::Who::queued_function);
@@ -70,6 +82,8 @@ private:
     static inline thread_local Held* successor = nullptr;
 
     const Function function_;
+    const bool is_sluices_;
+    std::atomic<bool> is_taken_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "workers/base/trace/trace.hpp"
 #include "workers/device/worker.hpp"
 #include "workers/issue/executor.hpp"
+#include "workers/issue/steps/loan.hpp"
 
 namespace sluice {
 namespace {
@@ -51,7 +52,9 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     state.poll_interval = least_poll_interval + worker.waiters.load() * time_per_waiter;
     bool has_moved = false;
     const auto step = [&] {
-        if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort_now();
+        for (const auto lanes : {CommandQueue::Which::own_lane, CommandQueue::Which::all_lanes}) {
+            if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort(lanes);
+        }
         has_moved = serve(resources, issuer, issuing);
 
         // A stream that is parked is left to the worker.
@@ -65,17 +68,15 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     hook::point("caller.leave");
 }
 
-/// Gives each new stream its first turn, as the worker would if it were awake.
-void stand_in_for_worker(StreamHub& hub) {
-    const platform::WaitForMemory patient;
-    hub.intake.sort();
-    for (const auto& timeline : hub.intake.arrivals()) {
-        const std::uint64_t before = timeline->issued();
-        if (timeline->options.foreign || timeline->right.is_held()) continue;
-        issue_until(
-            *timeline, [&] { return timeline->issued() > before || timeline->backlog() == 0; },
-            Issuing::by_caller);
-    }
+/// Runs the function that the stream is lent for, if any thread may and none has begun to. A helper is slow
+/// to wake.
+bool run_function(Timeline& timeline) {
+    std::function<void()> function;
+    if (const Issuer issuer(timeline, Clock::now() + workers_start);
+        issuer && issuer.state().is_lent && !timeline.has_ended())
+        function = static_cast<Loan*>(issuer.state().backlog.find(issuer.state().next)->attachment)->offer();
+    if (function) function();
+    return static_cast<bool>(function);
 }
 
 /// For as long as it keeps coming back to the stream, whose state and graphs are then in its cache.
@@ -137,10 +138,14 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
         // The order among the streams matters, and they signal by events.
         leave_to_worker(timeline);
-        if (!is_issued()) stand_in_for_worker(timeline.hub());
+
         if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
-    } else if (!is_issued()) {
-        issue_until(timeline, is_done, waiting.issuing());
+    } else {
+        for (bool goes_on = true; goes_on && !is_issued();) {
+            const Attendance attendance(timeline);
+            issue_until(timeline, is_done, waiting.issuing());
+            goes_on = !is_issued() && run_function(timeline);
+        }
     }
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);

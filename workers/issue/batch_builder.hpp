@@ -18,11 +18,6 @@ enum class Issuing {
     by_polling_caller,
 };
 
-/// Whether the issuer is going round more of Sluice's streams than there are hardware queues.
-inline bool takes_turns(const Timeline& timeline, Issuing issuing) {
-    return timeline.hub().shares_queues && issuing != Issuing::by_polling_caller && !timeline.options.foreign;
-}
-
 /// One turn of one stream: the batch that it is issuing, and the bookkeeping that all commands share.
 struct BatchBuilder {
     BatchBuilder(DeviceResources& shared, const Issuer& holder, Issuing who)

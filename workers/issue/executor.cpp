@@ -5,6 +5,11 @@
 namespace sluice {
 namespace {
 
+/// Whether the worker goes round more of Sluice's streams than there are hardware queues.
+bool takes_turns(const Timeline& timeline) {
+    return timeline.hub().shares_queues && !timeline.options.foreign;
+}
+
 Then step(BatchBuilder& builder, const ir::Launch& launch) {
     if (launch.kernel->is_forgotten) [[unlikely]] {
         return builder.claim()
@@ -15,9 +20,12 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
     }
     if (!builder.may_call()) return Then::stop;
     if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
-    if (const std::optional<Then> then = step_by_graph(builder)) return *then;
-    // The other streams' first launches must not lie behind this one's second.
-    return builder.call_directly(takes_turns(builder.timeline, builder.issuing) ? Then::stop : Then::go_on);
+    // Each stream starts soonest by a direct launch, and no other's first may lie behind its second.
+    const bool is_one_of_many = builder.issuing == Issuing::by_worker && takes_turns(builder.timeline);
+    const bool is_start =
+        is_one_of_many && builder.has_run_dry() && builder.timeline.options.batching != BatchingMode::force;
+    if (const std::optional<Then> then = is_start ? std::nullopt : step_by_graph(builder)) return *then;
+    return builder.call_directly(is_one_of_many ? Then::stop : Then::go_on);
 }
 
 Then step(BatchBuilder& builder, const ir::Free& free) {
@@ -111,9 +119,9 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
             state.trace->note_stuck(resources, issuer, is_held_up);
     }
     // Asking about an event takes the driver longer than recording one.
-    const bool has_more_urgent =
-        (has_moved && takes_turns(issuer.timeline, issuing) && state.batches.size() == 1) ||
-        (issuing != Issuing::by_worker && is_busy_lending(resources, state));
+    const bool has_more_urgent = issuing == Issuing::by_worker
+                                     ? has_moved && takes_turns(issuer.timeline) && state.batches.size() == 1
+                                     : is_busy_lending(resources, state);
     if (!has_more_urgent) has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
         (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {

@@ -18,12 +18,12 @@ bool file_at_once(Timeline& timeline, std::span<const Entry> entries) {
 
 }  // namespace
 
-void Intake::sort_now() {
+void Intake::sort(CommandQueue::Which lanes) {
     const std::lock_guard lock(lock_);
     is_sorting_ = true;
     // Bounded, because producers that are refused can keep the queue from ever running dry.
     for (std::size_t count = popped_.size(), rounds = 0; count == popped_.size() && rounds != 16; ++rounds) {
-        count = queue_.pop(popped_);
+        count = queue_.pop(popped_, lanes);
         hook::point("intake.popped");
         for (std::size_t first = 0, next = 0; first < count; first = next) {
             next = first + 1;
@@ -50,11 +50,6 @@ void Intake::collect(Timeline& timeline, std::deque<Entry>& empty) {
     const std::lock_guard lock(lock_);
     empty.swap(timeline.inbox_.entries);
     timeline.inbox_.has_entries = false;
-}
-
-std::vector<std::shared_ptr<Timeline>> Intake::arrivals() {
-    const std::lock_guard lock(lock_);
-    return arrivals_;
 }
 
 bool Intake::take_news(std::vector<std::shared_ptr<Timeline>>& arrivals) {

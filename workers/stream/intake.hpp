@@ -25,15 +25,12 @@ public:
 
     void sort() {
         // What another thread has popped must be in its inbox when this returns.
-        if (!queue_.is_empty() || is_sorting_) sort_now();
+        if (!queue_.is_empty() || is_sorting_) sort(CommandQueue::Which::all_lanes);
     }
     /// For a thread that knows of an entry, which is quicker than looking whether there is one.
-    void sort_now();
+    void sort(CommandQueue::Which lanes);
     /// Exchanges the inbox's entries for `empty`.
     void collect(Timeline& timeline, std::deque<Entry>& empty);
-
-    /// The streams that have come to need the worker, and that it has not heard of.
-    std::vector<std::shared_ptr<Timeline>> arrivals();
 
     // ---- For the worker ----
 

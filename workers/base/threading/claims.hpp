@@ -16,16 +16,21 @@ class Claims {
 public:
     static constexpr std::size_t count = Count;
 
+    /// The claim that this thread took last, or `count`.
+    static std::size_t& usual() {
+        thread_local std::size_t claim = Count;
+        return claim;
+    }
+
     /// Takes the thread's usual claim, or else adopts the next free one.
     std::size_t take() {
         static std::atomic<std::size_t> newcomers = 0;
-        thread_local std::size_t usual = Count;
-        std::size_t claim = usual;
+        std::size_t claim = usual();
         if (claim < Count && try_take(claim)) [[likely]]
             return claim;
         for (Backoff backoff;; backoff.pause()) {
             claim = newcomers++ % Count;
-            if (try_take(claim)) return usual = claim;
+            if (try_take(claim)) return usual() = claim;
         }
     }
 

@@ -28,9 +28,7 @@ bool is_forced(const BatchBuilder& builder) {
 bool is_short_run(const BatchBuilder& builder) {
     const IssueRight& right = builder.timeline.right;
     if (builder.timeline.options.foreign) return right.promised_until.load() != Time();
-    if (takes_turns(builder.timeline, builder.issuing))
-        return builder.timeline.backlog() <= opening_length &&
-               builder.state.backlog.find(builder.state.next + 1) != nullptr;
+
     return builder.issuing != Issuing::by_worker && right.attended_at.load() != Time();
 }
 
@@ -146,9 +144,8 @@ void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::C
 }
 
 std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {
-    // An application's lone launch gains only by the shorter wait that follows it.
-    if (run.empty() || (run.size() == 1 && builder.timeline.options.foreign &&
-                        builder.state.backlog.find(builder.state.next + 1) != nullptr))
+    // A lone launch gains only by the shorter wait that follows it.
+    if (run.empty() || (run.size() == 1 && builder.state.backlog.find(builder.state.next + 1) != nullptr))
         return std::nullopt;
     cache.has_whole_runs = true;
     const ir::Plan plan = ir::plan_whole(run, cache.nodes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "workers/base/status.hpp"
 #include "workers/stream/queue/entry.hpp"
@@ -10,10 +11,9 @@ namespace sluice {
 /// The attachment of an ir::Lend. It can be released before it is returned, if the device is lost.
 class Loan : public Attachment {
 public:
-    /// What other code puts on the stream cannot be counted, so it is priced by its time: from this up to all
-    /// the credits that a
-    /// stream has.
-    static constexpr std::uint32_t unknown_cost = 1;
+    /// What other code puts on the stream cannot be counted, so it is priced by its time, up to all the
+    /// credits that a stream has.
+    static constexpr std::uint32_t unknown_cost = 0;
     static constexpr std::uint32_t most_cost = 96;
 
     explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}
@@ -21,6 +21,11 @@ public:
     /// The issuer: all before the command has been issued, and the stream is now the other code's. It must be
     /// brief.
     virtual void begin() = 0;
+
+    /// The issuer, while the stream is lent: what a waiting thread may run, without the right, in case the
+    /// other code has yet to
+    /// begin. Empty if only that code can.
+    virtual std::function<void()> offer() { return {}; }
 
     /// Any thread, once. It must then call the worker.
     void give_back(Status outcome) {

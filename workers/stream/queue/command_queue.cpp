@@ -89,8 +89,6 @@ struct CommandQueue::Lanes {
     /// A token is for one thread at a time: the one in its claim.
     Claims<lane_count> claims;
 
-    /// A bit for each lane that has ever had an entry.
-    alignas(cache_line) std::atomic<std::uint32_t> used = 0;
     alignas(cache_line) std::size_t next_to_pop = 0;
     std::atomic<bool> overflowed = false;
     std::mutex overflow_mutex;
@@ -109,8 +107,7 @@ template <class Make>
     for (std::size_t step = 0; step < lane_count; ++step) {
         const std::size_t lane = (first + step) % lane_count;
         if (step > 0 && !lanes.claims.try_take(lane)) continue;
-        if ((lanes.used >> lane & 1U) == 0) [[unlikely]]
-            lanes.used |= 1U << lane;
+
         const moodycamel::ProducerToken& token = lanes.tokens[lane];
         const bool pushed =
             token.valid() && lanes.queue.try_enqueue_bulk(token, MadeOnDemand<Make>{&make}, count);
@@ -163,14 +160,16 @@ std::uint64_t CommandQueue::push(Timeline* timeline, std::span<const Draft> draf
     return number;
 }
 
-std::size_t CommandQueue::pop(std::span<Entry> entries) {
+std::size_t CommandQueue::pop(std::span<Entry> entries, Which which) {
     Lanes& lanes = *lanes_;
-    const std::uint32_t used = lanes.used;
+    if (which == Which::own_lane) {
+        return lanes.queue.try_dequeue_bulk_from_producer(
+            lanes.tokens[Claims<lane_count>::usual() % lane_count], Receiver(entries.data()), entries.size());
+    }
+
     std::size_t count = 0;
     for (std::size_t step = 0; step < lane_count && count < entries.size(); ++step) {
-        const std::size_t lane = lanes.next_to_pop++ % lane_count;
-        if ((used >> lane & 1U) == 0) continue;
-        const auto& token = lanes.tokens[lane];
+        const auto& token = lanes.tokens[lanes.next_to_pop++ % lane_count];
         count += lanes.queue.try_dequeue_bulk_from_producer(token, Receiver(&entries[count]),
                                                             entries.size() - count);
     }

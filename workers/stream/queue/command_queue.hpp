@@ -32,8 +32,10 @@ public:
     std::uint64_t push(Timeline* timeline, std::span<const Draft> drafts, Numbering& numbering,
                        std::uint64_t limit);
 
+    /// A thread's own entries are nearly always in one lane, and each other lane costs it cache misses.
+    enum class Which { own_lane, all_lanes };
     /// For one thread at a time. Fills the start of `entries` and says how far.
-    std::size_t pop(std::span<Entry> entries);
+    std::size_t pop(std::span<Entry> entries, Which which = Which::all_lanes);
 
     [[nodiscard]] bool is_empty() const;
     /// Whether it is empty and no push is under way.
