@@ -57,6 +57,7 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
         }
         has_moved = serve(resources, issuer, issuing);
 
+        if (!has_moved && worker.is_oversubscribed()) std::this_thread::yield();
         // A stream that is parked is left to the worker.
         return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty() ||
                state.is_lent;
