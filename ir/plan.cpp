@@ -27,13 +27,6 @@ bool same_step(const Launch& left, const Launch& right) {
     return left.kernel == right.kernel && left.shape == right.shape;
 }
 
-/// Whether a node that was built for one of the launches could be patched into any other, given the room.
-bool are_interchangeable(Run run) {
-    return !run[0]->shape.has_attributes() && std::ranges::all_of(run, [&](const Launch* launch) {
-        return launch->shape.mode == run[0]->shape.mode;
-    });
-}
-
 /// The cheapest way per launch to start the run, among graphs whose length is a multiple of `step`.
 Choice cheapest(Run run, std::span<const GraphNodes> graphs, std::size_t step) {
     Choice best;
@@ -69,6 +62,9 @@ std::uint64_t signature(Run run) {
     }
     return hash;
 }
+
+/// Runs of one length pool their evidence, if one graph could serve them all.
+std::uint64_t key_of(Run run) { return are_interchangeable(run) ? run.size() : signature(run); }
 
 /// What `length` launches cost if `choice` is repeated and the remainder goes the cheaper way.
 std::int64_t projected(const Choice& choice, std::int64_t length) {
@@ -121,6 +117,12 @@ std::size_t shared_length(std::size_t length) {
 bool fits_a_graph(const Launch& launch) {
     return !launch.shape.is_cooperative() && launch.kernel->may_join_graphs &&
            launch.kernel->argument_bytes <= max_node_argument_bytes;
+}
+
+bool are_interchangeable(Run run) {
+    return !run[0]->shape.has_attributes() && std::ranges::all_of(run, [&](const Launch* launch) {
+        return launch->shape.mode == run[0]->shape.mode;
+    });
 }
 
 std::size_t period(Run run) {
@@ -187,7 +189,7 @@ Plan plan(Run run, std::span<const GraphNodes> graphs) {
     if (loops || step == 1) {
         const std::size_t length = loops ? whole_periods : shared_length(longest);
         if (static_cast<std::size_t>(choice.length) == length && !choice.reshapes) return {choice.graph, {}};
-        return {choice.graph, {candidate_for(length, length, choice, matched)}};
+        return {choice.graph, {candidate_for(length, key_of(run.first(length)), choice, matched)}};
     }
     const std::size_t length = shared_length(longest);
     Candidate generic = candidate_for(length, length, choice, cost::patch_kernel_or_shape);
@@ -202,7 +204,7 @@ Candidate longer_candidate(const Plan& plan, Run run, std::span<const GraphNodes
     const std::size_t length = 2 * graphs[*plan.graph].size();
     if (length > std::min(run.size(), max_graph_length)) return {};
     // The GPU saves a launch too.
-    return {length, length, 2 * cost::graph_launch, false,
+    return {length, key_of(run.first(length)), 2 * cost::graph_launch, false,
             are_interchangeable(run.first(length)) && 2 * period(run) > run.size()};
 }
 

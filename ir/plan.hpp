@@ -59,6 +59,9 @@ struct Plan {
 
 bool fits_a_graph(const Launch& launch);
 
+/// Whether a node that was built for one of the launches could be patched into any other, given the room.
+bool are_interchangeable(Run run);
+
 /// The least number of launches after which kernels and shapes repeat; the run's length if they do not.
 std::size_t period(Run run);
 

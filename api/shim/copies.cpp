@@ -176,6 +176,7 @@ bool try_to_upload(Route& route, const Copying& copying) {
     if (copy.size > Equipment::upload_bytes - equipment->uploaded) return false;
     std::byte* const place = equipment->uploads + equipment->uploaded;
     equipment->uploaded += Share::padded(copy.size);
+    equipment->has_uploaded = true;
     copy_on_host(with_staged_destination(copy, place), 0, copy.size);
     const ir::Copy staged = with_staged_source(copy, place);
     return copying.suits_kernel ? try_to_move(route, staged) : try_to_defer(route, staged, true, false);

@@ -62,6 +62,14 @@ void equip(Gpu& gpu, Worker& worker) {
 void end_solitude() {
     ReadSection::synchronize();
     flush_all();
+    // Blocking uploads would have arrived by now. They began on an idle stream, but a kernel that never ends
+    // may follow them.
+    constexpr std::chrono::microseconds time_to_arrive{500};
+    for (const auto& gpu : all_gpus()) {
+        if (Equipment* const equipment = gpu->equipment;
+            equipment != nullptr && equipment->has_uploaded.exchange(false))
+            spin_until([&] { return !gpu->credits.is_working(); }, time_to_arrive);
+    }
 }
 
 }  // namespace sluice::shim

@@ -106,7 +106,8 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
 }
 
 /// Has each of the `followers` wait for what is on `leader` now.
-Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUstream> followers) {
+Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUstream> followers,
+                     std::string_view what = "ordering the stream with the default stream") {
     return worker.with_context([&](const Driver& driver) {
         SLUICE_LET(event, worker.events.take(driver));
         CUresult result = driver.event_record(event.get(), leader);
@@ -114,9 +115,7 @@ Status order_streams(Worker& worker, CUstream leader, std::initializer_list<CUst
             if (result == CUDA_SUCCESS)
                 result = driver.stream_wait_event(follower, event.get(), CU_EVENT_WAIT_DEFAULT);
         }
-        const bool has_default = leader == CU_STREAM_LEGACY || *followers.begin() == CU_STREAM_LEGACY;
-        return driver.check(result, has_default ? "ordering the stream with the default stream"
-                                                : "ordering the stream with another");
+        return driver.check(result, what);
     });
 }
 
@@ -177,11 +176,12 @@ Status order_with(Handle stream, Order order, CUstream other, Time deadline) {
     const bool is_captured =
         worker.context().driver->stream_is_capturing(other, &capture) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
         capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    const auto [leader, follower] =
+        order == Order::after ? std::pair(other, lent.raw) : std::pair(lent.raw, other);
     const Status ordered =
-        is_captured             ? failure(Code::would_block,
-                                          "the other stream is capturing a graph, which Sluice's commands cannot join")
-        : order == Order::after ? order_streams(worker, other, {lent.raw})
-                                : order_streams(worker, lent.raw, {other});
+        is_captured ? failure(Code::would_block,
+                              "the other stream is capturing a graph, which Sluice's commands cannot join")
+                    : order_streams(worker, leader, {follower}, "ordering the stream with another");
     const Expected<Ticket> returned = return_stream(stream);
     return ordered.ok() ? returned.status() : ordered;
 }

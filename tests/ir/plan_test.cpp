@@ -150,6 +150,20 @@ TEST_CASE("no node is patched to larger arguments than it was built for") {
     }
 }
 
+TEST_CASE("runs that no one graph could serve do not pool their evidence") {
+    const auto key_for = [](std::uint32_t grid, std::uint16_t mode) {
+        const Stream stream([=](std::size_t position) {
+            Launch launch = changing(position);
+            launch.shape = {.grid_x = grid, .mode = mode};
+            return launch;
+        });
+        return stream.plan_next(32).candidates[0].key;
+    };
+    const std::uint16_t cluster = Shape::mode_of({2, 1, 1}, false);
+    CHECK(key_for(2, 0) == key_for(4, 0));
+    CHECK(key_for(2, cluster) != key_for(4, cluster));
+}
+
 TEST_CASE("no node is patched into or out of a cluster") {
     Stream stream([](std::size_t position) {
         Launch launch = changing(position);

@@ -127,6 +127,36 @@ TEST_CASE_METHOD(Server, "a wait with a time limit never calls the driver", "[is
     CHECK(sequence.is_as_expected());
 }
 
+TEST_CASE_METHOD(Server, "a loop of one launch and a wait comes to be issued as a graph, by the waiter",
+                 "[issuing]") {
+    if (!has_several_cores()) {
+        WARN("skipped: on one core the worker does not leave a stream to its caller");
+        return;
+    }
+    CHECK(comes_to_call("cuGraphLaunch", [&] { sequence.step(stream).wait(); }));
+    CHECK(sequence.is_as_expected());
+}
+
+TEST_CASE_METHOD(Server, "a borrower issues what came before with no write to the stream's counter",
+                 "[issuing]") {
+    const Outsider outsider;
+    Ticket last;
+    {
+        const WorkerPause pause;
+        const tap::Count writes("cuStreamWriteValue64");
+        const tap::Count launches("cuLaunchKernel");
+        last = sequence.step(stream);
+        const Loan loan = stream.borrow();
+        outsider.step(loan.raw(), sequence.address(), 5);
+        sequence.expect(5);
+        CHECK(launches.by_this_thread() == 1);
+        CHECK(writes.by_this_thread() == 0);
+    }
+    finish(last);
+    finish(stream);
+    CHECK(sequence.is_as_expected());
+}
+
 TEST_CASE_METHOD(Server, "a waiter issues a long run as graphs", "[issuing]") {
     CHECK(comes_to_call("cuGraphLaunch", [&] {
         request([&] { sequence.steps(stream, 200); }, [&] { stream.synchronize(); });

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <deque>
 #include <thread>
 
 #include "catch.hpp"
@@ -224,6 +226,26 @@ TEST_CASE("on one core nothing spins, even when asked for latency", "[process]")
     for (int trip = 0; trip != trips; ++trip) finish(sequence.step(rig.stream));
     CHECK(cpu_time() - before < trips * 2ms);
     CHECK(sequence.is_as_expected());
+}
+
+TEST_CASE("more streams than there are hardware queues all run at once", "[stalls]") {
+    const Rig rig;
+    std::vector<Stream> streams;
+    std::deque<Gate> gates;
+    while (streams.size() != 24) {
+        streams.push_back(rig.device.stream({.batching = Batching::on}));
+        gates.emplace_back(rig);
+    }
+    const tap::Count writes("cuStreamWriteValue64");
+    submit_together([&] {
+        for (std::size_t index = 0; index != streams.size(); ++index) gates[index].add_to(streams[index]);
+    });
+    CHECK(eventually([&] { return std::ranges::all_of(gates, &Gate::is_holding); }));
+    // The pause's own command has one.
+    CHECK(writes.total() <= 1);
+    for (const Gate& gate : gates) gate.open();
+    for (const Gate& gate : gates) gate.ticket().wait();
+    CHECK(std::ranges::all_of(gates, &Gate::was_passed));
 }
 
 }  // namespace

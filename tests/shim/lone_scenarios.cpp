@@ -287,6 +287,47 @@ void clusters_and_overlaps_survive_in_graphs() {
     tally.check(legacy_stream());
 }
 
+// The first lets the next kernel begin, and then takes its time. The second waits for nothing.
+constexpr const char* overtaking_kernels = R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry count_slowly(.param .u64 word) {
+    .reg .u32 value;
+    .reg .u64 address;
+    griddepcontrol.launch_dependents;
+    ld.param.u64 address, [word];
+    ld.volatile.global.u32 value, [address];
+    nanosleep.u32 20000;
+    add.u32 value, value, 1;
+    st.volatile.global.u32 [address], value;
+}
+.entry overtake() {
+    ret;
+})";
+
+void what_follows_an_overlapping_kernel_follows_the_one_before_it_too() {
+    int major = 0;
+    SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+    const bool overlaps = major >= 9 && !is_host_device();
+    CUmodule module = nullptr;
+    if (overlaps) SLUICE_MUST(cuModuleLoadData(&module, overtaking_kernels));
+    CUfunction count = overlaps ? function_in(module, "count_slowly") : test_kernel("count_up");
+    CUfunction overtake = overlaps ? function_in(module, "overtake") : test_kernel("tally_weights");
+    Tally tally;
+    Word* word = tally.word();
+    void* argument = &word;
+    CUlaunchAttribute early{};
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = major >= 9 ? 1 : 0;
+    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, legacy_stream(), &early, 1};
+    for (int round = 0; round != 2000; ++round) {
+        SLUICE_MUST(launch(legacy_stream(), count, &argument));
+        SLUICE_MUST(cuLaunchKernelEx(&config, overtake, nullptr, nullptr));
+        tally.note_write(tally.expected() + 1);
+        if (round >= 1000) expect_equal(read_word(word), tally.expected(), "the count");
+    }
+}
+
 }  // namespace
 
 std::vector<Scenario> lone_scenarios() {
@@ -303,6 +344,7 @@ std::vector<Scenario> lone_scenarios() {
             {"large_copies", large_pageable_copies_are_right, false},
             {"per_thread_alone", a_flood_on_a_per_thread_stream_needs_no_wait_to_be_queued, false},
             {"per_thread_flood", a_flood_on_a_per_thread_stream_keeps_its_order, false},
+            {"overtaking", what_follows_an_overlapping_kernel_follows_the_one_before_it_too, false},
             {"cluster_graphs", clusters_and_overlaps_survive_in_graphs, false}};
 }
 

@@ -143,7 +143,6 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
     } else {
         for (bool goes_on = true; goes_on && !is_issued();) {
-            const Attendance attendance(timeline);
             issue_until(timeline, is_done, waiting.issuing());
             goes_on = !is_issued() && run_function(timeline);
         }

@@ -96,7 +96,12 @@ void WorkerLoop::stand_back() {
 
 bool WorkerLoop::take_in() {
     worker_.intake.sort();
-    return worker_.intake.take_news(arrivals_);
+    const bool has_news = worker_.intake.take_news(arrivals_);
+    // One stream's launch_many has each queue to itself.
+    if (active_.size() + arrivals_.size() > Branches::count + 1) shared_until_ = Clock::now() + sharing_time;
+    if (shared_until_ != Time() && has_passed(shared_until_)) shared_until_ = {};
+    if (worker_.shares_queues != (shared_until_ != Time())) worker_.shares_queues = shared_until_ != Time();
+    return has_news;
 }
 
 bool WorkerLoop::serve_all() {
@@ -111,11 +116,6 @@ bool WorkerLoop::serve_all() {
                                                       return each.timeline->backlog() > 0;
                                                   }) > 2;
     if (resources_.is_crowded != is_crowded) resources_.is_crowded = is_crowded;
-
-    // One stream's launch_many has each queue to itself.
-    if (active_.size() > Branches::count + 1) shared_until_ = Clock::now() + sharing_time;
-    if (shared_until_ != Time() && has_passed(shared_until_)) shared_until_ = {};
-    if (worker_.shares_queues != (shared_until_ != Time())) worker_.shares_queues = shared_until_ != Time();
 
     bool has_moved = false;
     std::size_t welcomed = 0;

@@ -121,7 +121,7 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
     // Asking about an event takes the driver longer than recording one.
     const bool has_more_urgent = issuing == Issuing::by_worker
                                      ? has_moved && takes_turns(issuer.timeline) && state.batches.size() == 1
-                                     : is_busy_lending(resources, state);
+                                     : (has_moved || state.is_lent) && is_busy_lending(resources, state);
     if (!has_more_urgent) has_moved |= retire_batches(resources, issuer, issuing);
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
         (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {

@@ -26,17 +26,20 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
         return state.batches[index].cost != 0 && has_ended(state.batches[index]);
     };
     std::size_t known = before;
+    std::size_t end = state.batches.size();
     if (issuing == Issuing::by_polling_caller && before < state.batches.size() &&
         state.batches.back().signal.word == nullptr && state.batches.back().cost != 0) {
         if (state.is_lent || !has_passed(state.next_poll)) return false;
-        const bool is_done = shows_end(state.batches.size() - 1);
+        if (shows_end(end - 1)) {
+            known = end;
+        } else {
+            --end;
+        }
         state.next_poll = Clock::now() + state.poll_interval;
-        if (!is_done) return false;
-        known = state.batches.size();
     } else if (before + 2 < state.batches.size() && shows_end(state.batches.size() - 2)) {
         known = state.batches.size() - 1;
     }
-    for (; state.signalled < state.batches.size(); ++state.signalled) {
+    for (; state.signalled < end; ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
         if (state.signalled >= known && !has_ended(batch)) break;
         if (state.trace) state.trace->note_finished();

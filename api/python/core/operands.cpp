@@ -117,7 +117,7 @@ void bind_operands(nb::module_& module) {
     using namespace nb::literals;
     nb::class_<Memory>(module, "Memory")
         .def(nb::init<Handle>())
-        .def_ro("handle", &Memory::handle)
+
         .def_rw("is_shared", &Memory::is_shared)
         .def_ro("last_uses", &Memory::last_uses)
         .def("note_use",

@@ -177,8 +177,9 @@ std::optional<Then> step_by_graph(BatchBuilder& builder) {
     ir::Plan plan = is_forced(builder) ? ir::plan_forced(run, cache.nodes) : ir::plan(run, cache.nodes);
     if (plan.candidates[0].length == 0 && is_lone_flood(builder))
         plan.candidates[0] = ir::longer_candidate(plan, run, cache.nodes);
-    cache.look_ahead = plan.is_ideal ? std::max(cache.nodes[*plan.graph].size(), ir::usual_graph_length)
-                                     : ir::max_run_length;
+    cache.look_ahead = plan.is_ideal && ir::are_interchangeable(run)
+                           ? std::max(cache.nodes[*plan.graph].size(), ir::usual_graph_length)
+                           : ir::max_run_length;
     // Making room for a build moves the graphs, so the planned one goes first.
     std::optional<Then> then = is_forced(builder) ? std::optional(Then::stop) : std::nullopt;
     if (plan.graph) then = launch_graph(builder, cache, *plan.graph, run);
