@@ -38,6 +38,7 @@ enum class Shortcut : std::uint8_t {
     never,
     always,
     // These hold while the process queues nothing.
+    keeps_run,
     ends_run,
     ends_run_on_stream,
     extends_run_on_stream,
@@ -45,6 +46,8 @@ enum class Shortcut : std::uint8_t {
 
 /// As the index of a stream argument: there is none, and the call is on the default stream.
 inline constexpr std::uint8_t default_stream = 255;
+/// Or it is in the launch's configuration, which comes first.
+inline constexpr std::uint8_t configured_stream = 254;
 
 /// One function of the real driver, in one of its versions. Constant once `hook` is set, except for the
 /// counts.
@@ -98,6 +101,10 @@ public:
     }
 
     [[nodiscard]] CUstream named_stream() const {
+        if (site.stream_argument == configured_stream) {
+            const auto* const config = argument<const CUlaunchConfig*>(0);
+            return stream(config != nullptr ? config->hStream : nullptr);
+        }
         return stream(site.stream_argument == default_stream ? nullptr
                                                              : argument<CUstream>(site.stream_argument));
     }

@@ -150,7 +150,7 @@ constexpr Row event_table[] = {
     queued<wait_for_event>("cuStreamWaitEvent", {3020, "cuStreamWaitEvent"}, 0),
     {"cuEventCreate", typed<create_event>},
     {"cuEventDestroy", typed<destroy_event>},
-    {"cuEventQuery", typed<observe_event<false>>},
+    {"cuEventQuery", typed<observe_event<false>>, {}, Shortcut::keeps_run},
     {"cuEventSynchronize", typed<observe_event<true>>},
 };
 

@@ -155,7 +155,7 @@ Answer launch_configured(Call& call, const CUlaunchConfig* config, CUfunction fu
 
 constexpr Row launch_table[] = {
     queued<launch>("cuLaunchKernel", {4000, "cuLaunchKernel"}, 8),
-    {"cuLaunchKernelEx", typed<launch_configured>, {11060, "cuLaunchKernelEx"}},
+    queued<launch_configured>("cuLaunchKernelEx", {11060, "cuLaunchKernelEx"}, configured_stream),
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ public:
             is_forced() || run->substitute.is_entered()) {
             return false;
         }
+        if (shortcut == Shortcut::keeps_run) return !has_late_failures();
         if (CUstream handle = call.named_stream();
             shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
             if (handle != run->earlier_.handle) return false;
@@ -161,9 +162,10 @@ private:
     }
     /// The thread changes streams. A launch that follows another saves the worker twice what that costs it.
     void end_on_stream() {
-        const std::uint32_t saved = 2 * (std::max(std::exchange(launches_, 0), 1U) - 1);
+        const std::uint32_t launches = std::exchange(launches_, 0);
+        const std::uint32_t saved = 2 * (std::clamp(launches, 1U, least_unawaited_length) - 1);
         surplus_ = std::clamp(surplus_ + saved, 1U, 2 * least_length) - 1;
-        score(false);
+        score(launches >= least_unawaited_length);
     }
     bool is_worth_a_waking();
     void change_streams(CUcontext context, CUstream handle);

@@ -41,6 +41,7 @@ void other_streams_go_on_beside_a_capture();
 
 // pacing_scenarios.cpp
 void streams_that_fork_and_join_are_right();
+void a_short_run_that_another_stream_ends_is_right();
 void short_runs_and_alternating_streams_are_right();
 void a_program_that_sleeps_in_its_waits_is_right();
 void a_stream_is_ready_once_its_last_event_is();

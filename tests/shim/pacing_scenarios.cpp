@@ -46,6 +46,19 @@ void streams_that_fork_and_join_are_right() {
     own.check(main.get());
 }
 
+void a_short_run_that_another_stream_ends_is_right() {
+    const OwnedStream side(make_stream(Blocking::yes));
+    const OwnedEvent last(make_event());
+    Tally tally;
+    for (int round = 0; round != 600; ++round) {
+        tally.advance(legacy_stream(), 11);
+        tally.advance(side.get(), 1);
+        record(side.get(), last.get());
+        succeed(synchronize(last.get()), "waiting for the round");
+    }
+    tally.check(legacy_stream());
+}
+
 void a_program_that_sleeps_in_its_waits_is_right() {
     SLUICE_MUST(cuDevicePrimaryCtxSetFlags(0, CU_CTX_SCHED_BLOCKING_SYNC));
     Busy busy;
