@@ -41,7 +41,7 @@ void streams_that_fork_and_join_are_right() {
         record(side.get(), joined.get());
         wait_for(main.get(), joined.get());
         shared.advance(main.get(), 1);
-        if (round % 500 == 499) shared.check(main.get());
+        if (round % 50 == 49) shared.check(main.get());
     }
     own.check(main.get());
 }
