@@ -249,7 +249,7 @@ Answer copy_on(Call& call, CUdeviceptr destination, CUdeviceptr source, std::siz
 }
 
 template <class Request, bool IsBlocking>
-Answer copy_rows(Call& call, const Request* request, CUstream stream) {
+Answer copy_pitched(Call& call, const Request* request, CUstream stream) {
     if (IsBlocking) stream = nullptr;
     const std::optional<ir::Copy> copy = request != nullptr ? read_request(*request) : std::nullopt;
     if (copy) return route_copy(call, *copy, copy->direction, IsBlocking, stream);
@@ -296,11 +296,11 @@ constexpr Row copy_table[] = {
     {"cuMemcpyHtoDAsync", typed<copy_on<host_to_device, false>>, {3020, "cuMemcpyHtoDAsync_v2"}},
     {"cuMemcpyDtoHAsync", typed<copy_on<device_to_host, false>>, {3020, "cuMemcpyDtoHAsync_v2"}},
     queued<copy_on<device_to_device, false>>("cuMemcpyDtoDAsync", {3020, "cuMemcpyDtoDAsync_v2"}, 3),
-    {"cuMemcpy2DAsync", typed<copy_rows<CUDA_MEMCPY2D, false>>, {3020, "cuMemcpy2DAsync_v2"}},
-    {"cuMemcpy3DAsync", typed<copy_rows<CUDA_MEMCPY3D, false>>, {3020, "cuMemcpy3DAsync_v2"}},
-    {"cuMemcpy2D", typed<copy_rows<CUDA_MEMCPY2D, true>>, {3020, "cuMemcpy2D_v2"}},
-    {"cuMemcpy2DUnaligned", typed<copy_rows<CUDA_MEMCPY2D, true>>, {3020, "cuMemcpy2DUnaligned_v2"}},
-    {"cuMemcpy3D", typed<copy_rows<CUDA_MEMCPY3D, true>>, {3020, "cuMemcpy3D_v2"}},
+    {"cuMemcpy2DAsync", typed<copy_pitched<CUDA_MEMCPY2D, false>>, {3020, "cuMemcpy2DAsync_v2"}},
+    {"cuMemcpy3DAsync", typed<copy_pitched<CUDA_MEMCPY3D, false>>, {3020, "cuMemcpy3DAsync_v2"}},
+    {"cuMemcpy2D", typed<copy_pitched<CUDA_MEMCPY2D, true>>, {3020, "cuMemcpy2D_v2"}},
+    {"cuMemcpy2DUnaligned", typed<copy_pitched<CUDA_MEMCPY2D, true>>, {3020, "cuMemcpy2DUnaligned_v2"}},
+    {"cuMemcpy3D", typed<copy_pitched<CUDA_MEMCPY3D, true>>, {3020, "cuMemcpy3D_v2"}},
     {"cuMemcpy", typed<copy_blocking<peer>>, {4000, "cuMemcpy"}},
     {"cuMemcpyHtoD", typed<copy_blocking<host_to_device>>, {3020, "cuMemcpyHtoD_v2"}},
     {"cuMemcpyDtoH", typed<copy_blocking<device_to_host>>, {3020, "cuMemcpyDtoH_v2"}},

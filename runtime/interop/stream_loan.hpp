@@ -47,7 +47,7 @@ public:
         if (began_ != never) timeline->right.lent_to = std::thread::id();
         if (began_ != never && presumed_cost == unknown_cost) presumed_cost += cost_so_far();
         note_borrowing(*timeline, false);
-        Loan::give_back(std::move(outcome));
+        note_returned(std::move(outcome));
         timeline->call_worker();
     }
 

@@ -28,7 +28,7 @@ public:
     virtual std::function<void()> offer() { return {}; }
 
     /// Any thread, once. It must then call the worker.
-    void give_back(Status outcome) {
+    void note_returned(Status outcome) {
         outcome_ = std::move(outcome);
         is_returned_ = true;
     }
