@@ -9,18 +9,15 @@ namespace {
 class QueuedCall final : public StreamLoan {
 public:
     QueuedCall(const Stream& stream, Function function, std::uint32_t cost)
-        : StreamLoan(stream.timeline, cost),
-          function_(std::move(function)),
-          is_sluices_(cost != unknown_cost) {}
+        : StreamLoan(stream.timeline, cost), function_(std::move(function)) {}
 
     void begin() override try {
         static auto* const helpers = new ThreadPool("sluice-call");
         note_begun();
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
-        is_taken_ = successor != nullptr;
+
         if (successor != nullptr) return successor->swap(held);
         helpers->post([call = std::move(held)]() mutable {
-            if (call->is_taken_.exchange(true)) return;
             // Entering the context then costs each function nothing.
             const Context& context = call->timeline->hub().context();
             if (!is_exiting && !context.driver->is_stale())
@@ -29,13 +26,6 @@ public:
         });
     } catch (const std::exception&) {
         give_back({Code::no_memory, "no thread could be started for the function"});
-    }
-
-    /// A user's function may block, and is promised a helper.
-    std::function<void()> offer() override {
-        if (!is_sluices_ || is_taken_.exchange(true)) return {};
-        const platform::WaitForMemory patient;
-        return [call = std::static_pointer_cast<QueuedCall>(command_hold)] { call->give_back(call->run()); };
     }
 
 private:
@@ -82,8 +72,6 @@ private:
     static inline thread_local Held* successor = nullptr;
 
     const Function function_;
-    const bool is_sluices_;
-    std::atomic<bool> is_taken_ = false;
 };
 
 }  // namespace

@@ -9,8 +9,7 @@ namespace sluice::runtime {
 /// Runs on a helper thread, with the context current. `turn` names its command, which keeps it until it ends.
 using Function = std::function<Status(const LastUse& turn)>;
 
-/// `cost` is how many entries of a hardware queue the function is expected to take. Only Sluice's own have
-/// one, and a thread that waits may run those itself.
+/// `cost` is how many entries of a hardware queue the function is expected to take.
 Draft draft_call(const Stream& stream, Function function, std::uint32_t cost = Loan::unknown_cost);
 
 struct Lent {

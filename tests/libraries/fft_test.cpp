@@ -219,22 +219,6 @@ TEST_CASE("a group that is cancelled while cuFFT has its stream ends only after 
     CHECK(fetched(rig, second) == Reals(16));
 }
 
-TEST_CASE("a thread that waits for a transform may run it, once") {
-    const Rig rig;
-    const Fft plan = rig.device.fft({.width = 8});
-    const auto values = uploaded<float>(rig, Reals(16));
-    const Reals source = impulse(8, 1);
-    CHECK(eventually([&] {
-        // Whoever has run a function asks this afterwards.
-        const tap::Count runs("cuStreamIsCapturing");
-        finish(rig.stream.upload(values, std::vector<float>(source.begin(), source.end())));
-        rig.stream.fft(plan, values, values).wait();
-        REQUIRE(runs.total() == 1);
-        REQUIRE(relative_error(fetched(rig, values), transformed_impulse(8, 1)) < tolerance<float>);
-        return runs.by_this_thread() == 1;
-    }));
-}
-
 TEST_CASE("bad options of a plan are named") {
     const Rig rig;
     const auto open = [&](const FftOptions& options) {

@@ -23,8 +23,7 @@ constexpr Duration most_oversleep = 200us;
 
 }  // namespace
 
-void Rest::interrupt(bool has_arrivals) {
-    may_be_in_burst_ |= has_arrivals;
+void Rest::interrupt() {
     if (!std::exchange(is_resting_, false) || !was_idle_) return;
     // Neither needs the clock to be read here, on the way to issuing.
     const Time arrival = doorbell_.woken_at() > since_ ? doorbell_.woken_at() : last_look_;
@@ -36,16 +35,15 @@ void Rest::take(bool expecting) {
     last_look_ = now;
     if (!std::exchange(is_resting_, true)) {
         since_ = yielded_ = now;
+        // Even while expecting, since a caller may retire what is left without the worker.
         window_ = wake_mode != WakeMode::balanced ? std::nullopt : rhythm_.next_window();
-        // Between a periodic caller's beats, only the rest of a burst or the GPU is worth spinning for.
-        spins_between_beats_ = std::exchange(may_be_in_burst_, false) || expecting;
     }
     was_idle_ = !expecting;
 
     const bool may_spin = platform::has_several_cores();
-    const bool has_window = may_spin && window_ && now < window_->closes;
+    const bool has_window = may_spin && !expecting && window_ && now < window_->closes;
     const Duration spin_time = stays_longer_ ? spin_times().between_calls
-                               : has_window  ? (spins_between_beats_ ? least_gap : 0us)
+                               : has_window  ? least_gap
                                              : spin_times().worker;
     if (may_spin && now - since_ < spin_time) return spin(now);
     stays_longer_ = false;

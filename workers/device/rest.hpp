@@ -11,7 +11,7 @@ public:
     Rest(Doorbell& doorbell, const Intake& intake) : doorbell_(doorbell), intake_(intake) {}
 
     /// Call after each round that has moved something.
-    void interrupt(bool has_arrivals);
+    void interrupt();
 
     /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only sleeps
     /// between polls.
@@ -31,8 +31,6 @@ private:
     bool is_resting_ = false;
     bool was_idle_ = false;
     bool stays_longer_ = false;
-    bool may_be_in_burst_ = false;
-    bool spins_between_beats_ = false;
     Time since_;
     Time last_look_;
     Time yielded_;

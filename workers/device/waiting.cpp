@@ -4,7 +4,6 @@
 #include "workers/base/trace/trace.hpp"
 #include "workers/device/worker.hpp"
 #include "workers/issue/executor.hpp"
-#include "workers/issue/steps/loan.hpp"
 
 namespace sluice {
 namespace {
@@ -69,17 +68,6 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     hook::point("caller.leave");
 }
 
-/// Runs the function that the stream is lent for, if any thread may and none has begun to. A helper is slow
-/// to wake.
-bool run_function(Timeline& timeline) {
-    std::function<void()> function;
-    if (const Issuer issuer(timeline, Clock::now() + workers_start);
-        issuer && issuer.state().is_lent && !timeline.has_ended())
-        function = static_cast<Loan*>(issuer.state().backlog.find(issuer.state().next)->attachment)->offer();
-    if (function) function();
-    return static_cast<bool>(function);
-}
-
 /// For as long as it keeps coming back to the stream, whose state and graphs are then in its cache.
 void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
     const Time deadline = Clock::now() + spinning_time;
@@ -132,20 +120,18 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         (may_spin() && number - timeline.right.awaited.exchange(number) <= longest_short_trip);
     if (!is_short) leave_to_worker(timeline);
     if (timeline.right.is_often_borrowed) timeline.right.is_often_borrowed = false;
-    if (!timeline.hub().doorbell.is_asleep() &&
-        has_passed(timeline.right.attended_at.load() + attention_span) &&
-        !worker_of(timeline).is_oversubscribed())
-        give_way_to_worker(timeline, number);
+    if (!timeline.right.is_attended() && !worker_of(timeline).is_oversubscribed()) {
+        // This is no loop, so its graphs would be as cold as this thread.
+        timeline.right.attended_at = Time();
+        if (!timeline.hub().doorbell.is_asleep()) give_way_to_worker(timeline, number);
+    }
     if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
         // The order among the streams matters, and they signal by events.
         leave_to_worker(timeline);
 
         if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
-    } else {
-        for (bool goes_on = true; goes_on && !is_issued();) {
-            issue_until(timeline, is_done, waiting.issuing());
-            goes_on = !is_issued() && run_function(timeline);
-        }
+    } else if (!is_issued()) {
+        issue_until(timeline, is_done, waiting.issuing());
     }
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);

@@ -60,12 +60,12 @@ void WorkerLoop::run() {
             stand_back();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
             if (take_in()) {
-                rest_.interrupt(true);
+                rest_.interrupt();
                 if (const std::uint32_t delay = delay_microseconds)
                     platform::sleep_for(std::chrono::microseconds(delay));
             }
             if (serve_all()) {
-                rest_.interrupt(false);
+                rest_.interrupt();
             } else if (std::exchange(has_left_any_, false) && worker_.is_oversubscribed()) {
                 // Unannounced, so that no submit pays to wake it.
                 platform::sleep_for(sleep_when_oversubscribed);
@@ -143,7 +143,7 @@ bool WorkerLoop::serve_one(Active& active) {
         rest_.expect_more();
     active.left_until = timeline.right.promised_until;
     if (active.left_until != Time() && !has_passed(active.left_until)) {
-        rest_.interrupt(true);
+        rest_.interrupt();
         return false;
     }
     active.left_until = left_to_callers_until(active);

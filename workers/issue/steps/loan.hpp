@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 
 #include "workers/base/status.hpp"
 #include "workers/stream/queue/entry.hpp"
@@ -21,11 +20,6 @@ public:
     /// The issuer: all before the command has been issued, and the stream is now the other code's. It must be
     /// brief.
     virtual void begin() = 0;
-
-    /// The issuer, while the stream is lent: what a waiting thread may run, without the right, in case the
-    /// other code has yet to
-    /// begin. Empty if only that code can.
-    virtual std::function<void()> offer() { return {}; }
 
     /// Any thread, once. It must then call the worker.
     void note_returned(Status outcome) {
