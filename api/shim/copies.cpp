@@ -1,11 +1,11 @@
-// Copies and fills. On a stream that runs alone, small ones become launches of Sluice's
-// kernels, which join the graph of their run.
+// Copies. On a stream that runs alone, small ones join the graph of their run.
 #include "allocations.hpp"
 #include "ir/copy_run.hpp"
 #include "kernels.hpp"
 #include "large_copies.hpp"
 #include "pitched.hpp"
 #include "runtime/images/graph_hazards.hpp"
+#include "stand_ins.hpp"
 #include "treatments.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
@@ -14,22 +14,7 @@ namespace {
 
 using enum ir::Direction;
 
-/// Beyond this, the driver's own way is as fast.
-constexpr std::size_t most_bytes_within = std::size_t{4} << 20U;
-
 constexpr std::size_t most_bytes_staged = std::size_t{128} << 10U;
-
-/// `choose(kernels)` gives the launch.
-template <class Choose>
-bool try_to_launch(Route& route, Choose choose) {
-    return route.try_to_queue([&](const ReadSection& /*section*/, Timeline& timeline, Draft& draft) {
-        const CopyKernels& kernels = worker_of(timeline).copy_kernels;
-        if (!kernels.is_ready() || !runs_alone(*route.stream)) return false;
-        const CopyKernels::StandIn launch = choose(kernels);
-        return timeline.draft_launch(draft, *launch.kernel, launch.shape,
-                                     [&](std::size_t /*index*/) { return launch.arguments; });
-    });
-}
 
 bool try_to_move(Route& route, const ir::Copy& copy) {
     const Rows rows{
@@ -262,35 +247,6 @@ Answer copy_blocking(Call& call, CUdeviceptr destination, CUdeviceptr source, st
     return copy_on<Named, true>(call, destination, source, size, nullptr);
 }
 
-template <class Pattern, bool IsBlocking>
-Answer fill_on(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count, CUstream stream) {
-    const ir::Fill fill{destination, count, pattern, sizeof pattern};
-    Route route(call, stream, true);
-    if (!route.pays() || count > SIZE_MAX / sizeof pattern || destination % sizeof pattern != 0)
-        return route.forward(queue_entries(fill));
-    const std::size_t size = count * sizeof pattern;
-    const bool is_alone =
-        runs_alone(*route.stream) && classify_allocated(destination, size) == Memory::device;
-    if (!is_alone || (destination | size) % 4 != 0 || size > most_bytes_within) {
-        const auto make = [&](const ReadSection& /*section*/, Timeline& /*timeline*/, Draft& draft) {
-            draft.command = fill;
-            return IsBlocking ? is_alone && runs_alone(*route.stream)
-                              : classify(destination, size) == Memory::device;
-        };
-        return route.try_to_queue(make) ? CUDA_SUCCESS : route.forward(queue_entries(fill));
-    }
-    const Repeat repeat{destination, static_cast<std::uint32_t>(size / 4),
-                        pattern * (UINT32_MAX / std::numeric_limits<Pattern>::max())};
-    const bool is_queued =
-        try_to_launch(route, [&](const CopyKernels& kernels) { return kernels.stand_in_for(repeat); });
-    return is_queued ? CUDA_SUCCESS : route.forward(queue_entries(fill));
-}
-
-template <class Pattern>
-Answer fill_blocking(Call& call, CUdeviceptr destination, Pattern pattern, std::size_t count) {
-    return fill_on<Pattern, true>(call, destination, pattern, count, nullptr);
-}
-
 constexpr Row copy_table[] = {
     {"cuMemcpyAsync", typed<copy_on<peer, false>>, {4000, "cuMemcpyAsync"}},
     {"cuMemcpyHtoDAsync", typed<copy_on<host_to_device, false>>, {3020, "cuMemcpyHtoDAsync_v2"}},
@@ -305,12 +261,6 @@ constexpr Row copy_table[] = {
     {"cuMemcpyHtoD", typed<copy_blocking<host_to_device>>, {3020, "cuMemcpyHtoD_v2"}},
     {"cuMemcpyDtoH", typed<copy_blocking<device_to_host>>, {3020, "cuMemcpyDtoH_v2"}},
     queued<copy_blocking<device_to_device>>("cuMemcpyDtoD", {3020, "cuMemcpyDtoD_v2"}, default_stream),
-    queued<fill_on<std::uint8_t, false>>("cuMemsetD8Async", {3020, "cuMemsetD8Async"}, 3),
-    queued<fill_on<std::uint16_t, false>>("cuMemsetD16Async", {3020, "cuMemsetD16Async"}, 3),
-    queued<fill_on<std::uint32_t, false>>("cuMemsetD32Async", {3020, "cuMemsetD32Async"}, 3),
-    queued<fill_blocking<std::uint8_t>>("cuMemsetD8", {3020, "cuMemsetD8_v2"}, default_stream),
-    queued<fill_blocking<std::uint16_t>>("cuMemsetD16", {3020, "cuMemsetD16_v2"}, default_stream),
-    queued<fill_blocking<std::uint32_t>>("cuMemsetD32", {3020, "cuMemsetD32_v2"}, default_stream),
 };
 
 }  // namespace

@@ -113,8 +113,9 @@ bool Row::matches(std::string_view name) const {
 Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has) {
     site.guard = guard_for(site.name);
     site.may_allocate = may_allocate(site.name);
-    for (const auto rows : {launch_rows, copy_rows, allocation_rows, sharing_rows, event_rows, dispatch_rows,
-                            lifetime_rows, module_rows, kernel_rows, std::span<const Row>(other_table)}) {
+    for (const auto rows :
+         {launch_rows, copy_rows, fill_rows, allocation_rows, sharing_rows, event_rows, dispatch_rows,
+          lifetime_rows, module_rows, kernel_rows, std::span<const Row>(other_table)}) {
         for (const Row& row : rows) {
             if (!row.matches(site.name) || (row.signature.version != 0 && !has(row.signature))) continue;
             site.stream_argument = row.stream_argument;

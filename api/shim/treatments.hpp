@@ -39,8 +39,8 @@ constexpr Row queued(std::string_view name, Signature signature, std::uint8_t st
     return {name, typed<Function>, signature, Shortcut::extends_run_on_stream, stream_argument};
 }
 
-extern const std::span<const Row> launch_rows, copy_rows, event_rows, kernel_rows, module_rows, lifetime_rows,
-    dispatch_rows, allocation_rows, sharing_rows;
+extern const std::span<const Row> launch_rows, copy_rows, fill_rows, event_rows, kernel_rows, module_rows,
+    lifetime_rows, dispatch_rows, allocation_rows, sharing_rows;
 
 /// By the site's name. `has` tells whether the function is of that version.
 Hook choose_hook(Site& site, const std::function<bool(const Signature&)>& has);

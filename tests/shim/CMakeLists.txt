@@ -7,7 +7,7 @@ target_link_libraries(shim_scenarios PUBLIC sluice::cuda_headers sluice::kernel_
 add_library(shim_driver_calls OBJECT driver_calls.cpp)
 target_link_libraries(shim_driver_calls PRIVATE shim_scenarios)
 
-add_executable(shim-driver driver_scenarios.cpp freeing_scenarios.cpp graph_scenarios.cpp lone_scenarios.cpp pacing_scenarios.cpp)
+add_executable(shim-driver driver_scenarios.cpp freeing_scenarios.cpp attribute_scenarios.cpp graph_scenarios.cpp lone_scenarios.cpp pacing_scenarios.cpp)
 target_link_libraries(shim-driver PRIVATE shim_scenarios shim_driver_calls CUDA::cuda_driver)
 add_dependencies(shim-driver test_kernels first_edition second_edition sluice_host_driver)
 

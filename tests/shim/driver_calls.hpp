@@ -32,6 +32,10 @@ CUDA_MEMCPY2D rows_between(Pitched to, Pitched from, std::size_t width, std::siz
 std::vector<Scenario> freeing_scenarios();
 std::vector<Scenario> lone_scenarios();
 
+// attribute_scenarios.cpp
+void clusters_and_overlaps_survive_in_graphs();
+void what_follows_an_overlapping_kernel_follows_the_one_before_it_too();
+
 // graph_scenarios.cpp
 void a_kernels_attributes_govern_its_function();
 void a_texture_reference_is_read_as_last_bound();
