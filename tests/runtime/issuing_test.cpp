@@ -133,7 +133,9 @@ TEST_CASE_METHOD(Server, "a loop of one launch and a wait comes to be issued as 
         WARN("skipped: on one core the worker does not leave a stream to its caller");
         return;
     }
-    CHECK(comes_to_call("cuGraphLaunch", [&] { sequence.step(stream).wait(); }));
+    CHECK(comes_to_call("cuGraphLaunch", [&] {
+        for (int trip = 0; trip != 20; ++trip) sequence.step(stream).wait();
+    }));
     CHECK(sequence.is_as_expected());
 }
 
