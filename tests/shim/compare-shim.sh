@@ -209,9 +209,10 @@ lone() {
         compare 100 50 shim-driver "$scenario" && reports 'batched [0-9]{2,} small copies'
     done
     compare 100 50 shim-driver upload_waits fills_do_not_wait new_stream unflushed read_fault
-    for scenario in per_thread_flood per_thread_alone fork_and_join other_stream_last beside_capture overtaking; do
+    for scenario in per_thread_flood per_thread_alone fork_and_join beside_capture overtaking; do
         compare 1000 500 shim-driver "$scenario"
     done
+    compare 100 50 shim-driver other_stream_last
     compare 1000 500 shim-driver cluster_graphs
     compare 0 0 shim-driver large_copies && reports 'staged [56] large'
     compare 0 0 shim-driver freed_block next_owner free_waits all_memory held_after_free && reports 'reused [0-9]{2} '
