@@ -159,9 +159,8 @@ constexpr Row event_table[] = {
 constinit const std::span<const Row> event_rows = event_table;
 
 void forget_events() {
-    std::unique_lock lock(known_events().lock);
-    const auto forgotten = std::exchange(known_events().known, {});
-    lock.unlock();
+    const std::lock_guard lock(known_events().lock);
+    known_events().known.clear();
 }
 
 }  // namespace sluice::shim
