@@ -15,9 +15,12 @@ enum class Change : std::uint8_t { none, arguments, kernel_or_shape, impossible 
 /// The launch that one node of a graph currently performs.
 class Node {
 public:
-    explicit Node(const Launch& launch)
-        : room_(std::max(launch.kernel->argument_bytes, Launch::inline_bytes)) {
-        assign(launch);
+    explicit Node(const Launch& launch) : room_(room_for(launch)) { assign(launch); }
+
+    /// For arguments, in a node that is built of the launch. Driver 580 accepts a patch that makes them much
+    /// larger, but a few such graphs in a thousand then run with the wrong ones.
+    static std::uint32_t room_for(const Launch& launch) {
+        return std::max(launch.kernel->argument_bytes, Launch::inline_bytes);
     }
 
     void assign(const Launch& launch) {
@@ -47,9 +50,6 @@ public:
     }
 
 private:
-    /// For arguments. Driver 580 accepts a patch that makes them much larger, but a few in a thousand such
-    /// launches then run
-    /// with the wrong ones.
     std::uint32_t room_;
     Launch launch_;
     std::vector<std::byte> outside_;

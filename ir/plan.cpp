@@ -140,14 +140,14 @@ std::size_t period(Run run) {
 
 std::vector<Node> nodes_for(const Candidate& candidate, Run run) {
     run = run.first(candidate.length);
-    const auto bytes_of = [](const Launch* launch) {
-        return std::max(launch->kernel->argument_bytes, Launch::inline_bytes);
-    };
-    const Launch* const largest = std::ranges::max(run, {}, bytes_of);
+
+    const Launch* const largest =
+        std::ranges::max(run, {}, [](const Launch* launch) { return Node::room_for(*launch); });
     std::vector<Node> nodes;
     nodes.reserve(run.size());
     for (const Launch* launch : run)
-        nodes.emplace_back(candidate.is_generic && bytes_of(launch) < bytes_of(largest) ? *largest : *launch);
+        nodes.emplace_back(
+            candidate.is_generic && Node::room_for(*launch) < Node::room_for(*largest) ? *largest : *launch);
     return nodes;
 }
 

@@ -23,9 +23,7 @@ void Run::change_streams(CUcontext context, CUstream handle) {
     hand_over();
     if (!is_forced()) end_on_stream();
     if (std::exchange(has_queued_, false)) ahead_ = latest_.stream;
-    const bool is_workers = is_forced() || (is_long() && !payoff.is_holding());
-    if (!is_workers || substitute.is_entered() || context != latest_.context ||
-        handle == CU_STREAM_PER_THREAD)
+    if ((!is_long() && !is_forced()) || context != latest_.context || handle == CU_STREAM_PER_THREAD)
         hand_over();
     std::swap(latest_, earlier_);
     if (latest_.is(context, handle)) return;

@@ -18,7 +18,7 @@ public:
         if (!is_holding_) begin(timeline);
         ++held_;
     }
-    [[nodiscard]] bool is_holding() const { return is_holding_; }
+
     /// Before what is held is handed to the driver.
     void release() {
         if (std::exchange(is_holding_, false)) released_at_ = Clock::now();

@@ -45,7 +45,7 @@ public:
 
     void give_back(Status outcome) {
         if (began_ != never) timeline->right.lent_to = std::thread::id();
-        if (began_ != never && presumed_cost == unknown_cost) presumed_cost += cost_so_far();
+        if (began_ != never && presumed_cost == unknown_cost) presumed_cost = cost_so_far();
         note_borrowing(*timeline, false);
         note_returned(std::move(outcome));
         timeline->call_worker();

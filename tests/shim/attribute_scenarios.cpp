@@ -4,6 +4,22 @@
 #include "driver_calls.hpp"
 
 namespace sluice::test {
+namespace {
+
+bool takes_attributes() {
+    int major = 0;
+    SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+    return major >= 9;
+}
+
+/// Null on a device whose kernels cannot see them.
+CUmodule load_if_attributes_show(const char* ptx) {
+    CUmodule module = nullptr;
+    if (takes_attributes() && !is_host_device()) SLUICE_MUST(cuModuleLoadData(&module, ptx));
+    return module;
+}
+
+}  // namespace
 
 /// Multiplies a word by 3 and adds its cluster's size, after waiting for the launch before it.
 constexpr const char* cluster_kernel = R"(.version 8.0
@@ -25,11 +41,9 @@ constexpr const char* cluster_kernel = R"(.version 8.0
 })";
 
 void clusters_and_overlaps_survive_in_graphs() {
-    int major = 0;
-    SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
-    const bool sees_clusters = major >= 9 && !is_host_device();
-    CUmodule module = nullptr;
-    if (sees_clusters) SLUICE_MUST(cuModuleLoadData(&module, cluster_kernel));
+    CUmodule module = load_if_attributes_show(cluster_kernel);
+    const bool sees_clusters = module != nullptr;
+    const unsigned launches = takes_attributes() ? 6000 : 0;
     CUfunction kernel = sees_clusters ? function_in(module, "add_cluster") : test_kernel("step_by_shape");
     Tally tally;
     Word* word = tally.word();
@@ -37,7 +51,7 @@ void clusters_and_overlaps_survive_in_graphs() {
     std::array<CUlaunchAttribute, 2> attributes{};
     attributes[0].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attributes[1].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    for (unsigned made = 0; made != 6000 && major >= 9; ++made) {
+    for (unsigned made = 0; made != launches; ++made) {
         const unsigned cluster = 2U << made % 2;
         attributes[0].value.clusterDim = {cluster, 1, 1};
         attributes[1].value.programmaticStreamSerializationAllowed = made / 2000 % 2 == 0 ? 0 : 1;
@@ -70,11 +84,8 @@ constexpr const char* overtaking_kernels = R"(.version 8.0
 })";
 
 void what_follows_an_overlapping_kernel_follows_the_one_before_it_too() {
-    int major = 0;
-    SLUICE_MUST(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
-    const bool overlaps = major >= 9 && !is_host_device();
-    CUmodule module = nullptr;
-    if (overlaps) SLUICE_MUST(cuModuleLoadData(&module, overtaking_kernels));
+    CUmodule module = load_if_attributes_show(overtaking_kernels);
+    const bool overlaps = module != nullptr;
     CUfunction count = overlaps ? function_in(module, "count_slowly") : test_kernel("count_up");
     CUfunction overtake = overlaps ? function_in(module, "overtake") : test_kernel("tally_weights");
     Tally tally;
@@ -82,7 +93,7 @@ void what_follows_an_overlapping_kernel_follows_the_one_before_it_too() {
     void* argument = &word;
     CUlaunchAttribute early{};
     early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    early.value.programmaticStreamSerializationAllowed = major >= 9 ? 1 : 0;
+    early.value.programmaticStreamSerializationAllowed = takes_attributes() ? 1 : 0;
     const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, legacy_stream(), &early, 1};
     for (int round = 0; round != 2000; ++round) {
         SLUICE_MUST(launch(legacy_stream(), count, &argument));
