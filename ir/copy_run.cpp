@@ -20,11 +20,6 @@ bool CopyRun::takes(const Copy& copy) {
            copy.to.is_plain() && !copy.is_pageable && copy.size >= least_bytes && copy.size <= most_bytes;
 }
 
-bool CopyRun::suits_kernel(const Copy& copy) {
-    return copy.suits_kernel && !copy.is_pageable && copy.to.is_plain() && copy.size >= least_bytes &&
-           copy.size <= most_bytes_by_kernel;
-}
-
 bool CopyRun::conflicts_with(const Copy& copy) const {
     const auto meets_any = [&](Address start, const auto& others) {
         for (std::size_t index = 0; index < transfers_; ++index) {

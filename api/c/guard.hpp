@@ -146,22 +146,4 @@ sluice_status guard_info(Info* info, sluice_error* error, Work work) noexcept {
     });
 }
 
-inline void add_issued(const CounterSet& counted, sluice_counters& filled) {
-    filled.queued += counted.queued;
-    filled.direct += counted.direct;
-    filled.by_waiters += counted.by_waiters;
-    filled.batched += counted.batched;
-    filled.patched += counted.patched;
-    filled.batched_copies += counted.batched_copies;
-    filled.chains += counted.chains;
-    filled.chains_built += counted.chains_built;
-    filled.issued += counted.issued;
-    filled.batches += counted.batches;
-    filled.delays_sampled += counted.delays_sampled;
-    filled.total_delay += counted.total_delay;
-    filled.deepest_backlog = std::max(filled.deepest_backlog, counted.deepest_backlog.load());
-    filled.largest_batch = std::max(filled.largest_batch, counted.largest_batch.load());
-    filled.longest_delay = std::max(filled.longest_delay, counted.longest_delay.load());
-}
-
 }  // namespace sluice::api

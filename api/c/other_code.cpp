@@ -67,8 +67,7 @@ Expected<std::shared_ptr<UserFunction>> hold_function(sluice_function function, 
 }
 
 Draft draft_user_call(const runtime::Stream& stream, const std::shared_ptr<UserFunction>& held) {
-    return draft_call(stream,
-                      [held](const runtime::LastUse& turn) { return held->call(turn.timeline->stream); });
+    return draft_call(stream, [held](const runtime::Turn& turn) { return held->call(turn.stream()); });
 }
 
 }  // namespace

@@ -33,7 +33,21 @@ Expected<runtime::StreamOptions> stream_options_of(const sluice_stream_options* 
 }
 
 void read_counters(const CounterSet& counted, const runtime::Device& device, sluice_counters& filled) {
-    add_issued(counted, filled);
+    filled.queued = counted.queued;
+    filled.direct = counted.direct;
+    filled.by_waiters = counted.by_waiters;
+    filled.batched = counted.batched;
+    filled.patched = counted.patched;
+    filled.batched_copies = counted.batched_copies;
+    filled.chains = counted.chains;
+    filled.chains_built = counted.chains_built;
+    filled.issued = counted.issued;
+    filled.batches = counted.batches;
+    filled.delays_sampled = counted.delays_sampled;
+    filled.total_delay = counted.total_delay;
+    filled.deepest_backlog = counted.deepest_backlog;
+    filled.largest_batch = counted.largest_batch;
+    filled.longest_delay = counted.longest_delay;
     filled.stalls = counted.stalls;
     filled.refusals = counted.refusals;
     filled.wake_ups = device.worker->doorbell.wake_ups();
@@ -74,12 +88,14 @@ sluice_status sluice_stream_counters(sluice_stream stream, sluice_counters* coun
     return guard_info(counters, error, [&](sluice_counters& filled) {
         SLUICE_LET(open, runtime::hold_open_stream(stream));
         open->client->settle();
-        read_counters(open->timeline->counters, open->device, filled);
+        CounterSet counted;
+        counted.absorb(open->timeline->counters);
         filled.backlog = open->timeline->backlog();
         for (const auto& branch : open->timeline->branches.opened()) {
-            add_issued(branch->counters, filled);
+            counted.absorb(branch->counters);
             filled.backlog += branch->backlog();
         }
+        read_counters(counted, open->device, filled);
         return Status{};
     });
 }
@@ -89,7 +105,9 @@ sluice_status sluice_device_counters(sluice_client client, int32_t device, sluic
     return guard_info(counters, error, [&](sluice_counters& filled) {
         SLUICE_LET(owner, runtime::hold_device(client, device));
         owner.client->settle();
-        read_counters(owner.device->worker->counters, *owner.device, filled);
+        CounterSet counted;
+        owner.device->worker->add_counts_to(counted);
+        read_counters(counted, *owner.device, filled);
         for (const auto& timeline : owner.device->worker->open_timelines())
             filled.backlog += timeline->backlog();
         return Status{};

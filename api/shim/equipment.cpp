@@ -16,7 +16,7 @@ bool is_under_tool() {
 
 /// A process's first graph takes the driver as long as many others.
 void warm_up(const Driver& driver, const CopyKernels& kernels) {
-    const ir::Launch nothing = kernels.launch_for({});
+    const ir::Launch nothing = kernels.empty_launch();
     const std::array run{&nothing};
     const std::unique_ptr<Graph> graph = Graph::build(driver, {ir::Node(nothing)});
     if (graph) graph->issue(driver, run, CU_STREAM_LEGACY);

@@ -104,7 +104,7 @@ public:
         direct_calls_ = 0;
         if (!is_long() && !is_forced()) return payoff.hold(timeline);
 
-        if (timeline.right.promised_until.load(std::memory_order_relaxed) == Time()) [[likely]]
+        if (*timeline.right.promised_until == Time()) [[likely]]
             return;
         payoff.abandon();
         timeline.right.promised_until = Time();

@@ -46,7 +46,7 @@ Duration Payoff::gain_of_last_run(Time now) const {
         balance_ = most_balance / 2;
     }
     if (timeline_.get() != &timeline) timeline_ = timeline.shared_from_this();
-    timeline.right.promised_until.store(now + longest_hold, std::memory_order_release);
+    timeline.right.promised_until = now + longest_hold;
     is_holding_ = true;
     was_awaited_ = false;
     held_ = 0;

@@ -1,6 +1,5 @@
 #include "treatments.hpp"
 
-#include "../c/guard.hpp"
 #include "pacing.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/settings.hpp"
@@ -16,7 +15,7 @@ struct Sources {
     std::mutex mutex;
     std::vector<std::shared_ptr<Worker>> workers;
     /// Of workers that have been stopped, and that are not worth keeping in memory.
-    sluice_counters totals{};
+    CounterSet totals;
     /// How often the GPUs have been sampled, up to the last time that one was working, and how often one was.
     std::atomic<std::uint64_t> samples = 0;
     std::atomic<std::uint64_t> busy_samples = 0;
@@ -74,8 +73,9 @@ double busy_share() {
 void print_report() {
     if (!runtime::wants_report || runtime::is_forked) return;
     const std::lock_guard lock(sources().mutex);
-    sluice_counters totals = sources().totals;
-    for (const auto& worker : sources().workers) api::add_issued(worker->counters, totals);
+    CounterSet totals;
+    totals.absorb(sources().totals);
+    for (const auto& worker : sources().workers) worker->add_counts_to(totals);
     std::uint64_t direct = 0;
     std::uint64_t direct_launches = 0;
     for (const Site& site : sources().sites) {
@@ -93,15 +93,15 @@ void print_report() {
                     .calls = by_name(&Site::real_calls),
                     .gpu_busy = busy_share()};
 
-    log::tell_user(text("queued ", totals.queued, " commands, batched ", totals.batched, ", sent ", direct,
-                        " direct, ", direct_launches, " of them launches"));
+    log::tell_user(text("queued ", totals.queued.load(), " commands, batched ", totals.batched.load(),
+                        ", sent ", direct, " direct, ", direct_launches, " of them launches"));
     if (totals.batches > 0) {
         log::tell_user(text("the mean batch had ", fixed(profile.mean_batch, 1),
                             " commands, the mean delay was ", fixed(profile.mean_delay.count() * 1e6, 1),
-                            " us, and the deepest backlog ", totals.deepest_backlog));
+                            " us, and the deepest backlog ", totals.deepest_backlog.load()));
     }
     if (totals.batched_copies + large_copies + reused_blocks > 0) {
-        log::tell_user(text("batched ", totals.batched_copies, " small copies and fills, staged ",
+        log::tell_user(text("batched ", totals.batched_copies.load(), " small copies and fills, staged ",
                             large_copies.load(), " large copies, and reused ", reused_blocks.load(),
                             " allocations"));
     }
@@ -131,7 +131,7 @@ void include_in_report(const std::shared_ptr<Worker>& worker) {
     if (std::find(workers.begin(), workers.end(), worker) != workers.end()) return;
     std::erase_if(workers, [](const auto& old) {
         const bool has_ended = !old->ending().ok();
-        if (has_ended) api::add_issued(old->counters, sources().totals);
+        if (has_ended) old->add_counts_to(sources().totals);
         return has_ended;
     });
     workers.push_back(worker);

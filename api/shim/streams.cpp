@@ -22,7 +22,7 @@ struct Known {
     runtime::Published<Gpus> gpus;
     /// Held while either is changed, or a timeline is opened or closed.
     std::mutex mutex;
-    std::uint64_t issued_when_asked = 0;
+    std::uint64_t queued_when_asked = 0;
 
     std::mutex capture_mutex;
     /// A per-thread stream is one handle for many streams, so it counts once for each thread.
@@ -201,11 +201,11 @@ void stop_counting_if_quiet() {
     const std::unique_lock lock(known().mutex, std::try_to_lock);
     if (!lock || need_counting > 0) return;
     const Gpus gpus = all_gpus();
-    std::uint64_t issued = 0;
+    std::uint64_t queued = 0;
     for (const auto& gpu : gpus) {
-        if (gpu->worker_owner) issued += gpu->worker_owner->counters.issued;
+        if (gpu->worker_owner) queued += gpu->worker_owner->intake.sorted;
     }
-    if (std::exchange(known().issued_when_asked, issued) != issued || is_anything_queued()) return;
+    if (std::exchange(known().queued_when_asked, queued) != queued || is_anything_queued()) return;
     for (const auto& gpu : gpus) gpu->is_counted = false;
     ReadSection::synchronize();
     flush_all();

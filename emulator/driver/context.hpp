@@ -57,6 +57,7 @@ struct Context {
     std::atomic<bool> faulted = false;  // spinning kernels read it without the lock
     // Which fault it is. The kernel sets it, without the lock, before it ends.
     mutable std::atomic<bool> has_failed_assertion = false;
+    mutable std::atomic<bool> is_full = false;  // see limits::threads_of_full_device
 };
 
 Context& context_of(CUdevice device);

@@ -127,7 +127,9 @@ void Invocation::require_runnable_in(const Context& context) const {
 }
 
 bool Invocation::run() const {
-    if (context_->faulted) return false;
+    const bool fills =
+        1.0 * grid_.x * grid_.y * grid_.z * block_.x * block_.y * block_.z >= limits::threads_of_full_device;
+    while (context_->is_full || (fills && context_->is_full.exchange(true))) nap_in_kernel();
     native::Launch launch{.grid = grid_,
                           .block = block_,
                           .context_lost = &context_->faulted,
@@ -136,14 +138,15 @@ bool Invocation::run() const {
                           .nap = nap_in_kernel,
                           .clock_ns = kernel_clock_ns};
     running = &launch;
-    bool finished = true;
+    bool finished = !context_->faulted;
     try {
-        kernel_->run(launch, arguments_.data());
+        if (finished) kernel_->run(launch, arguments_.data());
     } catch (const Fault& fault) {
         if (fault.is_assertion && !context_->faulted) context_->has_failed_assertion = true;
         finished = false;
     }
     running = nullptr;
+    if (fills) context_->is_full = false;
     return finished;
 }
 

@@ -29,6 +29,9 @@ inline constexpr int multiprocessor_shared_bytes = 228 * 1024;
 inline constexpr int reserved_shared_bytes = 1024;  // for each block
 inline constexpr int warp_threads = 32;
 
+// While a launch of so many threads runs, no other starts, as on an H100 that is full. Copies go on.
+inline constexpr double threads_of_full_device = 132.0 * multiprocessor_threads;
+
 // Measured on an H100: a hardware queue takes 1,020 small entries, or 730 with 4 KB of arguments. Charging
 // each entry its argument bytes and this much more gives both figures.
 inline constexpr std::size_t hardware_queues = 8;

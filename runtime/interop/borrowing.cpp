@@ -20,12 +20,13 @@ public:
 
     void release() noexcept override {
         const auto last = std::move(command_hold);
-        is_over = true;
+        if (has_begun) return;
+        is_skipped = true;
         timeline->notify();
     }
 
     std::atomic<bool> has_begun = false;
-    std::atomic<bool> is_over = false;
+    std::atomic<bool> is_skipped = false;
 };
 
 /// A stream that this thread has now.
@@ -93,9 +94,16 @@ Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loa
 
 Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     Timeline& timeline = *loan.timeline;
-    const auto is_decided = [&] { return loan.has_begun || loan.is_over || timeline.has_ended(); };
+    const auto is_decided = [&] { return loan.has_begun || loan.is_skipped || timeline.has_ended(); };
     const trace::Span span("drain, to borrow", timeline.id, number);
-    issue_to_borrow(timeline, deadline, is_decided);
+    if (deadline == never) {
+        // Before the right is let go, so that the worker does not begin to poll.
+        note_borrowing(timeline, true, Clock::now());
+        issue_through(timeline, number, loan.has_begun);
+        if (loan.has_begun && !timeline.has_ended()) return {};
+        note_borrowing(timeline, false, Clock::now());
+    }
+    leave_to_worker(timeline);
     if (!timeline.wait_until(is_decided, deadline)) {
         const bool is_next = std::max(timeline.issued(), timeline.completed()) + 1 >= number;
         if (!is_next || !timeline.wait_until(is_decided, Clock::now() + handing_time))
@@ -142,7 +150,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
         status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
-        if (status.ok()) loan->note_begun();
+        if (status.ok()) loan->note_begun(Clock::now());
         if (status.ok()) return Lent{loan->timeline->stream, ticket};
         borrowed.pop_back();
     }

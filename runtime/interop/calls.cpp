@@ -1,5 +1,6 @@
 // Queued functions: users' own, FFTs and GEMMs.
 #include "runtime/interop/stream_loan.hpp"
+#include "workers/base/platform/library.hpp"
 #include "workers/base/threading/thread_pool.hpp"
 #include "workers/base/trace/trace.hpp"
 
@@ -12,11 +13,15 @@ public:
         : StreamLoan(stream.timeline, cost), function_(std::move(function)) {}
 
     void begin() override try {
+        // The shim would see a library's calls, and may have them wait for the worker.
+        if (presumed_cost != unknown_cost && platform::covered_driver == nullptr) {
+            if (Status outcome = run(false); outcome.code() != Turn::declined().code())
+                return note_returned(std::move(outcome));
+        }
         static auto* const helpers = new ThreadPool("sluice-call");
-        note_begun();
+        note_begun(Clock::now());
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
-
-        if (successor != nullptr) return successor->swap(held);
+        if (successor != nullptr) return successor->call.swap(held), successor->is_found.store(true);
         helpers->post([call = std::move(held)]() mutable {
             // Entering the context then costs each function nothing.
             const Context& context = call->timeline->hub().context();
@@ -30,24 +35,29 @@ public:
 
 private:
     using Held = std::shared_ptr<QueuedCall>;
+    struct Successor {
+        Held call;
+        std::atomic<bool> is_found = false;
+    };
 
     /// Runs the function, and goes on to issue what follows it. That saves two hand-overs between threads,
     /// and if the function has filled a hardware queue, it is not the worker that blocks. Returns the
     /// stream's next function, if its turn has come.
     Held serve() {
-        Status outcome = run();
+        const Time now = Clock::now();
+        note_begun(now);
+        note_borrowing(*timeline, true, now);
+        Status outcome = run(true);
         const Attendance attendance(*timeline);
         give_back(std::move(outcome));
-        Held next;
+        Successor next;
         successor = &next;
-        if (!is_exiting) issue_through(*timeline, timeline->last_submitted());
+        if (!is_exiting) issue_through(*timeline, timeline->last_submitted(), next.is_found);
         successor = nullptr;
-        return next;
+        return std::move(next.call);
     }
 
-    Status run() {
-        note_begun();
-        note_borrowing(*timeline, true);
+    Status run(bool may_wait) {
         // A stream is lent only when all before the loan has been issued.
         const std::uint64_t number = timeline->issued() + 1;
         // What the function uses may already have been destroyed.
@@ -58,7 +68,7 @@ private:
         const trace::Span span("queued function", timeline->id);
         Status outcome;
         try {
-            outcome = function_({timeline, number});
+            outcome = function_({{timeline, number}, may_wait});
         } catch (const std::exception& exception) {
             outcome = {Code::function_failed, exception.what()};
         } catch (...) {
@@ -69,14 +79,18 @@ private:
     }
 
     /// Set on a helper while it issues.
-    static inline thread_local Held* successor = nullptr;
+    static inline thread_local Successor* successor = nullptr;
 
     const Function function_;
 };
 
 }  // namespace
 
-Draft draft_call(const Stream& stream, Function function, std::uint32_t cost) {
+Draft draft_call(const Stream& stream, Function function) {
+    return draft_library_call(stream, std::move(function), Loan::unknown_cost);
+}
+
+Draft draft_library_call(const Stream& stream, Function function, std::uint32_t cost) {
     const auto call = std::make_shared<QueuedCall>(stream, std::move(function), cost);
     call->command_hold = call;
     return {ir::Lend{true}, call.get()};

@@ -6,11 +6,26 @@
 
 namespace sluice::runtime {
 
-/// Runs on a helper thread, with the context current. `turn` names its command, which keeps it until it ends.
-using Function = std::function<Status(const LastUse& turn)>;
+/// What a queued function is told when it runs.
+struct Turn {
+    /// Which keeps the function until it ends.
+    LastUse command;
+    /// False on the thread that is issuing the stream.
+    bool may_wait = false;
 
-/// `cost` is how many entries of a hardware queue the function is expected to take.
-Draft draft_call(const Stream& stream, Function function, std::uint32_t cost = Loan::unknown_cost);
+    [[nodiscard]] CUstream stream() const { return command.timeline->stream; }
+    /// For a function that has done nothing, and is to be run again where it may wait.
+    static Status declined() { return Status(Code::would_block); }
+};
+
+/// Runs with the context current.
+using Function = std::function<Status(const Turn&)>;
+
+/// A user's function, which runs on a helper thread.
+Draft draft_call(const Stream& stream, Function function);
+/// A library's, which whoever issues the stream tries first. It takes about `cost` entries of a hardware
+/// queue.
+Draft draft_library_call(const Stream& stream, Function function, std::uint32_t cost);
 
 struct Lent {
     CUstream raw = nullptr;

@@ -29,24 +29,26 @@ public:
     }
 
     /// On the thread that is given the stream.
-    void note_begun() {
-        began_ = Clock::now();
+    void note_begun(Time now) {
+        began_ = now;
         timeline->right.lent_to = std::this_thread::get_id();
     }
 
     /// How many launches there has been time for. Threads that contend for the driver make fewer.
-    [[nodiscard]] std::uint32_t cost_so_far() const {
+    [[nodiscard]] std::uint32_t cost_until(Time now) const {
         constexpr std::chrono::microseconds time_per_launch{2};
         constexpr std::uint32_t most_slowing = 6;
         const std::uint32_t slowing = std::clamp(worker_of(*timeline).waiters.load(), 1U, most_slowing);
         return static_cast<std::uint32_t>(
-            std::min<Duration::rep>((Clock::now() - began_) / (slowing * time_per_launch), most_cost));
+            std::min<Duration::rep>((now - began_) / (slowing * time_per_launch), most_cost));
     }
 
     void give_back(Status outcome) {
-        if (began_ != never) timeline->right.lent_to = std::thread::id();
-        if (began_ != never && presumed_cost == unknown_cost) presumed_cost = cost_so_far();
-        note_borrowing(*timeline, false);
+        const Time now = Clock::now();
+        // Release: pairs with the load of whoever is about to reset the device.
+        if (began_ != never) timeline->right.lent_to.store({}, std::memory_order_release);
+        if (began_ != never && presumed_cost == unknown_cost) presumed_cost = cost_until(now);
+        note_borrowing(*timeline, false, now);
         note_returned(std::move(outcome));
         timeline->call_worker();
     }

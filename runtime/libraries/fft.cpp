@@ -1,9 +1,9 @@
 #include "runtime/libraries/libraries.hpp"
 
 #include "runtime/libraries/abi.hpp"
+#include "runtime/libraries/library_state.hpp"
 #include "runtime/libraries/loader.hpp"
 #include "runtime/libraries/operand.hpp"
-#include "runtime/libraries/work_areas.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -111,22 +111,18 @@ public:
     Status plan() {
         std::size_t work_bytes = 0;
         SLUICE_TRY(device.worker->with_context([&](const Driver& /*driver*/) { return make(work_bytes); }));
-        // The first area now, so that a lack of memory shows here.
-        return areas_.emplace(ClientDevice{client, &device}, work_bytes).take({}).status();
+        return state_.emplace(ClientDevice{client, &device}, work_bytes).reserve();
     }
 
-    Status run(const LastUse& turn, void* destination, void* source) {
-        const LibraryUse use;
-        SLUICE_TRY(use.status());
-        const std::lock_guard lock(mutex_);
-        SLUICE_LET(area, areas_->take(turn));
-        SLUICE_TRY(Cufft::check(library_.set_stream(*plan_, turn.timeline->stream), "choosing the stream"));
-        if (area != nullptr)
-            SLUICE_TRY(Cufft::check(library_.set_work_area(*plan_, area), "taking its work area"));
-        const cufft::Result result = execute(destination, source);
-        static std::once_flag once;
-        std::call_once(once, LibraryUse::precede_exit_handlers);
-        return Cufft::check(result, "transforming");
+    Status run(const Turn& turn, void* destination, void* source) {
+        const LibraryState::Variant variant{LibraryState::alignment_of(destination),
+                                            LibraryState::alignment_of(source), destination == source};
+        return state_->use(turn, variant, [&](void* area) {
+            SLUICE_TRY(Cufft::check(library_.set_stream(*plan_, turn.stream()), "choosing the stream"));
+            if (area != nullptr)
+                SLUICE_TRY(Cufft::check(library_.set_work_area(*plan_, area), "taking its work area"));
+            return Cufft::check(execute(destination, source), "transforming");
+        });
     }
 
     Device& device;
@@ -171,9 +167,7 @@ private:
 
     const Cufft& library_;
     std::optional<cufft::Plan> plan_;
-    /// The stream and the work area are state of the plan, from when they are set until it has launched.
-    std::mutex mutex_;
-    std::optional<WorkAreas> areas_;
+    std::optional<LibraryState> state_;
 };
 
 Expected<Handle> plan_fft(Handle client, int device, const FftOptions& options) {
@@ -218,9 +212,10 @@ Expected<Transfer> draft_fft(Attempt& attempt, Handle handle, const Argument& de
         return failure(Code::overlap,
                        "the destination overlaps the source: only a complex transform may, and then exactly");
     }
-    const auto run = [held = share(*fft), written = to.pointer(),
-                      read = from.pointer()](const LastUse& turn) { return held->run(turn, written, read); };
-    return Transfer{draft_call(stream, run, sizes.launches), {to.on_host()}};
+    const auto run = [held = share(*fft), written = to.pointer(), read = from.pointer()](const Turn& turn) {
+        return held->run(turn, written, read);
+    };
+    return Transfer{draft_library_call(stream, run, sizes.launches), {to.on_host()}};
 }
 
 }  // namespace sluice::runtime

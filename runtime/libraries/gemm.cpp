@@ -1,9 +1,9 @@
 #include "runtime/libraries/libraries.hpp"
 
 #include "runtime/libraries/abi.hpp"
+#include "runtime/libraries/library_state.hpp"
 #include "runtime/libraries/loader.hpp"
 #include "runtime/libraries/operand.hpp"
-#include "runtime/libraries/work_areas.hpp"
 
 namespace sluice::runtime {
 namespace {
@@ -69,43 +69,55 @@ public:
         : Object(owner.client),
           worker_(*owner.device->worker),
           library_(library),
-          areas_(owner, workspace_bytes_of(worker_.context())) {}
+          state_(owner, workspace_bytes_of(worker_.context())) {}
 
     ~Multiplier() override {
-        if (state_ == nullptr) return;
+        if (handle_ == nullptr) return;
         const platform::WaitForMemory patient;
-        worker_.releaser().add([destroy = library_.destroy, state = state_](const Driver& /*driver*/) {
-            if (const LibraryUse use; use.status().ok()) destroy(state);
+        worker_.releaser().add([destroy = library_.destroy, handle = handle_](const Driver& /*driver*/) {
+            if (const LibraryUse use; use.status().ok()) destroy(handle);
         });
     }
 
-    Status run(const LastUse& turn, const Product& product, const Matrices& matrices) {
-        const LibraryUse use;
-        SLUICE_TRY(use.status());
-        const std::lock_guard lock(mutex_);
-        if (state_ == nullptr) {
-            cublas::State* created = nullptr;
-            SLUICE_TRY(Cublas::check(library_.create(&created), "starting"));
-            state_ = created;
-        }
-        SLUICE_LET(area, areas_.take(turn));
-        // In this order, because choosing a stream resets the workspace.
-        SLUICE_TRY(Cublas::check(library_.set_stream(state_, turn.timeline->stream), "choosing the stream"));
-        SLUICE_TRY(
-            Cublas::check(library_.set_workspace(state_, area, areas_.bytes()), "taking its workspace"));
-        // Pedantic arithmetic keeps out TF32, whatever the environment asks for.
-        const bool is_single = product.precision == 0;
-        SLUICE_TRY(
-            Cublas::check(library_.set_math(state_, is_single ? cublas::Math::pedantic : cublas::Math::usual),
-                          "choosing its arithmetic"));
-        const cublas::Result result = is_single ? multiply<float>(library_.gemm_32, product, matrices)
-                                                : multiply<double>(library_.gemm_64, product, matrices);
-        static std::once_flag once;
-        std::call_once(once, LibraryUse::precede_exit_handlers);
-        return Cublas::check(result, "multiplying");
+    Status run(const Turn& turn, const Product& product, const Matrices& matrices) {
+        // Factors of 0 and 1 have kernels of their own.
+        const auto kind_of = [](double factor) { return factor == 0 ? 0U : factor == 1 ? 1U : 2U; };
+        const std::uint64_t options = product.transposes << 16U |
+                                      static_cast<unsigned>(product.precision) << 8U |
+                                      kind_of(product.alpha) << 4U | kind_of(product.beta);
+        const LibraryState::Variant variant{product.rows,
+                                            product.columns,
+                                            product.depth,
+                                            options,
+                                            LibraryState::alignment_of(matrices.a),
+                                            LibraryState::alignment_of(matrices.b),
+                                            LibraryState::alignment_of(matrices.c)};
+        return state_.use(turn, variant, [&](void* area) {
+            SLUICE_TRY(prepare(turn.stream(), area, product));
+            return Cublas::check(product.precision == 0
+                                     ? multiply<float>(library_.gemm_32, product, matrices)
+                                     : multiply<double>(library_.gemm_64, product, matrices),
+                                 "multiplying");
+        });
     }
 
 private:
+    Status prepare(CUstream stream, void* area, const Product& product) {
+        if (handle_ == nullptr) {
+            cublas::State* created = nullptr;
+            SLUICE_TRY(Cublas::check(library_.create(&created), "starting"));
+            handle_ = created;
+        }
+        // In this order, because choosing a stream resets the workspace.
+        SLUICE_TRY(Cublas::check(library_.set_stream(handle_, stream), "choosing the stream"));
+        SLUICE_TRY(Cublas::check(library_.set_workspace(handle_, area, state_.area_bytes()),
+                                 "taking its workspace"));
+        // Pedantic arithmetic keeps out TF32, whatever the environment asks for.
+        return Cublas::check(
+            library_.set_math(handle_, product.precision == 0 ? cublas::Math::pedantic : cublas::Math::usual),
+            "choosing its arithmetic");
+    }
+
     /// Read by columns, each matrix is its transpose, and the transpose of a * b is b' * a'.
     template <class Real>
     cublas::Result multiply(cublas::Gemm<Real>* gemm, const Product& product,
@@ -118,7 +130,7 @@ private:
         const auto depth = static_cast<int>(product.depth);
         const auto alpha = static_cast<Real>(product.alpha);
         const auto beta = static_cast<Real>(product.beta);
-        return gemm(state_, turns_b ? transpose : none, turns_a ? transpose : none, columns, rows, depth,
+        return gemm(handle_, turns_b ? transpose : none, turns_a ? transpose : none, columns, rows, depth,
                     &alpha, static_cast<const Real*>(matrices.b), std::max(turns_b ? depth : columns, 1),
                     static_cast<const Real*>(matrices.a), std::max(turns_a ? rows : depth, 1), &beta,
                     static_cast<Real*>(matrices.c), std::max(columns, 1));
@@ -126,10 +138,8 @@ private:
 
     Worker& worker_;
     const Cublas& library_;
-    /// The stream and the workspace are state of the handle, from when they are set until it has launched.
-    std::mutex mutex_;
-    cublas::State* state_ = nullptr;
-    WorkAreas areas_;
+    cublas::State* handle_ = nullptr;
+    LibraryState state_;
 };
 
 Status open_multiplier(const ClientDevice& owner) {
@@ -183,10 +193,10 @@ Expected<Transfer> draft_gemm(Attempt& attempt, const Product& product, const Ar
         return attempt.prepare(
             [owner = ClientDevice{stream.client, &stream.device}] { return open_multiplier(owner); });
     const Matrices matrices{result.pointer(), left.pointer(), right.pointer()};
-    const auto run = [held = share(*multiplier), product, matrices](const LastUse& turn) {
+    const auto run = [held = share(*multiplier), product, matrices](const Turn& turn) {
         return held->run(turn, product, matrices);
     };
-    return Transfer{draft_call(stream, run, gemm_launches), {result.on_host()}};
+    return Transfer{draft_library_call(stream, run, gemm_launches), {result.on_host()}};
 }
 
 }  // namespace sluice::runtime

@@ -110,8 +110,7 @@ ir::Copy copy_between(const Range& destination, const Range& source, std::uint64
             .size = size,
             .direction = direction,
             .starts_inside = destination.offset > 0 && source.offset > 0,
-            .suits_kernel = direction != host_to_host && direction != peer &&
-                            destination.buffer->is_ordinary() && source.buffer->is_ordinary()};
+            .suits_kernel = destination.buffer->is_ordinary() && source.buffer->is_ordinary()};
 }
 
 Expected<Transfer> draft_copy(Attempt& attempt, const Place& destination, const Place& source,

@@ -113,7 +113,7 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
         kernel->kinds.assign(kernel->layout.parameters.size(), NumberKind::unknown);
     SLUICE_TRY(grow_stack(*context.driver, kernel->stack_bytes, kernel->layout.name));
     // Now, when the caller expects to wait for the GPU.
-    device.worker->copy_kernels.load(context);
+    device.worker->prepare_small_copies();
     return kernel;
 }
 

@@ -68,10 +68,10 @@ Status BackPressure::wait(const Stream& stream, Shortage shortage) {
     leave_to_worker(timeline);
     if (!deadline_) {
         deadline_ = deadline_of(stream);
-        if (*deadline_ != at_once) timeline.count(&CounterSet::stalls);
+        if (*deadline_ != at_once) ++timeline.counters.stalls;
     }
     if (has_passed(*deadline_)) {
-        timeline.count(&CounterSet::refusals);
+        ++timeline.counters.refusals;
         return refusal(stream, is_full, shortage);
     }
 

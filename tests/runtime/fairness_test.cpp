@@ -123,23 +123,4 @@ TEST_CASE("the worker is not blocked by functions that each launch hundreds of k
     finish(held);
 }
 
-TEST_CASE("no copy goes by kernel beside a stream whose kernels may fill the GPU", "[stalls][copies]") {
-    const Rig rig;
-    const Stream stream = rig.device.stream({.batching = Batching::force});
-    const auto words = rig.words(100);
-    const Flag counter;
-    const auto run = [&] {
-        const std::uint64_t before = stream.counters().batched_copies;
-        submit_together([&] {
-            stream.upload(words, Words(words.size(), 3));
-            rig.stir(stream, words, 1);
-        });
-        finish(stream);
-        return stream.counters().batched_copies - before;
-    };
-    REQUIRE(eventually([&] { return run() == 1; }));
-    finish(rig.stream.launch(rig.module.kernel("count_up"), {1024, 1}, counter.address()));
-    CHECK(run() == 0);
-}
-
 }  // namespace sluice::test

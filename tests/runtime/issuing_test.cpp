@@ -15,14 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool has_several_cores() {
-#ifdef __linux__
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores) > 1;
-#endif
-    return std::thread::hardware_concurrency() > 1;
-}
-
 using Deed = std::function<void()>;
 
 // Two more threads that wait with no limit, and nothing on the GPU. A waiter then polls an event for itself.

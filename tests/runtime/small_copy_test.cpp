@@ -4,7 +4,9 @@
 #include <random>
 
 #include "catch.hpp"
-#include "support/rig.hpp"
+#include "support/child.hpp"
+#include "support/outsider.hpp"
+#include "support/threads.hpp"
 
 namespace sluice::test {
 namespace {
@@ -63,7 +65,7 @@ TEST_CASE("copies that depend on one another give the serial result", "[copies][
     if (can_batch()) CHECK(stream.counters().batched_copies > 1000);
 }
 
-TEST_CASE("small copies around launches ride in their chain", "[copies][brief]") {
+TEST_CASE("small copies around a launch are right at every alignment", "[copies][brief]") {
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::force});
     const std::size_t size = GENERATE(9U, 12U, 1000U, 16 * kilobyte);
@@ -88,12 +90,9 @@ TEST_CASE("small copies around launches ride in their chain", "[copies][brief]")
     std::ranges::copy(data, &expected[offset]);
     CHECK(differences(received.host(), expected) == 0);
     CHECK(sequence.is_as_expected());
-    CHECK(stream.counters().batched_copies == 3);
-    CHECK(stream.counters().batched == 1);
-    CHECK(stream.counters().direct == 0);
 }
 
-TEST_CASE("a download that rides in a chain still has an exact ticket", "[copies][brief]") {
+TEST_CASE("a small download between launches has an exact ticket", "[copies][brief]") {
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::force});
     const auto words = rig.words(piece, 3);
@@ -107,10 +106,9 @@ TEST_CASE("a download that rides in a chain still has an exact ticket", "[copies
     });
     finish(downloaded);
     CHECK(differences(received.host(), stirred(Words(piece, 3), 5)) == 0);
-    CHECK(stream.counters().batched_copies == 1);
 }
 
-TEST_CASE("a pinned source that rides in a chain is read when the stream gets there", "[copies][brief]") {
+TEST_CASE("a small pinned source is read when the stream gets there", "[copies][brief]") {
     const Rig rig;
     const Stream stream = rig.device.stream({.batching = Batching::force});
     const auto sent = rig.device.allocate_pinned<Word>(piece);
@@ -130,58 +128,121 @@ TEST_CASE("a pinned source that rides in a chain is read when the stream gets th
     finish(stream);
     CHECK(rig.read(early) == Words(piece, 1));
     CHECK(rig.read(late) == stirred(Words(piece, 2), 5));
-    CHECK(stream.counters().batched_copies == 2);
 }
 
-TEST_CASE("a copy to a module's variable is never done by a kernel", "[copies][brief]") {
-    const Rig rig;
-    const Stream stream = rig.device.stream({.batching = Batching::force});
-    Sequence sequence(rig);
-    submit_together([&] {
-        stream.upload(rig.module.variable<Word>("weights"), Words(4, 1));
-        sequence.steps(stream, 2);
-    });
-    finish(stream);
-    CHECK(stream.counters().batched == 2);
-    CHECK(stream.counters().batched_copies == 0);
-}
-
-TEST_CASE("scattered uploads become one launch, unless another stream's kernel could keep it out",
-          "[copies]") {
-    const bool is_alone = GENERATE(true, false);
-    const bool launch_follows = GENERATE(true, false);
-    CAPTURE(is_alone, launch_follows);
-    const Rig rig;
-    const Stream stream = rig.device.stream({.batching = Batching::on});
-    const auto words = rig.words(40 * piece);
-    Words expected(words.size());
-    Sequence sequence(rig);
-    const Stream other = rig.device.stream();
-    Gate gate(rig);
-    settle(rig);
-    // Such a stream may have a kernel that fills the GPU.
-    if (!is_alone) finish(other.call([](RawStream /*raw*/) {}));
-    if (!is_alone) gate.add_to(other);
-    REQUIRE(eventually([&] { return is_alone || gate.is_holding(); }));
-
-    // Unlike a pause of the worker, this leaves nothing of another stream in flight.
-    const tap::Count launches("cuLaunchKernel");
-    const tap::Count batches(can_batch() ? "cuMemcpyBatchAsync" : "cuMemcpyHtoDAsync");
-    tap::Hold hold("cuMemsetD32Async");
-    stream.fill(words, 0);
-    REQUIRE(hold.wait_until_held());
-    for (std::size_t index = 0; index != 20; ++index) {
-        const Words data = noise_words(piece - index, index + 1);
-        stream.upload(words.subview(2 * index * piece + index, data.size()), data);
-        std::ranges::copy(data, &expected[2 * index * piece + index]);
+// Twenty uploads that no merging makes fewer, at every alignment.
+struct Scattered {
+    explicit Scattered(const Rig& rig, BufferView<Byte> target)
+        : stream(rig.device.stream({.batching = Batching::on})), bytes(target), expected(target.size()) {
+        finish(stream.fill(bytes, 0));
     }
-    if (launch_follows) sequence.step(stream);
-    hold.release();
-    finish(stream);
 
-    // A probe, and the copies' own kernel if that has come back in time.
-    CHECK(launches.total() - (launch_follows ? 1 : 0) == (is_alone ? 1 + (batches.total() == 0 ? 1 : 0) : 0));
-    CHECK(differences(rig.read(words), expected) == 0);
+    void upload(unsigned seed) {
+        const std::size_t stride = bytes.size() / 20;
+        submit_together([&] {
+            for (std::size_t index = 0; index != 20; ++index) {
+                const std::size_t first = index * stride + index % 2;
+                const Bytes data = noise(stride - 2 - index % 3, 20 * seed + static_cast<unsigned>(index));
+                stream.upload(bytes.subview(first, data.size()), data);
+                std::ranges::copy(data, &expected[first]);
+            }
+        });
+        finish(stream);
+    }
+
+    [[nodiscard]] bool has_arrived() const {
+        Bytes received(bytes.size());
+        finish(stream.download(received, bytes));
+        return differences(received, expected) == 0;
+    }
+
+    Stream stream;
+    BufferView<Byte> bytes;
+    Bytes expected;
+};
+
+bool copies_by_kernel() {
+    return has_several_cores() && variable("SLUICE_COMPLETION") != "events" &&
+           variable("SLUICE_HOST_MODEL") != "wddm";
+}
+
+TEST_CASE("scattered uploads to an idle stream become one launch", "[copies]") {
+    if (is_skipped_unless(copies_by_kernel(), "completion counters and a second core")) return;
+    const Rig rig;
+    std::ignore = rig.module.kernel("step");
+    const auto bytes = rig.device.allocate<Byte>(20 * GENERATE(16U, 258U, 4000U));
+    Scattered uploads(rig, bytes);
+    unsigned seed = 0;
+    CHECK(eventually([&] {
+        const tap::Count batches(can_batch() ? "cuMemcpyBatchAsync" : "cuMemcpyHtoDAsync");
+        const tap::Count launches("cuLaunchKernel");
+        uploads.upload(++seed);
+        REQUIRE(uploads.has_arrived());
+        return launches.total() == 1 && batches.total() == 0;
+    }));
+}
+
+TEST_CASE("copies to a module's variable are never made by a kernel", "[copies][brief]") {
+    const Rig rig;
+    std::ignore = rig.module.kernel("step");
+    Scattered uploads(rig, rig.module.variable<Byte>("table"));
+    const tap::Count launches("cuLaunchKernel");
+    uploads.upload(1);
+    CHECK(launches.total() == 0);
+    CHECK(uploads.has_arrived());
+}
+
+TEST_CASE("scattered uploads end while other code fills the GPU, and are not made again afterwards",
+          "[copies][stalls]") {
+    const Rig rig;
+    const Outsider outsider;
+    std::ignore = rig.module.kernel("step");
+    const auto bytes = rig.device.allocate<Byte>(20 * piece);
+    Scattered uploads(rig, bytes);
+    const Flag open;
+    CHECK(eventually([&] {
+        open.store(0);
+        const Flag state = outsider.fill_gpu(open);
+        const tap::Count launches("cuLaunchKernel");
+        uploads.upload(1);
+        REQUIRE(uploads.has_arrived());
+        uploads.expected = noise(bytes.size(), 99);
+        finish(uploads.stream.upload(bytes, uploads.expected));
+        REQUIRE(state.load() == gate_holding);
+        open.store(1);
+        must(SLUICE_REAL(cuCtxSynchronize, 2000)());
+        REQUIRE(uploads.has_arrived());
+        return launches.total() == 1 || !copies_by_kernel();
+    }));
+}
+
+TEST_CASE("copies next to launches end though other code fills the GPU after they were issued",
+          "[copies][stalls]") {
+    const Rig rig;
+    const Outsider outsider;
+    const Stream stream = rig.device.stream({.batching = GENERATE(Batching::on, Batching::force)});
+    const auto words = rig.words(piece, 3);
+    const auto received = rig.device.allocate_pinned<Word>(piece);
+    Sequence sequence(rig);
+    Gate gate(rig);
+    const Flag open;
+    Ticket downloaded;
+    submit_together([&] {
+        gate.add_to(stream);
+        downloaded = stream.copy(received, words);
+        stream.upload(words, Words(piece, 4));
+        sequence.step(stream);
+    });
+    REQUIRE(eventually([&] { return gate.is_holding() && stream.counters().backlog == 0; }));
+    const Flag state = outsider.fill_gpu(open);
+    gate.open();
+    CHECK(outcome(downloaded) == ok);
+    CHECK(differences(received.host(), Words(piece, 3)) == 0);
+    CHECK(eventually([&] { return rig.read(words) == Words(piece, 4); }));
+    CHECK(state.load() == gate_holding);
+    open.store(1);
+    finish(stream);
+    CHECK(sequence.is_as_expected());
 }
 
 TEST_CASE("a copy in a run can be cancelled alone, and gets its own verdict", "[copies][copy_batches]") {

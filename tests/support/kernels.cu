@@ -9,6 +9,9 @@ using sluice::test::Word;
 __constant__ Word weights[4];
 SLUICE_EXPORT_VARIABLE(weights);
 
+__constant__ std::uint8_t table[400];
+SLUICE_EXPORT_VARIABLE(table);
+
 __device__ Word tally = 7;
 SLUICE_EXPORT_VARIABLE(tally);
 
@@ -94,6 +97,24 @@ extern "C" __global__ void gate(const Word* open, Word* state, std::uint64_t pat
     sluice_store_release(state, sluice::test::gate_passed);
 }
 SLUICE_EXPORT_KERNEL(gate);
+
+// A gate for a whole grid, whose blocks keep all their threads meanwhile.
+extern "C" __global__ void __launch_bounds__(1024, 2)
+    crowd_gate(const Word* open, Word* state, std::uint64_t patience_ns) {
+    if (threadIdx.x == 0) {
+        if (blockIdx.x == 0) sluice_store_release(state, sluice::test::gate_holding);
+        const std::uint64_t start = sluice_clock_ns();
+        while (sluice_load_acquire(open) == 0 && sluice_load_acquire(state) != sluice::test::gate_expired) {
+            if (sluice_clock_ns() - start > patience_ns)
+                sluice_store_release(state, sluice::test::gate_expired);
+            sluice_pause();
+        }
+    }
+#ifdef __CUDA_ARCH__
+    __syncthreads();
+#endif
+}
+SLUICE_EXPORT_KERNEL(crowd_gate);
 
 extern "C" __global__ void set_flag(Word* flag) { sluice_store_release(flag, 1); }
 SLUICE_EXPORT_KERNEL(set_flag);

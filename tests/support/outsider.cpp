@@ -47,10 +47,12 @@ Word* Outsider::allocate(std::size_t count) {
     return reinterpret_cast<Word*>(allocations_.back());
 }
 
-void Outsider::launch(CUstream target, const char* kernel, std::vector<void*> arguments) const {
+void Outsider::launch(CUstream target, const char* kernel, std::vector<void*> arguments, unsigned blocks,
+                      unsigned threads) const {
     CUfunction function = nullptr;
     must(SLUICE_REAL(cuModuleGetFunction, 2000)(&function, module_, kernel));
-    must(SLUICE_REAL(cuLaunchKernel, 4000)(function, 1, 1, 1, 1, 1, 1, 0, target, arguments.data(), nullptr));
+    must(SLUICE_REAL(cuLaunchKernel, 4000)(function, blocks, 1, 1, threads, 1, 1, 0, target, arguments.data(),
+                                           nullptr));
 }
 
 void Outsider::step(CUstream target, Word* state, Word value) const {
@@ -62,6 +64,18 @@ void Outsider::hold(CUstream target, const Flag& open) const {
     Word* state = Flag().address();
     std::int64_t patience = patience_ns();
     launch(target, "gate", {&latch, &state, &patience});
+}
+
+Flag Outsider::fill_gpu(const Flag& open) const {
+    const Flag state;
+    Word* latch = open.address();
+    Word* address = state.address();
+    std::int64_t patience = patience_ns();
+    launch(stream, "crowd_gate", {&latch, &address, &patience}, 1024, 1024);
+    SLUICE_REAL(cuStreamQuery, 2000)(stream);
+    throw_unless(eventually([&] { return state.load() != 0; }),
+                 "the kernel that fills the GPU did not start");
+    return state;
 }
 
 void Outsider::record(CUevent event) const { must(SLUICE_REAL(cuEventRecord, 2000)(event, stream)); }

@@ -36,6 +36,10 @@ public:
     // Holds the stream until the flag is set.
     void hold(CUstream target, const Flag& open) const;
 
+    // The same on its own stream, with more blocks than the GPU has room for. Returns once they have begun,
+    // with the gate's state.
+    [[nodiscard]] Flag fill_gpu(const Flag& open) const;
+
     void record(CUevent event) const;
     void wait_for(CUevent event) const;
     void synchronize() const;
@@ -45,7 +49,8 @@ public:
     CUstream stream = nullptr;
 
 private:
-    void launch(CUstream target, const char* kernel, std::vector<void*> arguments) const;
+    void launch(CUstream target, const char* kernel, std::vector<void*> arguments, unsigned blocks = 1,
+                unsigned threads = 1) const;
 
     int ordinal_;
     CUmodule module_ = nullptr;

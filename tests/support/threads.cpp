@@ -8,6 +8,14 @@
 
 namespace sluice::test {
 
+bool has_several_cores() {
+#ifdef __linux__
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores) > 1;
+#endif
+    return std::thread::hardware_concurrency() > 1;
+}
+
 void on_threads(std::size_t count, const std::function<void(std::size_t)>& body) {
     std::vector<std::future<void>> threads(count);
     for (std::size_t i = 0; i != count; ++i) threads[i] = std::async(std::launch::async, std::cref(body), i);

@@ -14,6 +14,8 @@
 
 namespace sluice::test {
 
+[[nodiscard]] bool has_several_cores();
+
 // Runs body(0) to body(count - 1) at once, each on a new thread, and rethrows what any of them threw.
 void on_threads(std::size_t count, const std::function<void(std::size_t)>& body);
 void on_new_thread(const std::function<void()>& body);

@@ -19,8 +19,6 @@ constexpr Duration workers_start = 20us;
 /// Waiters that one worker would be the limit of.
 constexpr std::uint32_t least_crowd = 3;
 
-/// Over a longer one, the worker gains by beginning while the caller is still submitting.
-constexpr std::uint64_t longest_short_trip = 3;
 /// Between one waiter's questions, which hold up the others' calls.
 constexpr Duration least_poll_interval = 1us;
 constexpr Duration time_per_waiter = 150ns;
@@ -32,11 +30,13 @@ bool needs_polling(const IssueState& state) {
     return !state.batches.empty() && state.batches.back().signal.word == nullptr;
 }
 
-void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issuing issuing) {
+template <class Predicate>
+void issue_until(Timeline& timeline, Predicate is_done, Issuing issuing) {
     hook::point("caller.arrive");
     const Attendance attendance(timeline);
     const auto is_over = [&] { return is_done() || timeline.has_ended(); };
-    spin_until([&] { return !timeline.right.is_held() || is_over(); }, may_spin() ? spinning_time : 0us);
+    if (timeline.right.is_held() && may_spin())
+        spin_until([&] { return !timeline.right.is_held() || is_over(); }, spinning_time);
     const Issuer issuer(timeline);
     // A stream that has ended may have outlived its worker's resources.
     if (!issuer || is_over()) return;
@@ -48,22 +48,23 @@ void issue_until(Timeline& timeline, const std::function<bool()>& is_done, Issui
     if (!scope.is_entered()) return;
 
     IssueState& state = issuer.state();
-    state.poll_interval = least_poll_interval + worker.waiters.load() * time_per_waiter;
+    const bool polls = issuing == Issuing::by_polling_caller;
+    if (polls) state.poll_interval = least_poll_interval + worker.waiters.load() * time_per_waiter;
     bool has_moved = false;
     const auto step = [&] {
         for (const auto lanes : {CommandQueue::Which::own_lane, CommandQueue::Which::all_lanes}) {
-            if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort(lanes);
+            if (timeline.counters.queued < timeline.last_submitted()) worker.intake.sort(lanes, &issuer);
         }
         has_moved = serve(resources, issuer, issuing);
 
-        if (!has_moved && worker.is_oversubscribed()) std::this_thread::yield();
+        if (!has_moved && polls && worker.is_oversubscribed()) std::this_thread::yield();
         // A stream that is parked is left to the worker.
         return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty() ||
                state.is_lent;
     };
     do {
-        const bool polls = issuing == Issuing::by_polling_caller && needs_polling(state);
-        spin_until(step, polls ? spin_times().waiter : may_spin() ? attention_span : 0us);
+        if (!step() && may_spin())
+            spin_until(step, polls && needs_polling(state) ? spin_times().waiter : attention_span);
     } while (has_moved && !is_over());
     hook::point("caller.leave");
 }
@@ -78,23 +79,25 @@ void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
              (timeline.issued() != before || timeline.right.is_held()) && !has_passed(deadline));
 }
 
+Issuing issuing_among(std::uint32_t waiters) {
+    return waiters >= least_crowd && may_spin() ? Issuing::by_polling_caller : Issuing::by_caller;
+}
+
 /// Counts a thread among those that wait with no time limit.
 class Waiting {
 public:
     explicit Waiting(Timeline& timeline)
-        : count_(worker_of(timeline).waiters), is_crowded_(++count_ >= least_crowd && may_spin()) {}
+        : count_(worker_of(timeline).waiters), issuing_(issuing_among(++count_)) {}
     Waiting(const Waiting&) = delete;
     Waiting& operator=(const Waiting&) = delete;
     ~Waiting() { --count_; }
 
-    [[nodiscard]] bool is_crowded() const { return is_crowded_; }
-    [[nodiscard]] Issuing issuing() const {
-        return is_crowded_ ? Issuing::by_polling_caller : Issuing::by_caller;
-    }
+    [[nodiscard]] bool is_crowded() const { return issuing_ == Issuing::by_polling_caller; }
+    [[nodiscard]] Issuing issuing() const { return issuing_; }
 
 private:
     std::atomic<std::uint32_t>& count_;
-    const bool is_crowded_;
+    const Issuing issuing_;
 };
 
 }  // namespace
@@ -115,14 +118,17 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     }
     const auto is_issued = [&] { return timeline.issued() >= number; };
     const Waiting waiting(timeline);
-    const bool is_short =
-        waiting.is_crowded() ||
-        (may_spin() && number - timeline.right.awaited.exchange(number) <= longest_short_trip);
+    IssueRight& right = timeline.right;
+    right.trip_length = number - right.awaited;
+    right.awaited = number;
+    // A borrower has issued the rest itself.
+    const std::uint64_t length = right.is_often_borrowed ? timeline.backlog() : *right.trip_length;
+    const bool is_short = waiting.is_crowded() || (may_spin() && length <= longest_short_trip);
     if (!is_short) leave_to_worker(timeline);
-    if (timeline.right.is_often_borrowed) timeline.right.is_often_borrowed = false;
-    if (!timeline.right.is_attended() && !worker_of(timeline).is_oversubscribed()) {
+    right.is_often_borrowed = false;
+    if (!right.is_attended(Clock::now()) && !worker_of(timeline).is_oversubscribed()) {
         // This is no loop, so its graphs would be as cold as this thread.
-        timeline.right.attended_at = Time();
+        right.attended_at = Time();
         if (!timeline.hub().doorbell.is_asleep()) give_way_to_worker(timeline, number);
     }
     if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
@@ -135,7 +141,7 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     }
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
-    if (is_short) timeline.right.attended_at = Clock::now();
+    if (is_short) right.attended_at = Clock::now();
     return has_completed;
 }
 
@@ -148,31 +154,22 @@ bool flush(Timeline& timeline, std::uint64_t number, Time deadline) {
     return timeline.wait_issued(number, deadline);
 }
 
-void issue_through(Timeline& timeline, std::uint64_t number) {
+void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent) {
     issue_until(
-        timeline, [&] { return timeline.issued() >= number; }, Issuing::by_caller);
+        timeline, [&] { return is_lent || timeline.issued() >= number; },
+        issuing_among(worker_of(timeline).waiters + 1));
 }
 
-void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool()>& is_lent) {
-    if (deadline == never && !is_lent()) {
-        // Before the right is let go, so that the worker does not begin to poll.
-        note_borrowing(timeline, true);
-        issue_until(timeline, is_lent, Waiting(timeline).issuing());
-        if (is_lent()) return;
-        note_borrowing(timeline, false);
-    }
-    leave_to_worker(timeline);
-}
-
-void note_borrowing(Timeline& timeline, bool has_begun) {
-    if (!has_begun && !timeline.right.is_borrowed) return;
-    if (has_begun) timeline.right.is_often_borrowed = timeline.right.is_attended();
-    timeline.right.is_borrowed = has_begun;
-    if (may_spin()) timeline.right.attended_at = Clock::now();
+void note_borrowing(Timeline& timeline, bool has_begun, Time now) {
+    IssueRight& right = timeline.right;
+    if (!has_begun && !right.is_borrowed) return;
+    if (has_begun) right.is_often_borrowed = right.is_attended(now);
+    right.is_borrowed = has_begun;
+    if (may_spin()) right.attended_at = now;
 }
 
 void leave_to_worker(Timeline& timeline) {
-    if (timeline.right.attended_at.load() == Time()) return;
+    if (*timeline.right.attended_at == Time()) return;
     timeline.right.attended_at = Time();
     timeline.hub().doorbell.ring();
 }

@@ -24,11 +24,10 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
 bool flush(Timeline& timeline, std::uint64_t number, Time deadline = never);
 inline bool flush(Timeline& timeline) { return flush(timeline, timeline.last_submitted()); }
 
-/// Issues up to that command, as far as that can be done now.
-void issue_through(Timeline& timeline, std::uint64_t number);
-/// For a borrower: issues until `is_lent` holds, as far as that can be done now.
-void issue_to_borrow(Timeline& timeline, Time deadline, const std::function<bool()>& is_lent);
-void note_borrowing(Timeline& timeline, bool has_begun);
+/// For code that wants the raw stream: issues up to that command, as far as that can be done now, or until
+/// it has the stream.
+void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent);
+void note_borrowing(Timeline& timeline, bool has_begun, Time now);
 
 /// For any other wait: the worker is not to expect a caller to issue.
 void leave_to_worker(Timeline& timeline);

@@ -33,7 +33,7 @@ Expected<std::shared_ptr<Worker>> Worker::start(const Driver& driver, int ordina
     worker->context_ = context;
     worker->gpu_ = gpu ? gpu : std::make_shared<GpuResources>(context);
     worker->resources_ = std::make_unique<DeviceResources>(worker->context_, *worker->gpu_, worker->doorbell,
-                                                           worker->copy_kernels, worker->timestamps);
+                                                           worker->run_copier, worker->timestamps);
     const platform::WaitForMemory patient;
     worker->loop_ = std::make_shared<WorkerLoop>(*worker);
     worker->thread_ = platform::start_thread("sluice-worker", [&loop = *worker->loop_] { loop.run(); });
@@ -64,10 +64,16 @@ Status Worker::prepare_own_streams(const WorkerOptions& options) {
         OwnedStream probe(driver, stream);
         SLUICE_TRY(staging.pin(driver, options.staging_bytes));
         probe_ = std::move(probe);
-        copy_kernels.probe_on(probe_.get());
         is_prepared_ = true;
         return Status{};
     });
+}
+
+void Worker::prepare_small_copies() {
+    // Elsewhere a launch may be held back, and a spinning issuer would keep the host device from running.
+    if (!uses_counters_ || !platform::has_several_cores()) return;
+    copy_kernels.load(context_);
+    run_copier.prepare(*context_.driver);
 }
 
 Expected<std::shared_ptr<Timeline>> Worker::open(const TimelineOptions& options) {
@@ -109,6 +115,7 @@ void Worker::forget(Timeline& timeline) {
         if (!ending_.ok()) return;
         forgotten_.push_back(timeline.shared_from_this());
         open_.erase(&timeline);
+        closed_counts_.absorb(timeline.counters);
     }
     doorbell.ring();
 }
@@ -119,6 +126,12 @@ std::vector<std::shared_ptr<Timeline>> Worker::open_timelines() {
     timelines.reserve(open_.size());
     for (const auto& [key, timeline] : open_) timelines.push_back(timeline);
     return timelines;
+}
+
+void Worker::add_counts_to(CounterSet& total) {
+    const std::lock_guard lock(mutex_);
+    total.absorb(closed_counts_);
+    for (const auto& [key, timeline] : open_) total.absorb(timeline->counters);
 }
 
 void Worker::wait_for_graphs() {
@@ -244,6 +257,7 @@ Status Worker::stop(Time deadline) {
             issuer.state().owned_stream = {};
         }
         resources_.reset();
+        run_copier.drop();
         copy_kernels.unload();
         timestamps.drop();
         events.drop(*context_.driver);
@@ -253,6 +267,7 @@ Status Worker::stop(Time deadline) {
     }
     primary_.release();
     const std::lock_guard lock(mutex_);
+    for (const auto& [key, timeline] : open_) closed_counts_.absorb(timeline->counters);
     open_.clear();
     return {};
 }

@@ -46,6 +46,12 @@ public:
     /// Those that have not been closed, or whose closing has not retired.
     std::vector<std::shared_ptr<Timeline>> open_timelines();
 
+    /// Adds what has happened on all its streams, closed ones too.
+    void add_counts_to(CounterSet& total);
+
+    /// Needs the context current, and can wait for the GPU.
+    void prepare_small_copies();
+
     /// Waits until the graphs that were being built, or destroyed, have been.
     void wait_for_graphs();
     /// Waits until what was being issued has been, and every graph from before then has been destroyed. False
@@ -94,6 +100,7 @@ public:
 
     Timestamps timestamps;
     CopyKernels copy_kernels;
+    RunCopier run_copier{copy_kernels};
     /// Threads that are waiting for its streams with no time limit.
     alignas(cache_line) std::atomic<std::uint32_t> waiters = 0;
 
@@ -123,6 +130,7 @@ private:
     std::mutex mutex_;
     std::unordered_map<Timeline*, std::shared_ptr<Timeline>> open_;
     std::vector<std::shared_ptr<Timeline>> forgotten_;
+    CounterSet closed_counts_;
     bool is_abandoned_ = false;
     Status requested_end_;
     CUresult reported_fault_ = CUDA_SUCCESS;

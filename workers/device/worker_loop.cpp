@@ -18,6 +18,8 @@ constexpr Duration head_start = 10us;
 /// A borrower's earlier tickets can be this late among many threads, where a cuBLAS call can take a
 /// millisecond.
 constexpr Duration borrowers_time = 2ms;
+/// A command for another stream can be this late, if it comes just as the worker stands back.
+constexpr Duration longest_standing_back = 250us;
 /// A burst on many streams is seldom the last.
 constexpr Duration sharing_time = 100ms;
 /// A command that nobody waits for can start three times this late, while the cores are oversubscribed.
@@ -81,16 +83,22 @@ void WorkerLoop::run() {
     }
 }
 
-/// Each look at the queue would cost the submitting thread several cache misses.
+/// Each look at the queue would cost the submitting thread several cache misses, so the worker looks only at
+/// whether the callers are still there.
 void WorkerLoop::stand_back() {
     if (active_.empty() || !arrivals_.empty() || !platform::has_several_cores() ||
         worker_.is_oversubscribed())
         return;
     Time until = never;
     for (const Active& active : active_) until = std::min(until, active.left_until);
-    if (until == Time() || has_passed(until)) return;
+    if (until == Time()) return;
+    const Time limit = Clock::now() + longest_standing_back;
     worker_.is_standing_back = true;
-    while (!worker_.doorbell.is_rung() && !has_passed(until)) platform::relax();
+    for (Time now = Clock::now(); now < until && !worker_.doorbell.is_rung(); now = Clock::now()) {
+        while (!worker_.doorbell.is_rung() && !has_passed(until)) platform::relax();
+        until = limit;
+        for (const Active& active : active_) until = std::min(until, attended_until(active.timeline->right));
+    }
     worker_.is_standing_back = false;
 }
 
@@ -141,14 +149,12 @@ bool WorkerLoop::serve_one(Active& active) {
     if (timeline.options.foreign ||
         ((!worker_.uses_counters_ || worker_.shares_queues) && worker_.waiters > 0))
         rest_.expect_more();
-    active.left_until = timeline.right.promised_until;
-    if (active.left_until != Time() && !has_passed(active.left_until)) {
-        rest_.interrupt();
-        return false;
-    }
-    active.left_until = left_to_callers_until(active);
-    if (active.left_until != Time() && (timeline.right.callers > 0 || !has_passed(active.left_until))) {
-        has_left_any_ = true;
+    active.left_until = attended_until(timeline.right);
+    if (active.left_until == Time() || has_passed(active.left_until)) active.left_until = linger(active);
+    timeline.right.is_left = active.left_until != Time();
+    if (timeline.right.is_left) {
+        if (timeline.options.foreign) rest_.interrupt();
+        has_left_any_ |= !timeline.options.foreign;
         return false;
     }
     const Issuer issuer(timeline);
@@ -162,22 +168,25 @@ bool WorkerLoop::serve_one(Active& active) {
 /// A thread that has just waited, and submits again, will probably wait again. It then issues its own few
 /// commands, which spares a hand-over each way, and keeps one worker from being the limit of many such
 /// threads.
-Time WorkerLoop::left_to_callers_until(Active& active) const {
-    const Timeline& timeline = *active.timeline;
-    const Time attended_at = timeline.right.attended_at;
-    const bool is_borrowed = timeline.right.is_borrowed;
-    const bool is_lending = is_borrowed || timeline.right.is_often_borrowed;
-    if (timeline.right.callers > 0) return Clock::now() + (is_lending ? attention_span : head_start);
+Time WorkerLoop::attended_until(const IssueRight& right) const {
+    const Time attended_at = right.attended_at;
+    const bool is_borrowed = right.is_borrowed;
+    const Duration span = is_borrowed || right.is_often_borrowed ? attention_span : head_start;
+    if (right.callers > 0) return std::max(Clock::now() + span, *right.promised_until);
+    if (attended_at == Time()) return right.promised_until;
+    if (!worker_.is_oversubscribed()) return attended_at + span;
+    return attended_at + (is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
+}
+
+/// A thread that does other work between its trips gets its head start from when it submits.
+Time WorkerLoop::linger(Active& active) {
+    const Time attended_at = active.timeline->right.attended_at;
     if (attended_at == Time()) return {};
-    if (worker_.is_oversubscribed())
-        return attended_at + (is_borrowed ? borrowers_time : 2 * sleep_when_oversubscribed);
-    if (is_lending) return attended_at + attention_span;
-    const std::uint64_t backlog = timeline.backlog();
-    if (backlog == 0) return attended_at + head_start;
+    const std::uint64_t backlog = active.timeline->backlog();
     const Time now = Clock::now();
-    if (backlog > ir::usual_graph_length || now > attended_at + attention_span) return {};
+    if (backlog == 0 || backlog > ir::usual_graph_length || now > attended_at + attention_span) return {};
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
-    return active.lingers_until;
+    return now < active.lingers_until ? active.lingers_until : Time();
 }
 
 void WorkerLoop::read_mail() {
@@ -192,7 +201,6 @@ void WorkerLoop::read_mail() {
         const Issuer issuer(*timeline);
         if (!issuer) return false;
         issuer.state().is_closed = true;
-        if (std::exchange(issuer.state().is_wide, false)) --resources_.wide_streams;
         issuer.state().backlog.shrink();
         resources_.graphs.drop(issuer.state().graphs);
         resources_.graphs.dispose(std::move(issuer.state().owned_stream));

@@ -29,7 +29,8 @@ private:
     bool take_in();
     bool serve_all();
     bool serve_one(Active& active);
-    Time left_to_callers_until(Active& active) const;
+    [[nodiscard]] Time attended_until(const IssueRight& right) const;
+    static Time linger(Active& active);
     void read_mail();
     void check_for_fault();
     void end(Status reason);

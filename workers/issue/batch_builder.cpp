@@ -10,7 +10,6 @@ namespace {
 
 /// A batch ends after about this many direct calls, so that other streams get their turn.
 constexpr std::uint32_t most_cost_per_batch = 16;
-constexpr std::uint64_t least_backlog_to_probe = 16;
 
 }  // namespace
 
@@ -30,15 +29,6 @@ bool BatchBuilder::may_call() {
     if (timeline.options.foreign) return true;
     charge();
     return resources.credits.allows(state.cost + batch.cost);
-}
-
-bool BatchBuilder::has_had_room(std::uint64_t number) {
-    const std::uint64_t submitted = timeline.last_submitted();
-    if (number > state.probed_through && submitted - state.next >= least_backlog_to_probe) {
-        state.probed_through = submitted;
-        state.had_room = resources.copy_kernels.has_room(driver);
-    }
-    return number <= state.probed_through && state.had_room;
 }
 
 Then BatchBuilder::advance(Then then, std::size_t count) {
@@ -61,8 +51,8 @@ Then BatchBuilder::finish(CUresult result, Then then, std::uint32_t cost) {
     if (result == CUDA_SUCCESS) {
         batch.cost += cost;
         if (!std::holds_alternative<ir::Wait>(entry->command)) {
-            timeline.count(&CounterSet::direct);
-            if (issuing != Issuing::by_worker) timeline.count(&CounterSet::by_waiters);
+            timeline.counters.direct += 1;
+            if (issuing != Issuing::by_worker) timeline.counters.by_waiters += 1;
         }
         return advance(then);
     }
@@ -149,11 +139,14 @@ bool BatchBuilder::seal() {
         charge();
         state.cost += batch.cost;
     }
-    if (issuing == Issuing::by_polling_caller) state.next_poll = Clock::now() + state.poll_interval;
+    if (issuing == Issuing::by_polling_caller && !precedes_loan)
+        state.next_poll = Clock::now() + state.poll_interval;
     // An empty job wakes the copier while the GPU works, rather than after it.
     if (batch.copy_out) resources.copier.post([] {});
     if (state.trace) state.trace->note_issued(issuer, first, traced_from);
+    if (batch.signal.awaits_idle) ++state.polling_batches;
     state.batches.push_back(std::move(batch));
+    batch.cost = charged = 0;
     issuer.publish_batch(first);
     return true;
 }

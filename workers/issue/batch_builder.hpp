@@ -45,21 +45,6 @@ struct BatchBuilder {
     /// Whether all that came before this command has been retired.
     [[nodiscard]] bool has_run_dry() const { return is_blank() && state.batches.empty(); }
 
-    /// Before the stream is given a kernel that may fill the GPU.
-    void note_wide() {
-        if (!std::exchange(state.is_wide, true)) ++resources.wide_streams;
-    }
-    /// A copy engine needs no room on the GPU, but a kernel could wait for ever behind another stream's that
-    /// waits for the copy.
-    [[nodiscard]] bool may_copy_by_kernel() const {
-        return resources.wide_streams == (state.is_wide ? 1U : 0U);
-    }
-
-    /// Whether no kernel of other code has filled the GPU since that command was submitted. Finding out takes
-    /// a
-    /// round trip, and so is done only for a long backlog.
-    bool has_had_room(std::uint64_t number);
-
     /// The next commands have been issued.
     Then advance(Then then, std::size_t count = 1);
     /// Claims the command, and makes its one driver call.

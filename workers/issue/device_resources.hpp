@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workers/issue/copy_kernels/copy_kernels.hpp"
+#include "workers/issue/copy_kernels/run_copier.hpp"
 #include "workers/issue/graphs/graph_store.hpp"
 #include "workers/issue/queue_credits.hpp"
 #include "workers/issue/releaser.hpp"
@@ -15,30 +15,26 @@ struct GpuResources {
 
     Releaser releaser;
     QueueCredits credits;
-    /// Open streams that have had a kernel that may fill the GPU, or have been lent.
-    std::atomic<std::size_t> wide_streams = 0;
 };
 
 /// What the issuers of one worker's streams share. Any of them may use it.
 struct DeviceResources {
-    DeviceResources(const Context& context, GpuResources& gpu, Doorbell& bell, const CopyKernels& kernels,
+    DeviceResources(const Context& context, GpuResources& gpu, Doorbell& bell, RunCopier& copier_of_runs,
                     Timestamps& times)
         : driver(*context.driver),
           doorbell(bell),
-          copy_kernels(kernels),
+          run_copier(copier_of_runs),
           timestamps(times),
           releaser(gpu.releaser),
           credits(gpu.credits),
-          wide_streams(gpu.wide_streams),
           graphs(context, bell, releaser) {}
 
     const Driver& driver;
     Doorbell& doorbell;
-    const CopyKernels& copy_kernels;
+    RunCopier& run_copier;
     Timestamps& timestamps;
     Releaser& releaser;
     QueueCredits& credits;
-    std::atomic<std::size_t>& wide_streams;
     /// The first result that showed the context to be dead.
     std::atomic<CUresult> fault = CUDA_SUCCESS;
     /// Set once no more is to be heard from the GPU. Commands then end without a driver call.

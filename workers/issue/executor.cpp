@@ -19,7 +19,6 @@ Then step(BatchBuilder& builder, const ir::Launch& launch) {
                    : Then::go_on;
     }
     if (!builder.may_call()) return Then::stop;
-    if (builder.resources.copy_kernels.may_fill_gpu(launch)) builder.note_wide();
     // Each stream starts soonest by a direct launch, and no other's first may lie behind its second.
     const bool is_one_of_many = builder.issuing == Issuing::by_worker && takes_turns(builder.timeline);
     const bool is_start =
@@ -65,11 +64,14 @@ bool issue_batch(DeviceResources& resources, const Issuer& issuer, Issuing issui
     BatchBuilder builder(resources, issuer, issuing);
     // Earlier tickets must not wait for later work.
     if (state.signalled < state.batches.size() && state.batches.back().signal.awaits_idle &&
-        !resources.has_ended)
+        !resources.has_ended) {
         builder.record(state.batches.back().signal);
+        if (!state.batches.back().signal.awaits_idle) --state.polling_batches;
+    }
     while (builder.find_next() && step_or_skip(builder) == Then::go_on) {
     }
-    return builder.seal();
+    const bool has_issued = builder.seal();
+    return (builder.precedes_loan && lend(builder)) || has_issued;
 }
 
 /// Every stream is held in the releaser's short spells. One that takes longer than that to run dry is held

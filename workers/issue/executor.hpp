@@ -12,7 +12,7 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing);
 /// False if nothing had finished.
 bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing issuing);
 
-/// Issues the next launches, with small copies among them, as a graph, and has graphs built that would pay.
+/// Issues the next launches as a graph, and has graphs built that would pay.
 /// Nothing if the next command is to go direct instead.
 std::optional<Then> step_by_graph(BatchBuilder& builder);
 
@@ -27,6 +27,9 @@ Then step(BatchBuilder& builder, const ir::Fill& fill);
 Then step(BatchBuilder& builder, const ir::Wait& wait);
 Then step(BatchBuilder& builder, const ir::Event& use);
 Then step(BatchBuilder& builder, const ir::Lend& lend);
+
+/// Once the batch before a loan has been sealed. False if the stream is parked instead.
+bool lend(BatchBuilder& builder);
 
 /// A wait for another's event holds the stream even when it is skipped: a later free may rely on it.
 Then skip(BatchBuilder& builder, const ir::Event& wait);

@@ -8,40 +8,65 @@
 namespace sluice {
 namespace {
 
+/// A caller that polls asks about its earlier batches only this often.
+constexpr std::uint32_t polls_per_search = 8;
+
+/// How many of the stream's batches are known to have ended. One that has shows it of all before it. A
+/// question costs the driver five times what recording an event does, and holds up other threads, so it asks
+/// few.
+std::size_t count_ended(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
+    IssueState& state = issuer.state();
+    const std::size_t first = state.signalled;
+    const std::size_t end = state.batches.size();
+    if (resources.has_ended) return end;
+    const auto has_ended = [&](std::size_t index) {
+        const Signal& signal = state.batches[index].signal;
+        // Only a word can be read without the driver.
+        if (signal.word == nullptr && resources.notices_reset()) return false;
+        const CUresult result = signal.poll(resources.driver, issuer.timeline.stream);
+        resources.note(result);
+        return result == CUDA_SUCCESS;
+    };
+    // A batch with no work has no signal, and ends with the one before it.
+    const auto past_empty = [&](std::size_t index) {
+        while (index < end && state.batches[index].cost == 0) ++index;
+        return index;
+    };
+
+    std::size_t known = past_empty(first);
+    std::size_t unmet_word = known;
+    for (; unmet_word < end; ++unmet_word) {
+        if (state.batches[unmet_word].signal.word == nullptr) continue;
+        if (!has_ended(unmet_word)) break;
+        known = unmet_word + 1;
+    }
+    // A caller soon leaves the stream to the worker.
+    if (known != first || unmet_word == first || (unmet_word < end && issuing == Issuing::by_caller))
+        return past_empty(known);
+
+    if (issuing == Issuing::by_polling_caller && unmet_word == end && state.batches.back().cost != 0) {
+        if (state.is_lent || !has_passed(state.next_poll)) return first;
+        const bool is_idle = has_ended(end - 1);
+        state.next_poll = Clock::now() + state.poll_interval;
+        if (is_idle) return end;
+        if (end - first == 1 || ++state.polls % polls_per_search != 0) return first;
+    }
+    for (std::size_t ahead = (unmet_word - first - 1) * 3 / 4;; ahead /= 2) {
+        while (state.batches[first + ahead].cost == 0) --ahead;
+        if (has_ended(first + ahead)) return past_empty(first + ahead + 1);
+        if (ahead == 0) return first;
+    }
+}
+
 /// Runs ahead of retiring, so that the copier always has the next piece.
 bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
     Timeline& timeline = issuer.timeline;
     IssueState& state = issuer.state();
     const std::size_t before = state.signalled;
-    const auto has_ended = [&](const Batch& batch) {
-        if (resources.has_ended) return true;
-        // Only a word can be read without the driver.
-        if (batch.cost != 0 && batch.signal.word == nullptr && resources.notices_reset()) return false;
-        const CUresult result = batch.signal.poll(resources.driver, timeline.stream);
-        resources.note(result);
-        return result == CUDA_SUCCESS;
-    };
-    // Each question contends for the driver, and a batch's answer holds for all before it.
-    const auto shows_end = [&](std::size_t index) {
-        return state.batches[index].cost != 0 && has_ended(state.batches[index]);
-    };
-    std::size_t known = before;
-    std::size_t end = state.batches.size();
-    if (issuing == Issuing::by_polling_caller && before < state.batches.size() &&
-        state.batches.back().signal.word == nullptr && state.batches.back().cost != 0) {
-        if (state.is_lent || !has_passed(state.next_poll)) return false;
-        if (shows_end(end - 1)) {
-            known = end;
-        } else {
-            --end;
-        }
-        state.next_poll = Clock::now() + state.poll_interval;
-    } else if (before + 2 < state.batches.size() && shows_end(state.batches.size() - 2)) {
-        known = state.batches.size() - 1;
-    }
-    for (; state.signalled < end; ++state.signalled) {
+    for (const std::size_t ended = count_ended(resources, issuer, issuing); state.signalled < ended;
+         ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
-        if (state.signalled >= known && !has_ended(batch)) break;
+        if (batch.signal.awaits_idle) --state.polling_batches;
         if (state.trace) state.trace->note_finished();
         state.cost -= batch.cost;
         if (batch.cost != 0) resources.credits.refund(batch.cost);

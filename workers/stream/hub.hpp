@@ -3,7 +3,6 @@
 #include <shared_mutex>
 
 #include "workers/stream/completion.hpp"
-#include "workers/stream/counters.hpp"
 #include "workers/stream/intake.hpp"
 #include "workers/stream/staging/staging.hpp"
 
@@ -41,7 +40,6 @@ public:
     std::atomic<bool> shares_queues = false;
     CommandQueue queue{doorbell};
     Intake intake{queue};
-    CounterSet counters;
     Staging staging;
     CompletionCounterPool completion_counters;
     EventPool events;

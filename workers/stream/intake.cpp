@@ -10,17 +10,15 @@ namespace {
 
 constexpr std::size_t least_flood = 16;
 
-bool file_at_once(Timeline& timeline, std::span<const Entry> entries) {
-    const Issuer issuer(timeline);
+bool file(const Issuer& issuer, std::span<const Entry> entries) {
     for (const Entry& entry : entries.first(issuer ? entries.size() : 0)) issuer.state().backlog.file(entry);
     return static_cast<bool>(issuer);
 }
 
 }  // namespace
 
-void Intake::sort(CommandQueue::Which lanes) {
+void Intake::sort(CommandQueue::Which lanes, const Issuer* holder) {
     const std::lock_guard lock(lock_);
-    is_sorting_ = true;
     // Bounded, because producers that are refused can keep the queue from ever running dry.
     for (std::size_t count = popped_.size(), rounds = 0; count == popped_.size() && rounds != 16; ++rounds) {
         count = queue_.pop(popped_, lanes);
@@ -30,23 +28,28 @@ void Intake::sort(CommandQueue::Which lanes) {
             if (popped_[first].number == 0) continue;
             Timeline& timeline = *popped_[first].timeline;
             while (next < count && popped_[next].timeline == &timeline && popped_[next].number != 0) ++next;
-            Inbox& inbox = timeline.inbox_;
-            if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
-            // A flood would be kept twice if it went by the inbox.
-            const std::span entries(&popped_[first], next - first);
-            if (entries.size() < least_flood || !file_at_once(timeline, entries)) {
-                inbox.entries.insert(inbox.entries.end(), entries.begin(), entries.end());
-                inbox.has_entries = true;
-            }
-            timeline.count(&CounterSet::queued, next - first);
-            has_news_ = true;
+            deliver(timeline, {&popped_[first], next - first}, holder);
         }
     }
-    is_sorting_ = false;
+}
+
+void Intake::deliver(Timeline& timeline, std::span<const Entry> entries, const Issuer* holder) {
+    Inbox& inbox = timeline.inbox_;
+    if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
+    // A flood would be kept twice if it went by the inbox.
+    const bool is_filed = holder != nullptr && &holder->timeline == &timeline
+                              ? file(*holder, entries)
+                              : entries.size() >= least_flood && file(Issuer(timeline), entries);
+    if (!is_filed) {
+        inbox.entries.insert(inbox.entries.end(), entries.begin(), entries.end());
+        if (!inbox.has_entries) inbox.has_entries = true;
+    }
+    timeline.counters.queued += entries.size();
+    sorted += entries.size();
+    if (!has_news_) has_news_ = true;
 }
 
 void Intake::collect(Timeline& timeline, std::deque<Entry>& empty) {
-    if (!timeline.inbox_.has_entries) return;
     const std::lock_guard lock(lock_);
     empty.swap(timeline.inbox_.entries);
     timeline.inbox_.has_entries = false;

@@ -4,9 +4,12 @@
 #include <memory>
 #include <vector>
 
+#include "workers/stream/counters.hpp"
 #include "workers/stream/queue/command_queue.hpp"
 
 namespace sluice {
+
+class Issuer;
 
 /// One stream's entries that have left the queue, and await its issuer. The intake's lock guards it.
 struct alignas(cache_line) Inbox {
@@ -25,10 +28,11 @@ public:
 
     void sort() {
         // What another thread has popped must be in its inbox when this returns.
-        if (!queue_.is_empty() || is_sorting_) sort(CommandQueue::Which::all_lanes);
+        if (!queue_.is_empty() || lock_.is_locked()) sort(CommandQueue::Which::all_lanes);
     }
-    /// For a thread that knows of an entry, which is quicker than looking whether there is one.
-    void sort(CommandQueue::Which lanes);
+    /// For a thread that knows of an entry, which is quicker than looking whether there is one. The entries
+    /// of a stream that it holds go straight into the backlog.
+    void sort(CommandQueue::Which lanes, const Issuer* holder = nullptr);
     /// Exchanges the inbox's entries for `empty`.
     void collect(Timeline& timeline, std::deque<Entry>& empty);
 
@@ -40,14 +44,18 @@ public:
     /// For a stream with nothing left to do. False if more has come for it.
     bool try_to_unlist(Timeline& timeline);
     /// Whether no push is under way, and nothing has come that the worker has not heard of.
-    [[nodiscard]] bool is_quiet() const { return queue_.is_quiet() && !is_sorting_ && !has_news_; }
+    [[nodiscard]] bool is_quiet() const { return queue_.is_quiet() && !lock_.is_locked() && !has_news_; }
+
+    /// How many entries it has had.
+    Counter sorted;
 
 private:
+    void deliver(Timeline& timeline, std::span<const Entry> entries, const Issuer* holder);
+
     CommandQueue& queue_;
-    /// Set before an entry leaves the queue and cleared after `has_news_` is set, so that it always shows
-    /// somewhere.
-    std::atomic<bool> is_sorting_ = false;
     std::atomic<bool> has_news_ = false;
+    /// Held from before an entry leaves the queue until `has_news_` is set, so that it always shows
+    /// somewhere.
     SpinLock lock_;
     std::vector<std::shared_ptr<Timeline>> arrivals_;
     std::array<Entry, 256> popped_;

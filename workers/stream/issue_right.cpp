@@ -14,12 +14,13 @@ Issuer::Issuer(Timeline& wanted, Time deadline) : timeline(wanted) {
 }
 
 Issuer::~Issuer() {
-    if (state_ != nullptr) timeline.right.is_held_ = false;
+    // Release: pairs with the next holder's exchange.
+    if (state_ != nullptr) timeline.right.is_held_.store(false, std::memory_order_release);
 }
 
 void Issuer::take_in() const {
+    if (!timeline.inbox_.has_entries) return;
     timeline.hub().intake.collect(timeline, state_->collected);
-    if (state_->collected.empty()) return;
     for (const Entry& entry : state_->collected) state_->backlog.file(entry);
     state_->collected.clear();
 }
@@ -39,24 +40,19 @@ void Issuer::hold_at(std::uint64_t number) const { timeline.hold_ = number; }
 const CompletionCounter* Issuer::completion_counter() const { return timeline.completion_counter_; }
 
 void Issuer::publish_batch(std::uint64_t first) const {
+    CounterSet& counters = timeline.counters;
     const std::uint64_t size = state_->next - first;
-    raise_record(&CounterSet::deepest_backlog, timeline.counters.queued - timeline.counters.issued);
-    raise_record(&CounterSet::largest_batch, size);
-    timeline.count(&CounterSet::batches);
-    timeline.count(&CounterSet::issued, size);
-    timeline.delay_samples_.note_issued(first, state_->next - 1, [this](Duration delay) {
+    counters.deepest_backlog.raise_to(counters.queued - counters.issued);
+    counters.largest_batch.raise_to(size);
+    counters.batches += 1;
+    counters.issued += size;
+    timeline.delay_samples_.note_issued(first, state_->next - 1, [&](Duration delay) {
         const auto nanoseconds = static_cast<std::uint64_t>(std::chrono::nanoseconds(delay).count());
-        timeline.count(&CounterSet::delays_sampled);
-        timeline.count(&CounterSet::total_delay, nanoseconds);
-        raise_record(&CounterSet::longest_delay, nanoseconds);
+        counters.delays_sampled += 1;
+        counters.total_delay += nanoseconds;
+        counters.longest_delay.raise_to(nanoseconds);
     });
     timeline.publish_issued(state_->next - 1);
-}
-
-void Issuer::raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value) const {
-    if (value <= timeline.counters.*record) return;
-    timeline.counters.*record = value;
-    move_towards(timeline.hub().counters.*record, value, std::greater());
 }
 
 }  // namespace sluice

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "workers/stream/counters.hpp"
+#include "workers/base/threading/hint.hpp"
 #include "workers/stream/issue_state.hpp"
 
 namespace sluice {
 
 class Timeline;
+
+/// Over a longer one, the worker gains by beginning while the caller is still submitting.
+inline constexpr std::uint64_t longest_short_trip = 3;
 
 /// How long after one wait a stream's next commands are taken to be part of the same loop.
 inline constexpr Duration attention_span = std::chrono::microseconds(50);
@@ -22,23 +25,24 @@ public:
 
     [[nodiscard]] bool is_held() const { return is_held_; }
     /// Whether a caller will probably issue the stream's next commands.
-    [[nodiscard]] bool is_attended() const {
-        return !has_passed(std::max(promised_until.load(), attended_at.load() + attention_span));
-    }
+    [[nodiscard]] bool is_attended(Time now) const { return now < *attended_at + attention_span; }
 
     // What tells the worker to leave the stream to its callers.
 
     /// How many hold the right, or are trying for it.
     std::atomic<std::uint32_t> callers = 0;
     /// When a short trip's wait last ended, or other code last had the stream.
-    std::atomic<Time> attended_at{};
-    /// What the last wait with no time limit was for.
-    std::atomic<std::uint64_t> awaited = 0;
+    Hint<Time> attended_at;
+    /// What the last wait with no time limit was for, and how many commands that was after the one before.
+    Hint<std::uint64_t> awaited;
+    Hint<std::uint64_t> trip_length;
     /// Set while a thread is submitting a short run, which it will probably have issued by then.
-    std::atomic<Time> promised_until{};
-    std::atomic<bool> is_borrowed = false;
+    Hint<Time> promised_until;
+    Hint<bool> is_borrowed;
     /// Set, until the next wait, if a borrowing began while the stream was attended.
-    std::atomic<bool> is_often_borrowed = false;
+    Hint<bool> is_often_borrowed;
+    /// Set while the worker leaves the stream to its callers, and will look again by itself.
+    Hint<bool> is_left;
     /// The thread that has the raw stream, or is about to start one for it.
     std::atomic<std::thread::id> lent_to{};
 
@@ -77,8 +81,6 @@ public:
     Timeline& timeline;
 
 private:
-    void raise_record(CounterSet::Counter CounterSet::*record, std::uint64_t value) const;
-
     IssueState* state_ = nullptr;
 };
 

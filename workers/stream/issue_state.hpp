@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -69,11 +68,6 @@ struct IssueState {
     std::uint64_t dealt = 0;
     /// Set while other code has the stream.
     bool is_lent = false;
-    /// Set if it counts among the GPU's wide streams.
-    bool is_wide = false;
-    /// Whether the GPU had room for a kernel after the commands up to this one were submitted.
-    bool had_room = false;
-    std::uint64_t probed_through = 0;
     bool is_closed = false;
     /// Set while the stream keeps real frees from running.
     bool bars_releases = false;
@@ -84,11 +78,14 @@ struct IssueState {
     /// For a caller that polls: how long it leaves the driver to others after a call, and until when.
     Duration poll_interval{};
     Time next_poll{};
+    std::uint32_t polls = 0;
 
     /// Issued and not retired, oldest first; the first `signalled` of them are done on the GPU.
     std::deque<Batch> batches;
     std::size_t signalled = 0;
     std::uint32_t cost = 0;
+    /// How many of the others only a question about the whole stream can show the end of.
+    std::size_t polling_batches = 0;
 
     std::uint64_t copy_outs = 0;
     /// Downloads that have begun and are not retired.
@@ -99,11 +96,6 @@ struct IssueState {
     OwnedStream owned_stream;
     /// Made by the first turn that is traced.
     std::shared_ptr<StreamTrace> trace;
-
-    [[nodiscard]] bool polls_stream() const {
-        return std::any_of(batches.begin(), batches.end(),
-                           [](const Batch& batch) { return batch.signal.awaits_idle; });
-    }
 };
 
 }  // namespace sluice

@@ -195,9 +195,4 @@ void Timeline::copy_out(const CopyOut& piece) {
     ++copy_outs_done_;
 }
 
-void Timeline::count(CounterSet::Counter CounterSet::*counter, std::uint64_t amount) {
-    counters.*counter += amount;
-    hub_->counters.*counter += amount;
-}
-
 }  // namespace sluice

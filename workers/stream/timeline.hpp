@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "workers/stream/branches.hpp"
+#include "workers/stream/counters.hpp"
 #include "workers/stream/delay_samples.hpp"
 #include "workers/stream/groups.hpp"
 #include "workers/stream/hub.hpp"
@@ -138,7 +139,7 @@ public:
 
     /// For news of the stream that is no command.
     void call_worker() {
-        if (!hub_->is_standing_back || !right.is_attended()) hub_->doorbell.ring();
+        if (!hub_->is_standing_back || !right.is_left) hub_->doorbell.ring();
     }
     /// Gives the worker a moment to release the attachments of commands that have completed.
     void settle();
@@ -159,9 +160,6 @@ public:
     /// For the thread that copies downloads out.
     void copy_out(const CopyOut& piece);
     [[nodiscard]] std::uint64_t copy_outs_done() const { return copy_outs_done_; }
-
-    /// Here and for the whole worker.
-    void count(CounterSet::Counter CounterSet::*counter, std::uint64_t amount = 1);
 
     /// The timeline that an ir::Wait's attachment keeps alive.
     static Timeline& target_of(const Entry& wait);

@@ -34,10 +34,13 @@ private:
 class SpinLock {
 public:
     void lock() {
-        for (Backoff backoff; locked_.exchange(true);) backoff.pause();
+        for (Backoff backoff; locked_.exchange(true);) {
+            while (locked_) backoff.pause();
+        }
     }
     /// Release: pairs with the exchange in lock().
     void unlock() { locked_.store(false, std::memory_order_release); }
+    [[nodiscard]] bool is_locked() const { return locked_; }
 
 private:
     std::atomic<bool> locked_ = false;

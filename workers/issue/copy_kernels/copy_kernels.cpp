@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "workers/base/log.hpp"
-#include "workers/base/threading/spin.hpp"
 #include "workers/driver/launch_parameters.hpp"
 
 namespace sluice {
@@ -16,12 +15,8 @@ const void* mover_host();
 
 namespace {
 
-static_assert(Moves::most == ir::CopyRun::most_transfers);
-
 /// Small blocks, which find room beside most kernels.
 constexpr std::uint16_t mover_threads = 128;
-constexpr std::uint32_t blocks_for_one = 4;
-constexpr std::chrono::microseconds longest_round_trip{30};
 
 ir::Shape shape_for(std::uint64_t size, std::uint64_t bytes_per_thread) {
     constexpr std::uint64_t most_blocks = 1024;
@@ -51,8 +46,6 @@ void CopyKernels::load(const Context& context) {
     }
     const Status loaded = load_kernels(driver, mover_image(context));
     if (!loaded.ok()) log::write(log::Level::warning, loaded.message());
-    multiprocessors_ = static_cast<std::uint64_t>(
-        driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     is_ready_ = loaded.ok();
 }
 
@@ -82,7 +75,7 @@ Status CopyKernels::load_kernels(const Driver& driver, const void* image) {
     SLUICE_TRY(find(deliver_, "sluice_deliver", sizeof(Move)));
     SLUICE_TRY(find(fill_, "sluice_fill", sizeof(Repeat)));
     SLUICE_TRY(find(clear_, "sluice_clear_many", sizeof(Moves)));
-    return find(many_, "sluice_copy_many", sizeof(Moves));
+    return find(offered_, "sluice_copy_offered", sizeof(OfferedMoves));
 }
 
 void CopyKernels::unload() {
@@ -92,30 +85,11 @@ void CopyKernels::unload() {
     module_ = {};
 }
 
-bool CopyKernels::has_room(const Driver& driver) const {
-    const auto is_idle = [&] { return driver.stream_query(probe_) == CUDA_SUCCESS; };
-    const ir::Launch nothing = launch_for({});
-    return is_idle() && LaunchParameters(nothing).launch_on(driver, probe_) == CUDA_SUCCESS &&
-           spin_until(is_idle, longest_round_trip);
-}
-
-ir::Launch CopyKernels::launch_for(const ir::Copy& copy) const {
+CUresult CopyKernels::offer(const Driver& driver, const OfferedMoves& moves, std::size_t count,
+                            CUstream stream) const {
     ir::Launch launch;
-    launch.kernel = &one_;
-    launch.shape = {.grid_x = blocks_for_one, .block_x = mover_threads};
-    const Move move{copy.destination, copy.source, copy.size};
-    std::memcpy(launch.inline_arguments.data(), &move, sizeof move);
-    return launch;
-}
-
-CUresult CopyKernels::issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const {
-    Moves moves{};
-    const auto count = static_cast<std::uint32_t>(run.sizes().size());
-    for (std::uint32_t index = 0; index < count; ++index)
-        moves.each[index] = {run.destinations()[index], run.sources()[index], run.sizes()[index]};
-    ir::Launch launch;
-    launch.kernel = &many_;
-    launch.shape = {.grid_x = count, .block_x = mover_threads};
+    launch.kernel = &offered_;
+    launch.shape = {.grid_x = static_cast<std::uint32_t>(count), .block_x = Offer::threads};
     launch.outside_arguments = reinterpret_cast<const std::byte*>(&moves);
     return LaunchParameters(launch).launch_on(driver, stream);
 }

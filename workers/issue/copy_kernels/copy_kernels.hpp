@@ -3,14 +3,15 @@
 #include <atomic>
 #include <mutex>
 
-#include "ir/copy_run.hpp"
+#include "ir/command.hpp"
 #include "workers/driver/context.hpp"
 #include "workers/issue/copy_kernels/moves.hpp"
 
 namespace sluice {
 
 /// Sluice's own kernels, which do small copies. As a graph's node a copy costs the worker 0.25 microseconds
-/// rather than 2.5, and as a block of one launch next to nothing. Any thread may use it.
+/// rather than 2.5, and as a block of one launch next to nothing. But a kernel needs room on the GPU, so it
+/// may be put on a stream only where no other can run beside it. Any thread may use it.
 class CopyKernels {
 public:
     /// Both need the context current, and can wait for the GPU. If loading fails, the driver does all copies.
@@ -18,14 +19,15 @@ public:
     void unload();
 
     [[nodiscard]] bool is_ready() const { return is_ready_; }
-    [[nodiscard]] bool takes(const ir::Copy& copy) const {
-        return ir::CopyRun::suits_kernel(copy) && is_ready();
-    }
 
-    /// For a copy that it takes.
-    [[nodiscard]] ir::Launch launch_for(const ir::Copy& copy) const;
-    /// For a run that suits a kernel, once ready.
-    CUresult issue(const Driver& driver, ir::CopyRun& run, CUstream stream) const;
+    /// A launch that does nothing.
+    [[nodiscard]] ir::Launch empty_launch() const {
+        ir::Launch launch;
+        launch.kernel = &one_;
+        return launch;
+    }
+    /// Launches the first `count`.
+    CUresult offer(const Driver& driver, const OfferedMoves& moves, std::size_t count, CUstream stream) const;
 
     /// A launch that stands for one of an application's calls. It points to the arguments.
     struct StandIn {
@@ -45,18 +47,6 @@ public:
     /// Zeroes whole allocations of under 4 GB. It reads no source.
     CUresult clear(const Driver& driver, std::span<const Move> blocks, CUstream stream) const;
 
-    /// Names the stream for has_room(), which has no other work.
-    void probe_on(CUstream stream) { probe_ = stream; }
-    /// Whether a kernel can start now, which a kernel of other code that fills the GPU would prevent. It
-    /// takes a round trip. Needs the context current.
-    bool has_room(const Driver& driver) const;
-    /// Whether a launch may take every multiprocessor.
-    [[nodiscard]] bool may_fill_gpu(const ir::Launch& launch) const {
-        return std::uint64_t{launch.shape.grid_x} * launch.shape.grid_y * launch.shape.grid_z >=
-                   multiprocessors_ &&
-               !launch.kernel->is_copy;
-    }
-
 private:
     Status load_kernels(const Driver& driver, const void* image);
 
@@ -64,10 +54,8 @@ private:
     bool has_tried_ = false;
     std::atomic<bool> is_ready_ = false;
     Owned<CUmodule, &Driver::module_unload> module_;
-    std::atomic<std::uint64_t> multiprocessors_ = UINT64_MAX;
-    CUstream probe_ = nullptr;
     ir::Kernel one_;
-    ir::Kernel many_;
+    ir::Kernel offered_;
     ir::Kernel inward_;
     ir::Kernel rows_;
     ir::Kernel few_written_;

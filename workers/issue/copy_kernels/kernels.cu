@@ -37,6 +37,25 @@ __device__ void move_bytes(const sluice::Move& move, unsigned first, unsigned st
 __device__ unsigned first_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ unsigned all_threads() { return gridDim.x * blockDim.x; }
 
+/// For words that the host shares. Portable PTX has no instruction for either.
+__device__ void publish(std::uint32_t& word, std::uint32_t value) {
+    __threadfence_system();
+#ifdef __CUDA_ARCH__
+    static_cast<volatile std::uint32_t&>(word) = value;
+#else
+    __atomic_store_n(&word, value, __ATOMIC_RELEASE);
+#endif
+}
+
+__device__ std::uint32_t read_after_publishing(const std::uint32_t& word) {
+    __threadfence_system();
+#ifdef __CUDA_ARCH__
+    return static_cast<const volatile std::uint32_t&>(word);
+#else
+    return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+#endif
+}
+
 template <class Word>
 __device__ void move_rows(const sluice::Rows& rows) {
     const auto size = static_cast<unsigned>(rows.move.size);
@@ -63,11 +82,28 @@ extern "C" __global__ void sluice_copy_one(sluice::Move move) {
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_one)
 
-/// A block for each.
-extern "C" __global__ void sluice_copy_many(const __grid_constant__ sluice::Moves moves) {
-    move_bytes(moves.each[blockIdx.x], threadIdx.x, blockDim.x);
+/// A block for each move.
+extern "C" __global__ void sluice_copy_offered(const __grid_constant__ sluice::OfferedMoves offered) {
+    using sluice::Offer;
+    auto* const offer = reinterpret_cast<Offer*>(offered.offer);
+    const auto number = static_cast<std::uint32_t>(offered.number);
+    bool is_open = false;
+    if (threadIdx.x == 0) {
+        publish(offer->reports[blockIdx.x], number + Offer::running);
+        is_open = read_after_publishing(offer->open) == number;
+    }
+#ifdef __CUDA_ARCH__
+    is_open = __syncthreads_or(is_open) != 0;
+    if (is_open) move_bytes(offered.moves.each[blockIdx.x], threadIdx.x, blockDim.x);
+    __syncthreads();
+#else
+    if (is_open) move_bytes(offered.moves.each[blockIdx.x], 0, 1);
+#endif
+    if (threadIdx.x == 0)
+        publish(offer->reports[blockIdx.x],
+                             number + (is_open ? Offer::copied : Offer::too_late));
 }
-SLUICE_EXPORT_KERNEL(sluice_copy_many)
+SLUICE_EXPORT_KERNEL(sluice_copy_offered)
 
 /// A row of blocks for each destination, which is aligned as an allocation is.
 extern "C" __global__ void sluice_clear_many(const __grid_constant__ sluice::Moves moves) {
@@ -88,12 +124,7 @@ extern "C" __global__ void sluice_deliver(sluice::Move move) {
     auto* const delivery = reinterpret_cast<sluice::Delivery*>(move.destination);
     move.destination = reinterpret_cast<std::uint64_t>(delivery->bytes);
     move_bytes(move, threadIdx.x, blockDim.x);
-    __threadfence_system();
-#ifdef __CUDA_ARCH__
-    static_cast<volatile std::uint32_t&>(delivery->has_arrived[threadIdx.x]) = 1;
-#else
-    __atomic_store_n(&delivery->has_arrived[threadIdx.x], 1, __ATOMIC_RELEASE);
-#endif
+    publish(delivery->has_arrived[threadIdx.x], 1);
 }
 SLUICE_EXPORT_KERNEL(sluice_deliver)
 

@@ -25,6 +25,24 @@ struct Moves {
     Move each[most];  // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array
 };
 
+/// Where the host offers moves to a kernel, and its blocks answer. Offers are numbered in steps of `stages`.
+struct Offer {
+    enum Stage : std::uint32_t { waiting, running, copied, too_late, stages };
+    /// A block with no more than any other needs finds room wherever another would, so it keeps none out.
+    static constexpr unsigned threads = 32;
+
+    /// The number of the offer that stands.
+    alignas(128) std::uint32_t open;
+    /// For each block, the offer's number and its stage.
+    alignas(128) std::uint32_t reports[Moves::most];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+struct OfferedMoves {
+    Moves moves;
+    std::uint64_t offer;
+    std::uint64_t number;
+};
+
 /// Bytes that travel in a launch's arguments.
 template <unsigned Most>
 struct Written {

@@ -14,9 +14,6 @@ constexpr std::uint32_t cost_of_lone_launch = 2;
 
 constexpr Duration shortest_node = std::chrono::nanoseconds(800);
 
-/// More copies in a row are cheaper as blocks of one launch than as nodes.
-constexpr std::size_t most_copy_nodes_in_a_row = 4;
-
 /// Fewer would save less than ending the graph after them costs.
 constexpr std::ptrdiff_t least_of_one_mode = 32;
 
@@ -27,9 +24,13 @@ bool is_forced(const BatchBuilder& builder) {
 /// Whether the run is all that its thread submits before it waits.
 bool is_short_run(const BatchBuilder& builder) {
     const IssueRight& right = builder.timeline.right;
-    if (builder.timeline.options.foreign) return right.promised_until.load() != Time();
-
-    return builder.issuing != Issuing::by_worker && right.attended_at.load() != Time();
+    if (builder.timeline.options.foreign) return *right.promised_until != Time();
+    if (builder.issuing != Issuing::by_worker) return *right.attended_at != Time();
+    // The worker is warm even where a thread comes only now and then.
+    const IssueState& state = builder.state;
+    const std::uint64_t end = state.next + right.trip_length;
+    return state.next <= right.awaited + 1 && right.trip_length <= longest_short_trip &&
+           state.backlog.find(end - 1) != nullptr && state.backlog.find(end) == nullptr;
 }
 
 bool is_lone_flood(const BatchBuilder& builder) {
@@ -73,40 +74,19 @@ ir::Run without_mixed_modes(GraphCache& cache, std::span<const ir::Launch*> run)
     return run;
 }
 
-/// A small copy rides along as a node, but only if the stream needs room on the GPU for a launch there
-/// anyway: before one or, for a copy to the host, just after one.
-std::span<const ir::Launch*> gather(BatchBuilder& builder, GraphCache& cache,
+std::span<const ir::Launch*> gather(const BatchBuilder& builder, const GraphCache& cache,
                                     std::span<const ir::Launch*> launches) {
     const std::size_t most =
         std::min<std::uint64_t>(look_ahead(builder, cache), builder.skip_from - builder.state.next);
-    const CopyKernels& copy_kernels = builder.resources.copy_kernels;
-    std::size_t certain = 0;
-
-    for (std::size_t count = 0; count < most && count - certain <= most_copy_nodes_in_a_row; ++count) {
+    std::size_t count = 0;
+    for (; count < most; ++count) {
         const Entry* entry = builder.state.backlog.find(builder.state.next + count);
-        if (entry == nullptr) break;
-        if (const auto* launch = std::get_if<ir::Launch>(&entry->command)) {
-            if (!ir::fits_a_graph(*launch)) break;
-
-            prefetch_entry<platform::prefetch_for_read>(*entry, 12);
-            if (copy_kernels.may_fill_gpu(*launch)) builder.note_wide();
-            launches[count] = launch;
-            certain = count + 1;
-            continue;
-        }
-        const auto* copy = std::get_if<ir::Copy>(&entry->command);
-        if (copy == nullptr || builder.timeline.options.foreign || !copy_kernels.takes(*copy) ||
-            !builder.may_copy_by_kernel())
-            break;
-        // Only a kernel that was there first could be waiting for a copy that no launch of this run precedes.
-        if (certain == 0 && !is_forced(builder) && !builder.has_had_room(builder.state.next + count)) break;
-        cache.stand_ins.resize(ir::max_run_length);
-        launches[count] = &(cache.stand_ins[count] = copy_kernels.launch_for(*copy));
-        if (!ir::has_exact_ticket(entry->command)) continue;
-        if (count > 0 && certain == count) ++certain;
-        break;
+        const auto* launch = entry != nullptr ? std::get_if<ir::Launch>(&entry->command) : nullptr;
+        if (launch == nullptr || !ir::fits_a_graph(*launch)) break;
+        prefetch_entry<platform::prefetch_for_read>(*entry, 12);
+        launches[count] = launch;
     }
-    return launches.first(certain);
+    return launches.first(count);
 }
 
 std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::size_t index, ir::Run run) {
@@ -124,15 +104,13 @@ std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::
     cache.busy_until = graph.last_used + static_cast<Duration::rep>(length) * shortest_node;
     cache.evidence.age(length);
     cache.patches_much = 2 * issued.patched > length - issued.copies;
-    builder.timeline.count(&CounterSet::chains);
-    builder.timeline.count(&CounterSet::batched, length - issued.copies);
-    if (issued.copies > 0) builder.timeline.count(&CounterSet::batched_copies, issued.copies);
-    builder.timeline.count(&CounterSet::patched, issued.patched);
+    builder.timeline.counters.chains += 1;
+    builder.timeline.counters.batched += length - issued.copies;
+    if (issued.copies > 0) builder.timeline.counters.batched_copies += issued.copies;
+    builder.timeline.counters.patched += issued.patched;
     builder.batch.cost += issued.cost;
     const std::uint32_t most = std::min(most_launches_per_batch, builder.timeline.options.capacity / 8);
-    const bool ends_batch =
-        builder.state.next - builder.first + length >= most ||
-        ir::has_exact_ticket(builder.state.backlog.find(builder.state.next + length - 1)->command);
+    const bool ends_batch = builder.state.next - builder.first + length >= most;
     return builder.advance(ends_batch ? Then::stop : Then::go_on, length);
 }
 
@@ -140,7 +118,7 @@ void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::C
     if (cache.building > 0 || !cache.evidence.add(candidate)) return;
     builder.resources.graphs.build(
         builder.state.graphs, ir::nodes_for(candidate, run), is_forced(builder),
-        [timeline = builder.timeline.shared_from_this()] { timeline->count(&CounterSet::chains_built); });
+        [timeline = builder.timeline.shared_from_this()] { timeline->counters.chains_built += 1; });
 }
 
 std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {

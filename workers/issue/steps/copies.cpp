@@ -11,8 +11,8 @@ namespace {
 /// Bounds the turn of a stream whose copies all merge into one transfer.
 constexpr std::uint64_t most_copies_per_run = 512;
 
-/// A launch costs as much as the driver's batch of this many.
-constexpr std::size_t least_transfers_by_kernel = 6;
+/// A kernel's round trip takes as long as a copy engine does over this many.
+constexpr std::size_t least_transfers_by_kernel = 8;
 
 /// The driver's batch of 16 uploads takes one entry of the hardware queue, and one of 64 takes 2.5. Copies
 /// within a device take one each.
@@ -39,13 +39,19 @@ void gather_run(const BatchBuilder& builder, ir::CopyRun& run) {
     }
 }
 
-bool goes_by_kernel(BatchBuilder& builder, ir::CopyRun& run) {
-    return run.suits_kernel() && run.sizes().size() >= least_transfers_by_kernel &&
-           builder.resources.copy_kernels.is_ready() && builder.may_copy_by_kernel() &&
-           builder.has_had_room(builder.state.next + run.copies() - 1);
+/// Whether all that the stream has on the GPU will end within microseconds.
+bool has_only_small_copies(const BatchBuilder& builder) {
+    const std::uint64_t first = builder.timeline.retired() + 1;
+    if (builder.state.next - first > ir::CopyRun::most_transfers) return false;
+    for (std::uint64_t number = first; number != builder.state.next; ++number) {
+        const auto* copy = std::get_if<ir::Copy>(&builder.state.backlog.find(number)->command);
+        if (copy == nullptr || !ir::CopyRun::takes(*copy)) return false;
+    }
+    return true;
 }
 
 CUresult issue_run(const BatchBuilder& builder, ir::CopyRun& run, ir::Direction direction) {
+    if (run.sizes().empty()) return CUDA_SUCCESS;
     if (run.sizes().size() > 1)
         return builder.driver.copy_batch(run.destinations(), run.sources(), run.sizes(),
                                          builder.timeline.stream);
@@ -63,11 +69,14 @@ std::optional<Then> step_by_run(BatchBuilder& builder, const ir::Copy& first) {
     ir::CopyRun run;
     gather_run(builder, run);
     if (run.copies() < 2) return std::nullopt;
+    RunCopier& copier = builder.resources.run_copier;
+    const bool suits_kernel =
+        run.suits_kernel() && run.sizes().size() >= least_transfers_by_kernel && copier.is_available();
+    const bool is_idle = builder.state.batches.empty() && builder.batch.cost == 0;
+    if (suits_kernel && !is_idle && has_only_small_copies(builder)) return Then::stop;
     if (!builder.claim(run.copies())) return Then::go_on;
-    const bool by_kernel = goes_by_kernel(builder, run);
-    const CUresult result =
-        by_kernel ? builder.resources.copy_kernels.issue(builder.driver, run, builder.timeline.stream)
-                  : issue_run(builder, run, first.direction);
+    if (suits_kernel && is_idle) copier.copy(builder.driver, run);
+    const CUresult result = issue_run(builder, run, first.direction);
     if (result != CUDA_SUCCESS) {
         // One by one, each gets its own verdict. Repeating any that did get through changes no byte.
         builder.resources.note(result);
@@ -76,9 +85,10 @@ std::optional<Then> step_by_run(BatchBuilder& builder, const ir::Copy& first) {
     }
     const auto count = static_cast<std::uint32_t>(run.sizes().size());
     const bool is_upload = first.direction == ir::Direction::host_to_device;
-    builder.batch.cost += by_kernel ? 2 : is_upload ? 1 + count / uploads_per_entry : count;
-    builder.timeline.count(&CounterSet::batched_copies, run.copies());
-    return builder.advance(Then::go_on, run.copies());
+    builder.batch.cost += is_upload && count > 0 ? 1 + count / uploads_per_entry : count;
+    builder.timeline.counters.batched_copies += run.copies();
+    // What the kernel has done can be retired at once.
+    return builder.advance(count > 0 ? Then::go_on : Then::stop, run.copies());
 }
 
 }  // namespace
@@ -87,9 +97,6 @@ Then step(BatchBuilder& builder, const ir::Copy& copy) {
     if (copy.size == 0) return step(builder, ir::Mark{});
     if (copy.direction == ir::Direction::host_to_host) return step_on_host(builder, copy);
     if (!builder.may_call()) return Then::stop;
-    if (!builder.timeline.options.foreign && builder.resources.copy_kernels.takes(copy)) {
-        if (const std::optional<Then> then = step_by_graph(builder)) return *then;
-    }
     if (const std::optional<Then> then = step_by_run(builder, copy)) return *then;
     const bool has_own_ticket = copy.direction == ir::Direction::device_to_host &&
                                 builder.timeline.groups.ticket_of(builder.state.next) == builder.state.next;

@@ -7,12 +7,6 @@ namespace {
 
 Loan& loan_of(const BatchBuilder& builder) { return *static_cast<Loan*>(builder.entry->attachment); }
 
-void lend(BatchBuilder& builder) {
-    builder.state.is_lent = true;
-    builder.note_wide();
-    loan_of(builder).begin();
-}
-
 Then take_back(BatchBuilder& builder) {
     const Status& outcome = *loan_of(builder).outcome();
     builder.state.is_lent = false;
@@ -25,17 +19,20 @@ Then take_back(BatchBuilder& builder) {
 }  // namespace
 
 Then step(BatchBuilder& builder, const ir::Lend& /*lend*/) {
-    if (!builder.state.is_lent) {
-        // Earlier tickets must not wait for the other code, and nothing may ask about the stream meanwhile.
-        builder.precedes_loan = true;
-        if (!builder.is_blank() || builder.state.polls_stream() || !builder.may_call()) return Then::stop;
-        builder.precedes_loan = false;
-        if (!builder.claim()) return Then::go_on;
-        lend(builder);
-    }
+    // Earlier tickets must not wait for the other code.
+    builder.precedes_loan = !builder.state.is_lent;
+    if (builder.precedes_loan || loan_of(builder).outcome() == nullptr) return Then::stop;
     // The borrower may have reset the device since this turn began.
-    if (loan_of(builder).outcome() == nullptr || builder.resources.notices_reset()) return Then::stop;
-    return take_back(builder);
+    return builder.resources.notices_reset() ? Then::stop : take_back(builder);
+}
+
+bool lend(BatchBuilder& builder) {
+    // Nothing may ask about the stream meanwhile.
+    if (builder.state.polling_batches > 0 || !builder.may_call()) return false;
+    if (!builder.claim()) return true;
+    builder.state.is_lent = true;
+    loan_of(builder).begin();
+    return true;
 }
 
 }  // namespace sluice

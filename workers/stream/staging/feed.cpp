@@ -34,7 +34,7 @@ Status Feed::pour(Timeline& timeline, const ir::Region& source) {
     const platform::WaitForMemory patient;
     const trace::Span span("feed an upload through staging", timeline.id);
     Status status;
-    if (!holds_everything()) timeline.count(&CounterSet::stalls);
+    if (!holds_everything()) ++timeline.counters.stalls;
     for (std::uint64_t index = 0; index < piece_count(); ++index) {
         const auto has_room = [&] { return index < recycled_ + ring_size_; };
         timeline.wait_until([&] { return has_room() || stopped_ || timeline.has_ended(); }, never);
