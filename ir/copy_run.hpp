@@ -2,7 +2,6 @@
 
 #include <array>
 #include <span>
-#include <utility>
 
 #include "ir/command.hpp"
 
@@ -26,18 +25,6 @@ public:
 
     /// False, and nothing changes, if the copy has to come after the run.
     bool add(const Copy& copy);
-
-    /// Drops the transfers whose index `is_made` holds of. No copy can be added afterwards.
-    template <class Predicate>
-    void erase_if(Predicate is_made) {
-        const std::size_t before = std::exchange(transfers_, 0);
-        for (std::size_t index = 0; index != before; ++index) {
-            if (is_made(index)) continue;
-            destinations_[transfers_] = destinations_[index];
-            sources_[transfers_] = sources_[index];
-            sizes_[transfers_++] = sizes_[index];
-        }
-    }
 
     [[nodiscard]] std::size_t copies() const { return copies_; }
     /// Whether a kernel could do every transfer, and as fast as a copy engine.

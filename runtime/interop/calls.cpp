@@ -10,11 +10,13 @@ namespace {
 class QueuedCall final : public StreamLoan {
 public:
     QueuedCall(const Stream& stream, Function function, std::uint32_t cost)
-        : StreamLoan(stream.timeline, cost), function_(std::move(function)) {}
+        : StreamLoan(stream.timeline, cost),
+          is_users_(cost == unknown_cost),
+          function_(std::move(function)) {}
 
     void begin() override try {
         // The shim would see a library's calls, and may have them wait for the worker.
-        if (presumed_cost != unknown_cost && platform::covered_driver == nullptr) {
+        if (!is_users_ && platform::covered_driver == nullptr) {
             if (Status outcome = run(false); outcome.code() != Turn::declined().code())
                 return note_returned(std::move(outcome));
         }
@@ -31,6 +33,13 @@ public:
         });
     } catch (const std::exception&) {
         give_back({Code::no_memory, "no thread could be started for the function"});
+    }
+
+    void release() noexcept override {
+        if (!is_users_ || outcome() == nullptr) return StreamLoan::release();
+        // Its memory is another thread's, so freeing it would take the issuer as long as a launch does.
+        const platform::WaitForMemory patient;
+        callback_thread().post([this] { StreamLoan::release(); });
     }
 
 private:
@@ -81,6 +90,7 @@ private:
     /// Set on a helper while it issues.
     static inline thread_local Successor* successor = nullptr;
 
+    const bool is_users_;
     const Function function_;
 };
 

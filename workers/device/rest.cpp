@@ -12,6 +12,9 @@ using namespace std::chrono_literals;
 /// A shorter pause is part of one burst of submits, and no beat of a rhythm.
 constexpr Duration least_gap = 50us;
 
+/// A thread that has waited submits again within this, if at all.
+constexpr Duration between_trips = 15us;
+
 /// Timed sleeps grow with the silence, so that noticing its end adds under 1% to a long wait and costs next
 /// to no CPU.
 constexpr int silence_per_poll = 128;
@@ -30,7 +33,7 @@ void Rest::interrupt() {
     if (arrival - since_ >= least_gap) rhythm_.note_arrival(arrival);
 }
 
-void Rest::take(bool expecting) {
+void Rest::take(bool expecting, bool is_awaited) {
     const Time now = Clock::now();
     last_look_ = now;
     if (!std::exchange(is_resting_, true)) {
@@ -41,10 +44,11 @@ void Rest::take(bool expecting) {
     was_idle_ = !expecting;
 
     const bool may_spin = platform::has_several_cores();
-    const bool has_window = may_spin && !expecting && window_ && now < window_->closes;
-    const Duration spin_time = stays_longer_ ? spin_times().between_calls
-                               : has_window  ? least_gap
-                                             : spin_times().worker;
+    const bool is_periodic = may_spin && window_ && now < window_->closes;
+    const bool has_window = is_periodic && !expecting;
+    const Duration spin_time = stays_longer_                               ? spin_times().between_calls
+                               : is_periodic && (!expecting || is_awaited) ? between_trips
+                                                                           : spin_times().worker;
     if (may_spin && now - since_ < spin_time) return spin(now);
     stays_longer_ = false;
     if (expecting)

@@ -14,8 +14,8 @@ public:
     void interrupt();
 
     /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only sleeps
-    /// between polls.
-    void take(bool expecting);
+    /// between polls. `is_awaited` says that a thread is watching for that news itself.
+    void take(bool expecting, bool is_awaited);
 
     /// It has issued for an application, whose calls go past it while it sleeps.
     void expect_more() { stays_longer_ = true; }

@@ -57,7 +57,6 @@ void issue_until(Timeline& timeline, Predicate is_done, Issuing issuing) {
         }
         has_moved = serve(resources, issuer, issuing);
 
-        if (!has_moved && polls && worker.is_oversubscribed()) std::this_thread::yield();
         // A stream that is parked is left to the worker.
         return has_moved || is_over() || resources.fault != CUDA_SUCCESS || state.batches.empty() ||
                state.is_lent;
@@ -79,15 +78,12 @@ void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
              (timeline.issued() != before || timeline.right.is_held()) && !has_passed(deadline));
 }
 
-Issuing issuing_among(std::uint32_t waiters) {
-    return waiters >= least_crowd && may_spin() ? Issuing::by_polling_caller : Issuing::by_caller;
-}
-
 /// Counts a thread among those that wait with no time limit.
 class Waiting {
 public:
     explicit Waiting(Timeline& timeline)
-        : count_(worker_of(timeline).waiters), issuing_(issuing_among(++count_)) {}
+        : count_(worker_of(timeline).waiters),
+          issuing_(++count_ >= least_crowd && may_spin() ? Issuing::by_polling_caller : Issuing::by_caller) {}
     Waiting(const Waiting&) = delete;
     Waiting& operator=(const Waiting&) = delete;
     ~Waiting() { --count_; }
@@ -156,8 +152,7 @@ bool flush(Timeline& timeline, std::uint64_t number, Time deadline) {
 
 void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent) {
     issue_until(
-        timeline, [&] { return is_lent || timeline.issued() >= number; },
-        issuing_among(worker_of(timeline).waiters + 1));
+        timeline, [&] { return is_lent || timeline.issued() >= number; }, Waiting(timeline).issuing());
 }
 
 void note_borrowing(Timeline& timeline, bool has_begun, Time now) {

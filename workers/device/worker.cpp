@@ -254,6 +254,7 @@ Status Worker::stop(Time deadline) {
         for (const auto& timeline : all) {
             const Issuer issuer(*timeline, never);
             resources_->graphs.drop(issuer.state().graphs);
+            issuer.state().spare_event.reset();
             issuer.state().owned_stream = {};
         }
         resources_.reset();

@@ -113,7 +113,7 @@ private:
     /// Has the worker end, and waits for that.
     void request_end(Status reason, CUresult fault, Time deadline);
 
-    PrimaryHold primary_;
+    alignas(cache_line) PrimaryHold primary_;
     std::shared_ptr<GpuResources> gpu_;
     std::unique_ptr<DeviceResources> resources_;
 

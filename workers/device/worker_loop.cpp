@@ -74,7 +74,8 @@ void WorkerLoop::run() {
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
-                rest_.take(!active_.empty() || !closed_.empty());
+                rest_.take(!active_.empty() || !closed_.empty(),
+                           worker_.uses_counters_ && worker_.waiters > 0);
             }
             check_for_fault();
         } catch (const std::bad_alloc&) {
@@ -151,12 +152,12 @@ bool WorkerLoop::serve_one(Active& active) {
         rest_.expect_more();
     active.left_until = attended_until(timeline.right);
     if (active.left_until == Time() || has_passed(active.left_until)) active.left_until = linger(active);
-    timeline.right.is_left = active.left_until != Time();
-    if (timeline.right.is_left) {
-        if (timeline.options.foreign) rest_.interrupt();
-        has_left_any_ |= !timeline.options.foreign;
-        return false;
-    }
+    const bool is_left = active.left_until != Time();
+    // On one core it has to sleep meanwhile, and so be called.
+    timeline.right.is_left = is_left && platform::has_several_cores();
+    has_left_any_ |= is_left;
+    if (timeline.right.is_left) rest_.interrupt();
+    if (is_left) return false;
     const Issuer issuer(timeline);
     if (!issuer) return false;
     const bool has_moved = serve(resources_, issuer, Issuing::by_worker);
@@ -202,6 +203,7 @@ void WorkerLoop::read_mail() {
         if (!issuer) return false;
         issuer.state().is_closed = true;
         issuer.state().backlog.shrink();
+        issuer.state().spare_event.reset();
         resources_.graphs.drop(issuer.state().graphs);
         resources_.graphs.dispose(std::move(issuer.state().owned_stream));
         return true;

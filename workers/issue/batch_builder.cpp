@@ -10,6 +10,8 @@ namespace {
 
 /// A batch ends after about this many direct calls, so that other streams get their turn.
 constexpr std::uint32_t most_cost_per_batch = 16;
+/// Each look at the credits is a cache miss while several threads issue.
+constexpr std::uint32_t cost_between_looks = 4;
 
 }  // namespace
 
@@ -27,8 +29,11 @@ void BatchBuilder::charge() {
 
 bool BatchBuilder::may_call() {
     if (timeline.options.foreign) return true;
+    if (batch.cost < allowed_cost) return true;
     charge();
-    return resources.credits.allows(state.cost + batch.cost);
+    if (!resources.credits.allows(state.cost + batch.cost)) return false;
+    allowed_cost = batch.cost + (resources.credits.has_plenty() ? cost_between_looks : 0);
+    return true;
 }
 
 Then BatchBuilder::advance(Then then, std::size_t count) {
@@ -101,7 +106,7 @@ void BatchBuilder::report_entries() const {
 }
 
 void BatchBuilder::record(Signal& signal) const {
-    signal.event = std::move(*timeline.hub().events.take(driver));
+    signal.event = std::move(state.spare_event ? state.spare_event : *timeline.hub().events.take(driver));
     if (signal.event && driver.event_record(signal.event.get(), timeline.stream) != CUDA_SUCCESS)
         signal.event.reset();
     if (signal.event) signal.awaits_idle = false;
@@ -146,7 +151,7 @@ bool BatchBuilder::seal() {
     if (state.trace) state.trace->note_issued(issuer, first, traced_from);
     if (batch.signal.awaits_idle) ++state.polling_batches;
     state.batches.push_back(std::move(batch));
-    batch.cost = charged = 0;
+    batch.cost = charged = allowed_cost = 0;
     issuer.publish_batch(first);
     return true;
 }

@@ -83,6 +83,8 @@ struct BatchBuilder {
     std::uint32_t unseen_cost = 0;
     /// How much of the batch's cost the credits have been charged, for other issuers to see.
     std::uint32_t charged = 0;
+    /// Below this, a call needs no look at the credits.
+    std::uint32_t allowed_cost = 0;
 
 private:
     void charge();

@@ -125,8 +125,10 @@ bool serve(DeviceResources& resources, const Issuer& issuer, Issuing issuing) {
                                      ? has_moved && takes_turns(issuer.timeline) && state.batches.size() == 1
                                      : (has_moved || state.is_lent) && is_busy_lending(resources, state);
     if (!has_more_urgent) has_moved |= retire_batches(resources, issuer, issuing);
+    // A caller will probably be back, and otherwise the worker comes by.
     if (state.bars_releases && state.cost == 0 && !state.is_lent &&
-        (state.backlog.empty() || is_asked_to_pause(resources.releaser, state))) {
+        ((state.backlog.empty() && issuing == Issuing::by_worker) ||
+         is_asked_to_pause(resources.releaser, state))) {
         state.bars_releases = false;
         resources.releaser.leave();
     }

@@ -28,6 +28,8 @@ public:
         return own == 0 ? in_flight_ < with_reserve_ : own < per_stream_ && in_flight_ < per_device_;
     }
 
+    [[nodiscard]] bool has_plenty() const { return in_flight_ < per_device_ * 3 / 4; }
+
     /// A stream that waits on the GPU holds up all that share its hardware queue, so only a few may.
     [[nodiscard]] bool try_begin_wait() {
         if (++waits_ <= most_waits) return true;

@@ -63,13 +63,13 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
     Timeline& timeline = issuer.timeline;
     IssueState& state = issuer.state();
     const std::size_t before = state.signalled;
+    const std::uint32_t cost_before = state.cost;
     for (const std::size_t ended = count_ended(resources, issuer, issuing); state.signalled < ended;
          ++state.signalled) {
         Batch& batch = state.batches[state.signalled];
         if (batch.signal.awaits_idle) --state.polling_batches;
         if (state.trace) state.trace->note_finished();
         state.cost -= batch.cost;
-        if (batch.cost != 0) resources.credits.refund(batch.cost);
         if (batch.copy_out) {
             // The timeline may be gone as soon as the copy-out is counted, but the doorbell outlives the
             // copier.
@@ -80,6 +80,7 @@ bool notice_signals(DeviceResources& resources, const Issuer& issuer, Issuing is
             batch.copy_outs = ++state.copy_outs;
         }
     }
+    if (state.cost != cost_before) resources.credits.refund(cost_before - state.cost);
     return state.signalled != before;
 }
 
@@ -104,6 +105,7 @@ bool retire_batches(DeviceResources& resources, const Issuer& issuer, Issuing is
             fed = true;
         }
         if (batch.ends_with_free) issuer.note_free_retired();
+        if (!state.spare_event) state.spare_event = std::move(batch.signal.event);
         last = batch.last;
         state.batches.pop_front();
         --state.signalled;

@@ -8,7 +8,7 @@ namespace sluice {
 class Timeline;
 
 /// Over a longer one, the worker gains by beginning while the caller is still submitting.
-inline constexpr std::uint64_t longest_short_trip = 3;
+inline constexpr std::uint64_t longest_short_trip = 8;
 
 /// How long after one wait a stream's next commands are taken to be part of the same loop.
 inline constexpr Duration attention_span = std::chrono::microseconds(50);

@@ -91,6 +91,8 @@ struct IssueState {
     /// Downloads that have begun and are not retired.
     std::deque<std::uint64_t> downloads;
 
+    /// The pool is shared with other threads. Like the rest, it goes back when the stream is closed.
+    EventPool::Event spare_event;
     std::shared_ptr<GraphCache> graphs;
     /// Unset for a foreign stream.
     OwnedStream owned_stream;

@@ -139,7 +139,7 @@ public:
 
     /// For news of the stream that is no command.
     void call_worker() {
-        if (!hub_->is_standing_back || !right.is_left) hub_->doorbell.ring();
+        if (!right.is_left) hub_->doorbell.ring();
     }
     /// Gives the worker a moment to release the attachments of commands that have completed.
     void settle();

@@ -85,11 +85,10 @@ void CopyKernels::unload() {
     module_ = {};
 }
 
-CUresult CopyKernels::offer(const Driver& driver, const OfferedMoves& moves, std::size_t count,
-                            CUstream stream) const {
+CUresult CopyKernels::offer(const Driver& driver, const OfferedMoves& moves, CUstream stream) const {
     ir::Launch launch;
     launch.kernel = &offered_;
-    launch.shape = {.grid_x = static_cast<std::uint32_t>(count), .block_x = Offer::threads};
+    launch.shape = {.grid_x = moves.count, .block_x = Offer::threads};
     launch.outside_arguments = reinterpret_cast<const std::byte*>(&moves);
     return LaunchParameters(launch).launch_on(driver, stream);
 }

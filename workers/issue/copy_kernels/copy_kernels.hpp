@@ -26,8 +26,7 @@ public:
         launch.kernel = &one_;
         return launch;
     }
-    /// Launches the first `count`.
-    CUresult offer(const Driver& driver, const OfferedMoves& moves, std::size_t count, CUstream stream) const;
+    CUresult offer(const Driver& driver, const OfferedMoves& moves, CUstream stream) const;
 
     /// A launch that stands for one of an application's calls. It points to the arguments.
     struct StandIn {

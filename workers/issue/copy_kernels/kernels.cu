@@ -37,9 +37,8 @@ __device__ void move_bytes(const sluice::Move& move, unsigned first, unsigned st
 __device__ unsigned first_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ unsigned all_threads() { return gridDim.x * blockDim.x; }
 
-/// For words that the host shares. Portable PTX has no instruction for either.
+/// For words that the host shares. A fence must order them.
 __device__ void publish(std::uint32_t& word, std::uint32_t value) {
-    __threadfence_system();
 #ifdef __CUDA_ARCH__
     static_cast<volatile std::uint32_t&>(word) = value;
 #else
@@ -47,13 +46,41 @@ __device__ void publish(std::uint32_t& word, std::uint32_t value) {
 #endif
 }
 
-__device__ std::uint32_t read_after_publishing(const std::uint32_t& word) {
-    __threadfence_system();
+__device__ std::uint32_t look_at(const std::uint32_t& word) {
 #ifdef __CUDA_ARCH__
     return static_cast<const volatile std::uint32_t&>(word);
 #else
     return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
 #endif
+}
+
+/// What the blocks of one offer share. Offers run one at a time.
+struct Sharing {
+    std::uint32_t latest;
+    /// The offer's number plus its stage, once its first block has looked.
+    std::uint32_t verdict;
+    std::uint32_t taken;
+    std::uint32_t made;
+};
+__device__ Sharing sharing;
+
+/// For one thread of each block. The first to come decides for all.
+__device__ bool is_offer_open(sluice::Offer& offer, std::uint32_t number) {
+    using sluice::Offer;
+    if (atomicExch(&sharing.latest, number) != number) {
+        sharing.taken = sharing.made = 0;
+        publish(offer.report, number + Offer::running);
+        __threadfence_system();
+        const bool is_open = look_at(offer.open) == number;
+        if (!is_open) publish(offer.report, number + Offer::too_late);
+        publish(sharing.verdict, number + (is_open ? Offer::running : Offer::too_late));
+    }
+    std::uint32_t stage = 0;
+    do {
+        stage = look_at(sharing.verdict) - number;
+    } while (stage >= Offer::stages);
+    __threadfence();
+    return stage == Offer::running;
 }
 
 template <class Word>
@@ -82,26 +109,26 @@ extern "C" __global__ void sluice_copy_one(sluice::Move move) {
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_one)
 
-/// A block for each move.
+/// Blocks take moves until none is left, so one that has room can make them all.
 extern "C" __global__ void sluice_copy_offered(const __grid_constant__ sluice::OfferedMoves offered) {
-    using sluice::Offer;
-    auto* const offer = reinterpret_cast<Offer*>(offered.offer);
-    const auto number = static_cast<std::uint32_t>(offered.number);
-    bool is_open = false;
-    if (threadIdx.x == 0) {
-        publish(offer->reports[blockIdx.x], number + Offer::running);
-        is_open = read_after_publishing(offer->open) == number;
-    }
+    sluice::Offer& offer = *reinterpret_cast<sluice::Offer*>(offered.offer);
+    const bool leads = threadIdx.x == 0;
+    const bool is_open = leads && is_offer_open(offer, offered.number);
+    while (true) {
+        std::uint32_t index = is_open ? atomicAdd(&sharing.taken, 1U) : offered.count;
 #ifdef __CUDA_ARCH__
-    is_open = __syncthreads_or(is_open) != 0;
-    if (is_open) move_bytes(offered.moves.each[blockIdx.x], threadIdx.x, blockDim.x);
-    __syncthreads();
+        index = __shfl_sync(~0U, index, 0);
+        if (index >= offered.count) return;
+        move_bytes(offered.moves.each[index], threadIdx.x, blockDim.x);
+        __syncthreads();
 #else
-    if (is_open) move_bytes(offered.moves.each[blockIdx.x], 0, 1);
+        if (index >= offered.count) return;
+        move_bytes(offered.moves.each[index], 0, 1);
 #endif
-    if (threadIdx.x == 0)
-        publish(offer->reports[blockIdx.x],
-                             number + (is_open ? Offer::copied : Offer::too_late));
+        __threadfence();
+        if (leads && atomicAdd(&sharing.made, 1U) + 1 == offered.count)
+            publish(offer.report, offered.number + sluice::Offer::copied);
+    }
 }
 SLUICE_EXPORT_KERNEL(sluice_copy_offered)
 
@@ -124,6 +151,7 @@ extern "C" __global__ void sluice_deliver(sluice::Move move) {
     auto* const delivery = reinterpret_cast<sluice::Delivery*>(move.destination);
     move.destination = reinterpret_cast<std::uint64_t>(delivery->bytes);
     move_bytes(move, threadIdx.x, blockDim.x);
+    __threadfence_system();
     publish(delivery->has_arrived[threadIdx.x], 1);
 }
 SLUICE_EXPORT_KERNEL(sluice_deliver)

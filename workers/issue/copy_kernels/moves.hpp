@@ -25,22 +25,23 @@ struct Moves {
     Move each[most];  // NOLINT(modernize-avoid-c-arrays): device code cannot index a std::array
 };
 
-/// Where the host offers moves to a kernel, and its blocks answer. Offers are numbered in steps of `stages`.
+/// Where the host offers moves to a kernel, and that answers. Offers are numbered in steps of `stages`.
 struct Offer {
     enum Stage : std::uint32_t { waiting, running, copied, too_late, stages };
-    /// A block with no more than any other needs finds room wherever another would, so it keeps none out.
+    /// A block that needs no more than any other finds room wherever another would, so it keeps none out.
     static constexpr unsigned threads = 32;
 
     /// The number of the offer that stands.
     alignas(128) std::uint32_t open;
-    /// For each block, the offer's number and its stage.
-    alignas(128) std::uint32_t reports[Moves::most];  // NOLINT(modernize-avoid-c-arrays)
+    /// The latest offer's number, plus its stage.
+    alignas(128) std::uint32_t report;
 };
 
 struct OfferedMoves {
     Moves moves;
     std::uint64_t offer;
-    std::uint64_t number;
+    std::uint32_t number;
+    std::uint32_t count;
 };
 
 /// Bytes that travel in a launch's arguments.

@@ -14,7 +14,7 @@ namespace sluice {
 /// may use it.
 ///
 /// A kernel needs room on the GPU, and the kernel that has taken all of it may be waiting for these copies.
-/// So this one runs on a stream of its own, where nothing waits for it, and is only an offer: each block
+/// So this one runs on a stream of its own, where nothing waits for it, and is only an offer: it
 /// copies only if it starts before the offer is withdrawn.
 class RunCopier {
 public:
@@ -27,15 +27,15 @@ public:
     /// False for a while after the GPU has had no room.
     [[nodiscard]] bool is_available() const { return is_prepared_ && has_passed(resting_until_); }
 
-    /// Removes from the run the transfers that have been made. Whatever they follow must have ended. It waits
-    /// for some microseconds, and then only for blocks that are running.
-    void copy(const Driver& driver, ir::CopyRun& run);
+    /// False if it has copied nothing, and never will. Whatever the run follows must have ended. It waits for
+    /// some microseconds, and then only for a kernel that is running.
+    bool try_to_copy(const Driver& driver, ir::CopyRun& run);
 
 private:
     [[nodiscard]] Offer& offer() const { return *reinterpret_cast<Offer*>(memory_->data()); }
     /// Of the latest offer.
-    [[nodiscard]] Offer::Stage stage_of(std::size_t block) const;
-    [[nodiscard]] bool is_any_block(Offer::Stage stage) const;
+    [[nodiscard]] Offer::Stage stage() const;
+    Offer::Stage make_offer(const Driver& driver, ir::CopyRun& run);
 
     const CopyKernels& kernels_;
     std::atomic<bool> is_prepared_ = false;
@@ -48,7 +48,6 @@ private:
     Pinning pinning_;
     OwnedStream stream_;
     std::uint32_t number_ = 0;
-    std::size_t blocks_ = 0;
 };
 
 }  // namespace sluice

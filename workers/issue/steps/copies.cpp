@@ -51,7 +51,6 @@ bool has_only_small_copies(const BatchBuilder& builder) {
 }
 
 CUresult issue_run(const BatchBuilder& builder, ir::CopyRun& run, ir::Direction direction) {
-    if (run.sizes().empty()) return CUDA_SUCCESS;
     if (run.sizes().size() > 1)
         return builder.driver.copy_batch(run.destinations(), run.sources(), run.sizes(),
                                          builder.timeline.stream);
@@ -75,8 +74,8 @@ std::optional<Then> step_by_run(BatchBuilder& builder, const ir::Copy& first) {
     const bool is_idle = builder.state.batches.empty() && builder.batch.cost == 0;
     if (suits_kernel && !is_idle && has_only_small_copies(builder)) return Then::stop;
     if (!builder.claim(run.copies())) return Then::go_on;
-    if (suits_kernel && is_idle) copier.copy(builder.driver, run);
-    const CUresult result = issue_run(builder, run, first.direction);
+    const bool by_kernel = suits_kernel && is_idle && copier.try_to_copy(builder.driver, run);
+    const CUresult result = by_kernel ? CUDA_SUCCESS : issue_run(builder, run, first.direction);
     if (result != CUDA_SUCCESS) {
         // One by one, each gets its own verdict. Repeating any that did get through changes no byte.
         builder.resources.note(result);
@@ -85,10 +84,10 @@ std::optional<Then> step_by_run(BatchBuilder& builder, const ir::Copy& first) {
     }
     const auto count = static_cast<std::uint32_t>(run.sizes().size());
     const bool is_upload = first.direction == ir::Direction::host_to_device;
-    builder.batch.cost += is_upload && count > 0 ? 1 + count / uploads_per_entry : count;
+    builder.batch.cost += by_kernel ? 0 : is_upload ? 1 + count / uploads_per_entry : count;
     builder.timeline.counters.batched_copies += run.copies();
     // What the kernel has done can be retired at once.
-    return builder.advance(count > 0 ? Then::go_on : Then::stop, run.copies());
+    return builder.advance(by_kernel ? Then::stop : Then::go_on, run.copies());
 }
 
 }  // namespace

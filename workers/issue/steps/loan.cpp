@@ -31,6 +31,13 @@ bool lend(BatchBuilder& builder) {
     if (builder.state.polling_batches > 0 || !builder.may_call()) return false;
     if (!builder.claim()) return true;
     builder.state.is_lent = true;
+    // Another thread has written the next functions, which would each cost a string of cache misses.
+    for (std::uint64_t ahead = 1; ahead != 4; ++ahead) {
+        const Entry* const later = builder.state.backlog.find(builder.state.next + ahead);
+        if (later == nullptr) break;
+        for (std::size_t offset = 0; later->attachment != nullptr && offset <= 128; offset += 64)
+            platform::prefetch_for_write(later->attachment, offset);
+    }
     loan_of(builder).begin();
     return true;
 }
