@@ -1,4 +1,6 @@
 // Borrowing, and scopes. Both belong to the thread that began them.
+#include <deque>
+
 #include "runtime/interop/stream_loan.hpp"
 #include "runtime/submit/submit.hpp"
 #include "workers/base/platform/per_thread.hpp"
@@ -45,16 +47,16 @@ struct Borrowed {
 };
 
 /// The latest last. What is left when the thread ends is failed, so that its stream does not hang.
-struct BorrowedStack : std::vector<std::unique_ptr<Borrowed>> {
+struct BorrowedStack : std::deque<Borrowed> {
     BorrowedStack() = default;
     BorrowedStack(const BorrowedStack&) = delete;
     BorrowedStack& operator=(const BorrowedStack&) = delete;
     ~BorrowedStack() {
         for (; !empty(); pop_back()) {
             // The driver may already have dropped its own state of this thread.
-            back()->scope.abandon();
-            if (!is_forked && !back()->is_nested)
-                back()->loan->give_back(
+            back().scope.abandon();
+            if (!is_forked && !back().is_nested)
+                back().loan->give_back(
                     {Code::function_failed, "the thread ended without returning the stream"});
         }
     }
@@ -65,7 +67,7 @@ Status check_may_borrow(Handle stream, Time deadline) {
     const auto& borrowed = platform::per_thread<BorrowedStack>();
     if (borrowed.empty()) return may_not_wait();
     if (std::any_of(borrowed.begin(), borrowed.end(),
-                    [&](const auto& entry) { return entry->ticket.stream == stream; }))
+                    [&](const auto& entry) { return entry.ticket.stream == stream; }))
         return failure(Code::would_block, "this thread has already borrowed the stream");
     if (deadline != never) return {};
     return failure(Code::would_block,
@@ -149,7 +151,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
     SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline, cost));
     Status status = await_turn(*loan, ticket.number, deadline);
     if (status.ok()) {
-        status = borrowed.emplace_back(std::make_unique<Borrowed>(ticket, loan))->scope.status();
+        status = borrowed.emplace_back(ticket, loan).scope.status();
         if (status.ok()) loan->note_begun(Clock::now());
         if (status.ok()) return Lent{loan->timeline->stream, ticket};
         borrowed.pop_back();
@@ -162,13 +164,13 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
 Expected<Ticket> return_stream(Handle stream) {
     const platform::WaitForMemory patient;
     auto& borrowed = platform::per_thread<BorrowedStack>();
-    if (borrowed.empty() || borrowed.back()->ticket.stream != stream) {
+    if (borrowed.empty() || borrowed.back().ticket.stream != stream) {
         return failure(Code::invalid_argument,
                        "return: the stream is not the one that this thread borrowed last");
     }
-    const Ticket ticket = borrowed.back()->ticket;
-    const std::shared_ptr<Borrowing> loan = borrowed.back()->loan;
-    const bool is_nested = borrowed.back()->is_nested;
+    const Ticket ticket = borrowed.back().ticket;
+    const std::shared_ptr<Borrowing> loan = std::move(borrowed.back().loan);
+    const bool is_nested = borrowed.back().is_nested;
     Status outcome = is_nested ? Status{} : loan->end_stray_capture();
     borrowed.pop_back();
     if (is_nested) return ticket;
@@ -179,7 +181,7 @@ Expected<Ticket> return_stream(Handle stream) {
 Status order_with(Handle stream, Order order, CUstream other, Time deadline) {
     constexpr std::uint32_t entries = 2;
     SLUICE_LET(lent, borrow_stream(stream, deadline, entries));
-    Worker& worker = worker_of(*platform::per_thread<BorrowedStack>().back()->loan->timeline);
+    Worker& worker = worker_of(*platform::per_thread<BorrowedStack>().back().loan->timeline);
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     const bool is_captured =
         worker.context().driver->stream_is_capturing(other, &capture) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
@@ -199,14 +201,14 @@ Status enter_scope(Handle stream, Time deadline) {
     CUcontext before = nullptr;
     if (const Process* started = process_if_started()) started->driver.context_get_current(&before);
     const auto outer = std::ranges::find_if(
-        borrowed, [&](const auto& each) { return each->outer_context && each->ticket.stream == stream; });
+        borrowed, [&](const auto& each) { return each.outer_context && each.ticket.stream == stream; });
     const bool is_nested = outer != borrowed.end();
     if (is_nested) {
-        borrowed.push_back(std::make_unique<Borrowed>((*outer)->ticket, (*outer)->loan));
+        borrowed.emplace_back(outer->ticket, outer->loan);
     } else if (const Expected<Lent> lent = borrow_stream(stream, deadline); !lent.ok()) {
         return of_command("enter", lent.status());
     }
-    Borrowed& entered = *borrowed.back();
+    Borrowed& entered = borrowed.back();
     entered.outer_context = before;
     entered.is_nested = is_nested;
     // Blocking streams follow the legacy one by themselves, but only once they are given work, and the code
@@ -222,16 +224,16 @@ Status enter_scope(Handle stream, Time deadline) {
 
 Expected<Ticket> leave_scope(Handle stream) {
     const auto& borrowed = platform::per_thread<BorrowedStack>();
-    if (borrowed.empty() || borrowed.back()->ticket.stream != stream || !borrowed.back()->outer_context)
+    if (borrowed.empty() || borrowed.back().ticket.stream != stream || !borrowed.back().outer_context)
         return failure(
             Code::invalid_argument,
             "leave: the stream is not the one that this thread entered last, or it has borrowed one since");
-    const std::shared_ptr<Timeline> timeline = borrowed.back()->loan->timeline;
-    CUcontext before = *borrowed.back()->outer_context;
+    const std::shared_ptr<Timeline> timeline = borrowed.back().loan->timeline;
+    CUcontext before = *borrowed.back().outer_context;
     Worker& worker = worker_of(*timeline);
     // An event on the legacy stream follows all blocking streams, the per-thread ones among them.
     Status ordered =
-        borrowed.back()->is_nested ? Status{} : order_streams(worker, CU_STREAM_LEGACY, {timeline->stream});
+        borrowed.back().is_nested ? Status{} : order_streams(worker, CU_STREAM_LEGACY, {timeline->stream});
     if (!ordered.ok()) ordered = await_default_stream(worker);
     Expected<Ticket> ticket = return_stream(stream);
     // Popping does not suffice after code that has unbound the context, or pushed one and left it.

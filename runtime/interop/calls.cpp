@@ -57,11 +57,21 @@ private:
         note_begun(now);
         note_borrowing(*timeline, true, now);
         Status outcome = run(true);
-        const Attendance attendance(*timeline);
-        give_back(std::move(outcome));
+        std::optional<Attendance> attendance(*timeline);
+        const Time returned_at = give_back(std::move(outcome));
         Successor next;
         successor = &next;
-        if (!is_exiting) issue_through(*timeline, timeline->last_submitted(), next.is_found);
+        const auto issue = [&] {
+            if (is_exiting) return true;
+            if (timeline->backlog() > 0) issue_through(*timeline, timeline->last_submitted(), next.is_found);
+            return next.is_found.load();
+        };
+        const bool is_found = issue();
+        attendance.reset();
+        // The worker leaves a stream that is often lent alone for this long, and the driver's data is in this
+        // core's cache.
+        if (!is_found && timeline->right.is_often_borrowed)
+            spin_until(issue, spin_times().worker, returned_at + attention_span);
         successor = nullptr;
         return std::move(next.call);
     }

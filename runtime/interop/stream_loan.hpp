@@ -43,7 +43,8 @@ public:
             std::min<Duration::rep>((now - began_) / (slowing * time_per_launch), most_cost));
     }
 
-    void give_back(Status outcome) {
+    /// Returns the time.
+    Time give_back(Status outcome) {
         const Time now = Clock::now();
         // Release: pairs with the load of whoever is about to reset the device.
         if (began_ != never) timeline->right.lent_to.store({}, std::memory_order_release);
@@ -51,6 +52,7 @@ public:
         note_borrowing(*timeline, false, now);
         note_returned(std::move(outcome));
         timeline->call_worker();
+        return now;
     }
 
     const std::shared_ptr<Timeline> timeline;

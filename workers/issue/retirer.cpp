@@ -51,7 +51,7 @@ std::size_t count_ended(DeviceResources& resources, const Issuer& issuer, Issuin
         if (is_idle) return end;
         if (end - first == 1 || ++state.polls % polls_per_search != 0) return first;
     }
-    for (std::size_t ahead = (unmet_word - first - 1) * 3 / 4;; ahead /= 2) {
+    for (std::size_t ahead = (unmet_word - first - 1) * 7 / 8;; ahead /= 2) {
         while (state.batches[first + ahead].cost == 0) --ahead;
         if (has_ended(first + ahead)) return past_empty(first + ahead + 1);
         if (ahead == 0) return first;

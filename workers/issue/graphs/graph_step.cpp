@@ -122,8 +122,10 @@ void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::C
 }
 
 std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {
-    // A lone launch gains only by the shorter wait that follows it.
-    if (run.empty() || (run.size() == 1 && builder.state.backlog.find(builder.state.next + 1) != nullptr))
+    // A lone launch gains little, unless a wait follows or the issuer has its own calls to get on with.
+    const Entry* const follower = builder.state.backlog.find(builder.state.next + 1);
+    if (run.empty() ||
+        (run.size() == 1 && follower != nullptr && !std::holds_alternative<ir::Lend>(follower->command)))
         return std::nullopt;
     cache.has_whole_runs = true;
     const ir::Plan plan = ir::plan_whole(run, cache.nodes);
