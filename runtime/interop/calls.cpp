@@ -23,7 +23,7 @@ public:
         static auto* const helpers = new ThreadPool("sluice-call");
         note_begun(Clock::now());
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
-        if (successor != nullptr) return successor->call.swap(held), successor->is_found.store(true);
+        if (aftermath != nullptr) return aftermath->next.swap(held), aftermath->has_next.store(true);
         helpers->post([call = std::move(held)]() mutable {
             // Entering the context then costs each function nothing.
             const Context& context = call->timeline->hub().context();
@@ -36,18 +36,21 @@ public:
     }
 
     void release() noexcept override {
-        if (!is_users_ || outcome() == nullptr) return StreamLoan::release();
-        // Its memory is another thread's, so freeing it would take the issuer as long as a launch does.
+        if (!is_users_ || aftermath == nullptr) return StreamLoan::release();
         const platform::WaitForMemory patient;
-        callback_thread().post([this] { StreamLoan::release(); });
+        aftermath->spent.reserve(usual_spent);
+        aftermath->spent.push_back(std::move(command_hold));
     }
 
 private:
     using Held = std::shared_ptr<QueuedCall>;
-    struct Successor {
-        Held call;
-        std::atomic<bool> is_found = false;
+    /// What a helper meets while it issues.
+    struct Aftermath {
+        Held next;
+        std::atomic<bool> has_next = false;
+        std::vector<std::shared_ptr<StreamLoan>> spent;
     };
+    static constexpr std::size_t usual_spent = 32;
 
     /// Runs the function, and goes on to issue what follows it. That saves two hand-overs between threads,
     /// and if the function has filled a hardware queue, it is not the worker that blocks. Returns the
@@ -59,21 +62,23 @@ private:
         Status outcome = run(true);
         std::optional<Attendance> attendance(*timeline);
         const Time returned_at = give_back(std::move(outcome));
-        Successor next;
-        successor = &next;
+        Aftermath met;
         const auto issue = [&] {
             if (is_exiting) return true;
-            if (timeline->backlog() > 0) issue_through(*timeline, timeline->last_submitted(), next.is_found);
-            return next.is_found.load();
+            aftermath = &met;
+            if (timeline->backlog() > 0) issue_through(*timeline, timeline->last_submitted(), met.has_next);
+            aftermath = nullptr;
+            // Their memory is another thread's, so freeing each would take this one as long as a launch does.
+            if (!met.spent.empty()) callback_thread().post([spent = std::exchange(met.spent, {})] {});
+            return met.has_next.load();
         };
-        const bool is_found = issue();
+        const bool has_next = issue();
         attendance.reset();
         // The worker leaves a stream that is often lent alone for this long, and the driver's data is in this
         // core's cache.
-        if (!is_found && timeline->right.is_often_borrowed)
+        if (!has_next && timeline->right.is_often_borrowed)
             spin_until(issue, spin_times().worker, returned_at + attention_span);
-        successor = nullptr;
-        return std::move(next.call);
+        return std::move(met.next);
     }
 
     Status run(bool may_wait) {
@@ -98,7 +103,7 @@ private:
     }
 
     /// Set on a helper while it issues.
-    static inline thread_local Successor* successor = nullptr;
+    static inline thread_local Aftermath* aftermath = nullptr;
 
     const bool is_users_;
     const Function function_;

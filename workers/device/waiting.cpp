@@ -120,6 +120,9 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
     // A borrower has issued the rest itself.
     const std::uint64_t length = right.is_often_borrowed ? timeline.backlog() : *right.trip_length;
     const bool is_short = waiting.is_crowded() || (may_spin() && length <= longest_short_trip);
+    // The helper that is running the stream's functions goes on to issue the rest.
+    if (!is_short && right.is_often_borrowed && right.is_borrowed)
+        return timeline.wait_completed(number, never);
     if (!is_short) leave_to_worker(timeline);
     right.is_often_borrowed = false;
     if (!right.is_attended(Clock::now()) && !worker_of(timeline).is_oversubscribed()) {
