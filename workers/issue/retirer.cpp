@@ -11,6 +11,9 @@ namespace {
 /// A caller that polls asks about its earlier batches only this often.
 constexpr std::uint32_t polls_per_search = 8;
 
+/// Work that was not over at the first question is behind other streams'.
+constexpr int backoff_after_miss = 3;
+
 /// How many of the stream's batches are known to have ended. One that has shows it of all before it. A
 /// question costs the driver five times what recording an event does, and holds up other threads, so it asks
 /// few.
@@ -47,7 +50,7 @@ std::size_t count_ended(DeviceResources& resources, const Issuer& issuer, Issuin
     if (issuing == Issuing::by_polling_caller && unmet_word == end && state.batches.back().cost != 0) {
         if (state.is_lent || !has_passed(state.next_poll)) return first;
         const bool is_idle = has_ended(end - 1);
-        state.next_poll = Clock::now() + state.poll_interval;
+        state.next_poll = Clock::now() + state.poll_interval * (is_idle ? 1 : backoff_after_miss);
         if (is_idle) return end;
         if (end - first == 1 || ++state.polls % polls_per_search != 0) return first;
     }

@@ -122,11 +122,12 @@ void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::C
 }
 
 std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {
-    // A lone launch gains little, unless a wait follows or the issuer has its own calls to get on with.
+    // A lone launch gains only if a wait follows, or a loan. Among many threads a graph holds the driver's lock
+    // for longer.
     const Entry* const follower = builder.state.backlog.find(builder.state.next + 1);
-    if (run.empty() ||
-        (run.size() == 1 && follower != nullptr && !std::holds_alternative<ir::Lend>(follower->command)))
-        return std::nullopt;
+    const bool precedes_loan = follower != nullptr && std::holds_alternative<ir::Lend>(follower->command) &&
+                               builder.issuing == Issuing::by_caller;
+    if (run.empty() || (run.size() == 1 && follower != nullptr && !precedes_loan)) return std::nullopt;
     cache.has_whole_runs = true;
     const ir::Plan plan = ir::plan_whole(run, cache.nodes);
     if (plan.graph) return launch_graph(builder, cache, *plan.graph, run);
