@@ -51,10 +51,18 @@ mutants() {
         'is_held || is_held.exchange(true);' \
         'is_held.exchange(true) && false;' \
         sluice-tests host.batching_off
+    mutant late_copy workers/issue/copy_kernels/run_copier.cpp \
+        'std::atomic_ref(offer().open) = number_ + Offer::too_late;' \
+        '' \
+        sluice-tests host.batching_on
     mutant shim_drain api/shim/credits.cpp \
         'is_flushed &= stream->flush(deadline);' \
         ';' \
         hooked-shim host.drain_orderings
+    mutant stream_beside_read api/shim/lifetimes.cpp \
+        '    await_reads();' \
+        '' \
+        'shim-driver sluice_shim sluice_auditor bin/sluice' host.shim_lone
     mutant uncounted_calls api/shim/routing.hpp \
         'constexpr std::uint32_t entries_of_small_call = 4;' \
         'constexpr std::uint32_t entries_of_small_call = 0;' \

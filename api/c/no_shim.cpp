@@ -8,3 +8,5 @@ sluice::Status sluice::shim::without_workers(const std::function<Status()>& rele
 int32_t sluice_shim_is_active() { return 0; }
 
 void sluice::shim::catch_up() {}
+
+void sluice::shim::await_reads() {}

@@ -66,8 +66,8 @@ Expected<std::shared_ptr<UserFunction>> hold_function(sluice_function function, 
     return held;
 }
 
-Draft draft_user_call(const runtime::Stream& stream, const std::shared_ptr<UserFunction>& held) {
-    return draft_call(stream, [held](const runtime::Turn& turn) { return held->call(turn.stream()); });
+runtime::Function caller_of(std::shared_ptr<UserFunction> held) {
+    return [kept = std::move(held)](const runtime::Turn& turn) { return kept->call(turn.stream()); };
 }
 
 }  // namespace
@@ -102,11 +102,11 @@ sluice_status sluice_stream_call(sluice_stream stream, sluice_function function,
                                  void* user, sluice_ticket* ticket, sluice_error* error) {
     return guard_ticket(ticket, error, [&]() -> Submitted {
         SLUICE_LET(held, hold_function(function, user));
-        SLUICE_LET(
-            taken, runtime::enqueue(stream, "call", [&](runtime::Attempt& attempt) -> runtime::Taken {
-                held->pending = count_pending(attempt.stream.client);
-                return attempt.stream.timeline->try_submit_or_release(draft_user_call(attempt.stream, held));
-            }));
+        SLUICE_LET(taken, runtime::enqueue(stream, "call", [&](runtime::Attempt& attempt) -> runtime::Taken {
+                       held->pending = count_pending(attempt.stream.client);
+                       return attempt.stream.timeline->try_submit_or_release(
+                           draft_call(attempt.stream, caller_of(held), clean_up != nullptr));
+                   }));
         held->clean_up = clean_up;
         // The function has been taken over, so even a synchronous failure is left to the ticket.
         std::ignore = runtime::finish_if_synchronous(taken);
@@ -121,7 +121,7 @@ sluice_status sluice_group_call(sluice_group group, sluice_function function, sl
         SLUICE_LET(owner, runtime::hold<runtime::Group>(group));
         held->pending = count_pending(owner->client);
         const auto draft = [kept = held](runtime::Attempt& attempt, runtime::Member::Operands /*none*/) {
-            return Expected(runtime::Transfer{draft_user_call(attempt.stream, kept)});
+            return Expected(runtime::Transfer{draft_call(attempt.stream, caller_of(kept), false)});
         };
         SLUICE_TRY(runtime::add_to_group(group, {draft}));
         held->clean_up = clean_up;

@@ -1,6 +1,7 @@
 // Settings, the driver, devices and clients.
 #include "guard.hpp"
 #include "runtime/memory/memory.hpp"
+#include "shim_hooks.hpp"
 
 using namespace sluice;
 using namespace sluice::api;
@@ -47,8 +48,11 @@ sluice_status sluice_client_open(const sluice_client_options* options, sluice_cl
                                  sluice_error* error) {
     return guard_handle(client, error, [&]() -> Expected<runtime::Handle> {
         SLUICE_LET(given, read_options(options));
-        return runtime::open_client(
+        auto opened = runtime::open_client(
             {given.device_memory_cap, given.pinned_memory_cap, given.name != nullptr ? given.name : ""});
+        const platform::WaitForMemory patient;
+        shim::await_reads();
+        return opened;
     });
 }
 

@@ -14,4 +14,9 @@ Status without_workers(const std::function<Status()>& release);
 /// Has the driver given all that the shim has accepted from the program.
 void catch_up();
 
+/// Before a stream is used that may run beside the program's: waits for other threads' blocking reads, as
+/// creating a stream does without the shim. The shim may be making one with a kernel, which needs room on the
+/// GPU.
+void await_reads();
+
 }  // namespace sluice::shim

@@ -92,12 +92,12 @@ bool try_to_defer(Route& route, const ir::Copy& copy, bool is_blocking, bool is_
 /// For a call that returns at once.
 CUresult queue_copy(Route& route, const Copying& copying, bool is_blocking) {
     const ir::Copy& copy = copying.copy;
-    const bool is_pageable = copying.from == Memory::pageable;
+    // One to or from the host could still be pending when the program creates a stream, and fills the GPU.
     const bool by_kernel =
-        (is_pageable ? copying.fits_arguments() : copying.suits_kernel) && runs_alone(*route.stream);
-    const bool is_queued = !by_kernel    ? try_to_defer(route, copy, is_blocking, is_pageable)
-                           : is_pageable ? try_to_write(route, copy)
-                                         : try_to_move(route, copy);
+        copying.suits_kernel && copy.direction == device_to_device && runs_alone(*route.stream);
+    const bool is_queued = by_kernel
+                               ? try_to_move(route, copy)
+                               : try_to_defer(route, copy, is_blocking, copying.from == Memory::pageable);
     return is_queued ? CUDA_SUCCESS : route.forward(entries_of(copy));
 }
 
@@ -118,13 +118,14 @@ CUresult await(Delivery& delivery, CUstream stream) {
 Answer read_after_run(Route& route, const ir::Copy& copy) {
     Stream& stream = *route.stream;
     Equipment* const equipment = equipment_of(*stream.gpu);
-    if (equipment == nullptr) return std::nullopt;
+    // A thread's own default stream could begin to run beside any other, with no call to create it.
+    if (equipment == nullptr || stream.kind != StreamKind::legacy) return std::nullopt;
     // Only the driver's wait writes out what kernels have printed.
     const bool polls = copy.size <= Delivery::most && copy.to.is_plain() && equipment->may_poll &&
-                       stream.kind == StreamKind::legacy && !kernels_may_print && !has_unread_code &&
-                       runtime::is_all_examined();
+                       !kernels_may_print && !has_unread_code && runtime::is_all_examined();
     const std::unique_lock lock(equipment->mutex, std::try_to_lock);
     if (!lock || (!polls && !stream.gpu->credits.has_queued())) return std::nullopt;
+    const std::lock_guard reading(equipment->reading);
     const ir::Copy fetch = with_staged_destination(copy, equipment->staging);
     const Move move{fetch.destination, fetch.source, fetch.size};
     Delivery& delivery = *reinterpret_cast<Delivery*>(equipment->staging);
@@ -161,7 +162,6 @@ bool try_to_upload(Route& route, const Copying& copying) {
     if (copy.size > Equipment::upload_bytes - equipment->uploaded) return false;
     std::byte* const place = equipment->uploads + equipment->uploaded;
     equipment->uploaded += Share::padded(copy.size);
-    equipment->has_uploaded = true;
     copy_on_host(with_staged_destination(copy, place), 0, copy.size);
     const ir::Copy staged = with_staged_source(copy, place);
     return copying.suits_kernel ? try_to_move(route, staged) : try_to_defer(route, staged, true, false);
@@ -177,6 +177,9 @@ CUresult write_before_run(Call& call, Route& route, const Copying& copying) {
         last = stream.last_if_only_writing();
     }
     Route next(call, route.handle, true);
+    if (Equipment* const equipment = equipment_of(*stream.gpu);
+        equipment != nullptr && !equipment->has_uploaded)
+        equipment->has_uploaded = true;
     if (!last || !next.pays() ||
         !(copying.fits_arguments() ? try_to_write(next, copying.copy) : try_to_upload(next, copying)))
         return next.forward(entries_of(copying.copy));

@@ -1,5 +1,6 @@
 #include "equipment.hpp"
 
+#include "../c/shim_hooks.hpp"
 #include "pacing.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "workers/base/platform/process.hpp"
@@ -57,6 +58,12 @@ void equip(Gpu& gpu, Worker& worker) {
     return stream.is_known && stream.kind != StreamKind::non_blocking && is_private(*stream.gpu) &&
            stream.gpu->other_streams == (stream.kind == StreamKind::legacy ? 0U : 1U) &&
            !stream.gpu->credits.has_strays();
+}
+
+void await_reads() {
+    for (const auto& gpu : all_gpus()) {
+        if (Equipment* const equipment = gpu->equipment) const std::lock_guard lock(equipment->reading);
+    }
 }
 
 void end_solitude() {

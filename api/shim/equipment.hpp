@@ -23,7 +23,9 @@ struct Equipment {
     /// For queued uploads, which take it in turn until the context is idle.
     std::byte* uploads = nullptr;
     std::size_t uploaded = 0;
-    /// Set by each. Any thread may use it.
+    /// Held, inside the other, while a kernel stands for a read. Any thread may wait for it.
+    std::mutex reading;
+    /// Set before each blocking upload is queued. Any thread may use it.
     std::atomic<bool> has_uploaded = false;
     /// Whether the host may touch managed memory without a real wait.
     bool may_poll = false;

@@ -90,6 +90,7 @@ Answer create_stream(Call& call, CUstream* made) {
     if (const auto gpu = find_gpu(real_driver().current());
         gpu && gpu->equipment != nullptr && gpu->other_streams <= 2)
         end_solitude();
+    await_reads();
     return result;
 }
 

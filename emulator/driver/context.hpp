@@ -54,6 +54,7 @@ struct Context {
     std::size_t unfinished = 0;  // operations, with those that are waiting for room
     std::size_t executing = 0;
     std::size_t quiescing = 0;
+    std::size_t reading = 0;  // threads in a copy that blocks, which keep others from creating a stream
     std::atomic<bool> faulted = false;  // spinning kernels read it without the lock
     // Which fault it is. The kernel sets it, without the lock, before it ends.
     mutable std::atomic<bool> has_failed_assertion = false;

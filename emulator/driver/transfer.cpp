@@ -80,7 +80,14 @@ void submit_transfer(Lock& lock, const std::shared_ptr<Stream>& stream, Transfer
     transfer.stage();
     const bool waits = transfer.holds_caller() || returns == Returns::when_done;
     const Point done = submit(lock, stream, {std::move(transfer)});
-    if (waits) synchronize(lock, *stream->context, {done});
+    if (!waits) return;
+    Context& context = *stream->context;
+    ++context.reading;
+    const std::unique_ptr<Context, void (*)(Context*)> counted(&context, [](Context* each) {
+        --each->reading;
+        wake_waiters();
+    });
+    synchronize(lock, context, {done});
 }
 
 }  // namespace sluice::host

@@ -9,14 +9,14 @@ namespace {
 
 class QueuedCall final : public StreamLoan {
 public:
-    QueuedCall(const Stream& stream, Function function, std::uint32_t cost)
-        : StreamLoan(stream.timeline, cost),
-          is_users_(cost == unknown_cost),
-          function_(std::move(function)) {}
+    enum class Kind { library, users, users_with_clean_up };
+
+    QueuedCall(const Stream& stream, Function function, Kind kind, std::uint32_t cost)
+        : StreamLoan(stream.timeline, cost), kind_(kind), function_(std::move(function)) {}
 
     void begin() override try {
         // The shim would see a library's calls, and may have them wait for the worker.
-        if (!is_users_ && platform::covered_driver == nullptr) {
+        if (kind_ == Kind::library && platform::covered_driver == nullptr) {
             if (Status outcome = run(false); outcome.code() != Turn::declined().code())
                 return note_returned(std::move(outcome));
         }
@@ -36,7 +36,7 @@ public:
     }
 
     void release() noexcept override {
-        if (!is_users_ || aftermath == nullptr) return StreamLoan::release();
+        if (kind_ != Kind::users_with_clean_up || aftermath == nullptr) return StreamLoan::release();
         const platform::WaitForMemory patient;
         aftermath->spent.reserve(usual_spent);
         aftermath->spent.push_back(std::move(command_hold));
@@ -69,7 +69,7 @@ private:
             if (timeline->backlog() > 0) issue_through(*timeline, timeline->last_submitted(), met.has_next);
             aftermath = nullptr;
             // Their memory is another thread's, so freeing each would take this one as long as a launch does.
-            if (!met.spent.empty()) callback_thread().post([spent = std::exchange(met.spent, {})] {});
+            if (!met.spent.empty()) post_callback([spent = std::exchange(met.spent, {})] {});
             return met.has_next.load();
         };
         const bool has_next = issue();
@@ -105,20 +105,26 @@ private:
     /// Set on a helper while it issues.
     static inline thread_local Aftermath* aftermath = nullptr;
 
-    const bool is_users_;
+    const Kind kind_;
     const Function function_;
 };
 
+Draft draft_of(const Stream& stream, Function function, QueuedCall::Kind kind, std::uint32_t cost) {
+    const auto call = std::make_shared<QueuedCall>(stream, std::move(function), kind, cost);
+    call->command_hold = call;
+    return {ir::Lend{true}, call.get()};
+}
+
 }  // namespace
 
-Draft draft_call(const Stream& stream, Function function) {
-    return draft_library_call(stream, std::move(function), Loan::unknown_cost);
+Draft draft_call(const Stream& stream, Function function, bool has_clean_up) {
+    using enum QueuedCall::Kind;
+    return draft_of(stream, std::move(function), has_clean_up ? users_with_clean_up : users,
+                    Loan::unknown_cost);
 }
 
 Draft draft_library_call(const Stream& stream, Function function, std::uint32_t cost) {
-    const auto call = std::make_shared<QueuedCall>(stream, std::move(function), cost);
-    call->command_hold = call;
-    return {ir::Lend{true}, call.get()};
+    return draft_of(stream, std::move(function), QueuedCall::Kind::library, cost);
 }
 
 }  // namespace sluice::runtime

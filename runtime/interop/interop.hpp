@@ -21,8 +21,9 @@ struct Turn {
 /// Runs with the context current.
 using Function = std::function<Status(const Turn&)>;
 
-/// A user's function, which runs on a helper thread.
-Draft draft_call(const Stream& stream, Function function);
+/// A user's function, which runs on a helper thread. One that `has_clean_up` needs the callback thread when
+/// its command has ended, and may be destroyed there.
+Draft draft_call(const Stream& stream, Function function, bool has_clean_up);
 /// A library's, which whoever issues the stream tries first. It takes about `cost` entries of a hardware
 /// queue.
 Draft draft_library_call(const Stream& stream, Function function, std::uint32_t cost);

@@ -10,12 +10,12 @@ namespace {
 /// Bounds the memory that a stalled callback thread can tie up.
 constexpr std::uint64_t most_pending_callbacks = std::uint64_t{1} << 20U;
 
-}  // namespace
-
 JobThread& callback_thread() {
     static auto* const thread = new JobThread("sluice-callback");
     return *thread;
 }
+
+}  // namespace
 
 std::shared_ptr<void> count_pending(std::shared_ptr<Client> client) {
     callback_thread();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "runtime/objects/stream.hpp"
-#include "workers/base/threading/job_thread.hpp"
 
 namespace sluice::runtime {
 
@@ -39,7 +38,6 @@ Status add_callback(Ticket ticket, Callback callback, void* user);
 /// Counts a user's function as one that the client's closing waits for, as long as it lives. It starts the
 /// callback thread, so that posting to that cannot fail for want of one.
 std::shared_ptr<void> count_pending(std::shared_ptr<Client> client);
-JobThread& callback_thread();
 /// Has the callback thread run `job`, unless the process is exiting.
 void post_callback(std::function<void()> job);
 

@@ -30,7 +30,7 @@ constexpr std::array<Lifetime, 10> lifetimes{{{"cuDevicePrimaryCtxRetain", "cuDe
                                               {"cuGraphCreate", "cuGraphDestroy"},
                                               {"cuGraphInstantiateWithFlags", "cuGraphExecDestroy"}}};
 
-/// Places in that list. A worker has one stream of its own.
+/// Places in that list. A worker has one stream of its own, and the one that has kernels another for copies.
 constexpr std::size_t workers = 0, device_memory = 2, pinned_memory = 3, streams = 5;
 
 /// One client's work, in two halves, so that two clients' commands are in flight together.
@@ -189,7 +189,7 @@ std::vector<Outcome> run_two_clients(std::string_view refused) {
     // Ending the workers would also clear away what the clients had left with them.
     const auto alive = [&](std::size_t index) { return balances.at(index).alive(); };
     CHECK(eventually([&] {
-        return alive(streams) <= alive(workers) && alive(device_memory) + alive(pinned_memory) == 0;
+        return alive(streams) <= alive(workers) + 1 && alive(device_memory) + alive(pinned_memory) == 0;
     }));
     for (const int device : {0, 1}) REQUIRE(call(sluice_gpu_release, device, patience_ns()) == ok);
     for (const Balance& balance : balances) balance.check(refused);

@@ -117,3 +117,14 @@ TEST_CASE_METHOD(Device, "a pointer tells its kind, device and range, whichever 
     ask(address_of(&told));
     CHECK((told.type == 0 && told.ordinal == CU_DEVICE_INVALID && told.context == nullptr && told.size == 0));
 }
+
+TEST_CASE_METHOD(Device, "creating a stream waits for another thread's blocking read") {
+    const CUdeviceptr buffer = allocate(4);
+    hold(stream);
+    std::uint32_t pageable = 0;
+    auto reading = elsewhere([&] { return cuMemcpyDtoHAsync(&pageable, buffer, 4, stream); });
+    REQUIRE(still_blocked(reading));
+    CUstream made = nullptr;
+    require_blocks([&] { return cuStreamCreate(&made, CU_STREAM_NON_BLOCKING); });
+    REQUIRE_CUDA(reading.get());
+}

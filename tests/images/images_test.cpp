@@ -99,7 +99,8 @@ TEST_CASE("Sluice's own kernels are PTX that a driver of CUDA 12.4 takes on any 
 TEST_CASE("a module's variables are told from the compiler's, and their users are found") {
     const std::string ptx =
         built("test_kernels.ptx") + "\n.global .align 1 .b8 $str[2] = {10};\n.weak .global .u32 __own;\n";
-    CHECK_THAT(ptx_variables(ptx), Catch::Matchers::UnorderedEquals(Names{"tally", "weights", "__own"}));
+    CHECK_THAT(ptx_variables(ptx),
+               Catch::Matchers::UnorderedEquals(Names{"table", "tally", "weights", "__own"}));
     CHECK(ptx_kernels_using(ptx, "tally") == Names{"tally_weights"});
 }
 

@@ -129,6 +129,25 @@ TEST_CASE("a held stream neither holds up another that shares its plan, nor shar
     CHECK(differences(rig.read(early), rig.read(late)) == 0);
 }
 
+TEST_CASE("a transform's first run is a helper's, and later ones are made by whoever issues the stream") {
+    const Rig rig;
+    const Fft plan = rig.device.fft({.width = 8});
+    const auto source = uploaded<float>(rig, impulse(8, 1));
+    const auto result = rig.device.allocate<float>(source.size());
+    // Every function that has had the stream ends with this question.
+    const auto runs_on_this_thread = [&] {
+        const WorkerPause pause;
+        const tap::Count questions("cuStreamIsCapturing");
+        rig.stream.fft(plan, result, source);
+        std::ignore = rig.stream.borrow();
+        return questions.by_this_thread() == questions.total();
+    };
+    CHECK_FALSE(runs_on_this_thread());
+    finish(rig.stream.fill(result, 0));
+    CHECK(runs_on_this_thread());
+    CHECK(relative_error(fetched(rig, result), transformed_impulse(8, 1)) < tolerance<float>);
+}
+
 TEST_CASE("many transforms are issued behind a running kernel") {
     const Rig rig;
     const Fft plan = rig.device.fft({.width = 64});

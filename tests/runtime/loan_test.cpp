@@ -404,6 +404,54 @@ TEST_CASE("a stream that is lent again and again lets a real free through", "[lo
     for (int round = 0; round != 2; ++round) finish(rig.stream);
 }
 
+TEST_CASE("a function with no clean-up does not need the callback thread", "[loans]") {
+    const Rig rig;
+    const Rig other;
+    std::latch entered(1);
+    std::latch may_return(1);
+    other.stream.mark().then([&](const auto&...) {
+        entered.count_down();
+        may_return.wait();
+    });
+    entered.wait();
+    const sluice_function nothing = [](void* /*user*/, RawStream /*raw*/, sluice_error* /*error*/) {
+        return 0;
+    };
+    for (int count = 0; count != 500; ++count)
+        CHECK(call(sluice_stream_call, rig.stream.handle(), nothing, nullptr, nullptr, nullptr) == ok);
+    CHECK(call(sluice_client_close, rig.client.handle(), patience_ns()) == ok);
+    may_return.count_down();
+    CHECK(call(sluice_client_close, other.client.handle(), patience_ns()) == ok);
+}
+
+TEST_CASE("a series of functions pauses while a real free is awaited", "[loans]") {
+    const Rig rig;
+    const Stream held = rig.device.stream();
+    settle(rig);
+    std::ignore = rig.device.allocate<Byte>(megabyte);
+    std::atomic<bool> is_done = false;
+    std::atomic<std::uint64_t> calls = 0;
+    std::function<void(RawStream)> relay = [&](RawStream /*raw*/) {
+        ++calls;
+        // Time for the device to keep up, so that the stream never stops for want of credits.
+        std::this_thread::sleep_for(20us);
+        if (!is_done) rig.stream.call(std::ref(relay));
+    };
+    for (int count = 0; count != 4; ++count) rig.stream.call(std::ref(relay));
+    const Gate gate(rig, held);
+    const Waiter trimming(
+        [&] { return attempt([&] { throw_unless(rig.device.trim(patience()), "no trim"); }); });
+    CHECK(eventually([&] {
+        const std::uint64_t before = calls;
+        std::this_thread::sleep_for(30ms);
+        return calls == before;
+    }));
+    gate.open();
+    CHECK(trimming.outcome() == ok);
+    is_done = true;
+    for (int round = 0; round != 2; ++round) finish(rig.stream);
+}
+
 TEST_CASE("many functions' work behind a long kernel does not block the worker", "[loans]") {
     const Rig rig;
     const Outsider outsider;

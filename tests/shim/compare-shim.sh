@@ -209,6 +209,8 @@ lone() {
         compare 100 50 shim-driver "$scenario" && reports 'batched [0-9]{2,} small copies'
     done
     compare 100 50 shim-driver upload_waits fills_do_not_wait new_stream unflushed read_fault
+    compare 100 50 shim-driver download_before_stream
+    compare 100 50 shim-driver read_before_stream
     for scenario in per_thread_flood per_thread_alone fork_and_join beside_capture overtaking; do
         compare 1000 500 shim-driver "$scenario"
     done

@@ -176,6 +176,82 @@ void a_new_stream_finds_what_was_uploaded() {
     }
 }
 
+/// A kernel that leaves no room for another, on a stream that is created only then.
+class Crowd {
+public:
+    /// Its first launch may wait for running kernels.
+    Crowd() {
+        *open_ = 1;
+        launch_on(legacy_stream());
+        SLUICE_MUST(cuCtxSynchronize());
+        *open_ = *state_ = 0;
+    }
+
+    void fill_gpu() {
+        stream_.reset(make_stream(Blocking::no));
+        launch_on(stream_.get());
+        await([&] { return peek(*state_) != 0; }, "the kernel that fills the GPU starts");
+    }
+
+    void check_and_open() {
+        expect_equal(peek(*state_), gate_holding, "the GPU was full throughout");
+        std::atomic_ref(*open_).store(1);
+        SLUICE_MUST(cuCtxSynchronize());
+    }
+
+private:
+    void launch_on(Stream stream) {
+        Word* open = open_.get();
+        Word* state = state_.get();
+        std::uint64_t patience = gate_patience_ns;
+        std::array<void*, 3> values{&open, &state, &patience};
+        SLUICE_MUST(
+            launch(stream, test_kernel("crowd_gate"), values.data(), {.blocks = 1024, .threads = 1024}));
+    }
+
+    PinnedWords open_{allocate_pinned(1)};
+    PinnedWords state_{allocate_pinned(1)};
+    OwnedStream stream_;
+};
+
+void a_download_arrives_though_a_new_stream_fills_the_gpu() {
+    Tally tally;
+    Gate gate;
+    Crowd crowd;
+    const PinnedWords received(allocate_pinned(1));
+    *received = 0;
+    trade_flags(tally, 200);
+    gate.hold(legacy_stream());
+    download(legacy_stream(), received.get(), tally.word(), 1);
+    await([&] { return gate.is_holding(); }, "the gate holds");
+    crowd.fill_gpu();
+    gate.open_from_host();
+    await([&] { return peek(*received) == tally.expected(); }, "the download arrives");
+    crowd.check_and_open();
+}
+
+void a_read_ends_though_another_threads_new_stream_fills_the_gpu() {
+    Tally tally;
+    Gate gate;
+    Crowd crowd;
+    trade_flags(tally, 200);
+    gate.hold(legacy_stream());
+    std::jthread filler([&] {
+        use_device_on_this_thread();
+        await([&] { return gate.is_holding(); }, "the gate holds");
+        // Time for the read to begin, and for a stream that did not wait for it to fill the GPU.
+        std::this_thread::sleep_for(20ms);
+        const std::jthread opener([&] {
+            std::this_thread::sleep_for(60ms);
+            gate.open_from_host();
+        });
+        crowd.fill_gpu();
+    });
+    expect_equal(read_word(tally.word()), tally.expected(), "the word read");
+    filler.join();
+    crowd.check_and_open();
+}
+
 void a_short_run_starts_with_no_further_call() {
     Tally tally;
     const PinnedWords flag(allocate_pinned(1));
@@ -252,6 +328,8 @@ std::vector<Scenario> lone_scenarios() {
             {"upload_waits", a_blocking_upload_waits_for_earlier_work, false},
             {"fills_do_not_wait", copies_within_the_device_and_fills_do_not_wait, false},
             {"new_stream", a_new_stream_finds_what_was_uploaded, false},
+            {"download_before_stream", a_download_arrives_though_a_new_stream_fills_the_gpu, false},
+            {"read_before_stream", a_read_ends_though_another_threads_new_stream_fills_the_gpu, false},
             {"unflushed", a_short_run_starts_with_no_further_call, false},
             {"read_fault", a_read_reports_a_fault, false},
             {"large_copies", large_pageable_copies_are_right, false},

@@ -61,6 +61,8 @@ Gate::Gate() {
 
 void Gate::hold(Stream stream) { launch_gate(stream, open_.get(), state_.get()); }
 
+bool Gate::is_holding() const { return peek(*state_) == gate_holding; }
+
 void Gate::open_from_host() { std::atomic_ref(*open_).store(1); }
 
 void Gate::open_from(Stream stream) { launch_set_flag(stream, open_.get()); }

@@ -95,6 +95,7 @@ public:
     Gate();
 
     void hold(Stream stream);
+    [[nodiscard]] bool is_holding() const;
     void open_from_host();
     void open_from(Stream stream);
 

@@ -4,6 +4,14 @@
 namespace sluice::test {
 namespace {
 
+TEST_CASE_METHOD(Rig, "a device's counters include streams that have been closed") {
+    const auto word = words(1);
+    const std::uint64_t before = device.counters().direct;
+    for (int round = 0; round != 20; ++round) finish(device.stream().fill(word, 1));
+    settle(*this);
+    CHECK(device.counters().direct == before + 20);
+}
+
 TEST_CASE_METHOD(Rig, "counters give the backlog, the batches and how long commands were queued") {
     using Watch = std::chrono::steady_clock;
     const Stream batching = device.stream({.batching = Batching::force});

@@ -71,6 +71,8 @@ bool issue_batch(DeviceResources& resources, const Issuer& issuer, Issuing issui
     while (builder.find_next() && step_or_skip(builder) == Then::go_on) {
     }
     const bool has_issued = builder.seal();
+    // A stream that is lent is not paused, so one loan must not always follow another in the same turn.
+    if (has_issued && resources.releaser.is_awaited()) return true;
     return (builder.precedes_loan && lend(builder)) || has_issued;
 }
 

@@ -25,19 +25,27 @@ class Array(NamedTuple):
     owner: object
 
 
+def _torch_stream(torch: Any, ordinal: int) -> tuple[int, object]:
+    current = torch.cuda.current_stream(ordinal)
+    return current.cuda_stream or LEGACY_STREAM, current
+
+
+def _cupy_stream(cupy: Any, ordinal: int) -> tuple[int, object]:
+    current = cupy.cuda.get_current_stream(ordinal)
+    return current.ptr or LEGACY_STREAM, current
+
+
 def current_streams(ordinal: int) -> dict[int, object]:
     """Where this thread's libraries may be using lent memory, each with what keeps its handle good.
 
     The legacy stream stands for all blocking ones.
     """
-    streams: dict[int, object] = {}
+    streams: list[tuple[int, object]] = []
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        current = torch.cuda.current_stream(ordinal)
-        streams[current.cuda_stream or LEGACY_STREAM] = current
+        streams.append(_torch_stream(torch, ordinal))
     if cupy := sys.modules.get("cupy"):
-        current = cupy.cuda.get_current_stream(ordinal)
-        streams[current.ptr or LEGACY_STREAM] = current
-    return streams | {LEGACY_STREAM: None}
+        streams.append(_cupy_stream(cupy, ordinal))
+    return dict(streams) | {LEGACY_STREAM: None}
 
 
 def is_on_gpu(value: Any) -> bool:
@@ -58,10 +66,10 @@ def describe(value: Any, name: str, ordinal: int) -> Array:
     # A stream of -1 leaves the ordering to the caller.
     if torch and isinstance(value, torch.Tensor):
         with torch.cuda.device(ordinal):
-            stream = torch.cuda.current_stream(ordinal).cuda_stream or LEGACY_STREAM
+            stream, _ = _torch_stream(torch, ordinal)
             return _from_capsule(value.__dlpack__(stream=-1), name, stream)
     if cupy and isinstance(value, cupy.ndarray):
-        stream = cupy.cuda.get_current_stream(ordinal).ptr or LEGACY_STREAM
+        stream, _ = _cupy_stream(cupy, ordinal)
         return _from_capsule(value.__dlpack__(stream=-1), name, stream)
     array = _from_capsule(value.__dlpack__(stream=None), name, None)
     with contextlib.suppress(AttributeError, RuntimeError):

@@ -26,8 +26,10 @@ Points end_of(const std::shared_ptr<Stream>& stream) {
 }  // namespace
 
 CUresult cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) {
-    return entry([&](Lock&) {
+    return entry([&](Lock& lock) {
         Context& context = current_context();
+        lock.wait([&] { return context.reading == 0; });
+        context.require_usable();
         require(handle != nullptr && flags <= CU_STREAM_NON_BLOCKING);
         const auto kind =
             flags == CU_STREAM_NON_BLOCKING ? Stream::Kind::non_blocking : Stream::Kind::blocking;

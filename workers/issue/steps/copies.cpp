@@ -112,12 +112,12 @@ Then step(BatchBuilder& builder, const ir::Upload& upload) {
         return builder.fail(builder.timeline.ending().code(), builder.timeline.ending().message());
     if (piece.empty() || !builder.may_call()) return Then::stop;
     if (!builder.claim()) return Then::go_on;
-    const ir::Copy copy{.destination = upload.destination,
-                        .source = staged_base(piece.data(), first),
-                        .size = upload.size,
-                        .direction = ir::Direction::host_to_device,
-                        .to = upload.to,
-                        .from = upload.to.packed()};
+    const ir::Copy whole{.destination = upload.destination,
+                         .size = upload.size,
+                         .direction = ir::Direction::host_to_device,
+                         .to = upload.to,
+                         .from = upload.to};
+    const ir::Copy copy = with_staged_source(whole, piece.data(), first);
     builder.batch.feed = &feed;
     if (upload.is_on_host) {
         builder.batch.copy_out = {copy, first, piece.size(), builder.state.next};

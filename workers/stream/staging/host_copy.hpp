@@ -27,14 +27,8 @@ inline ir::Copy with_staged_source(ir::Copy copy, const std::byte* piece, std::u
 
 /// Packs the bytes of `source`, from number `first` on, into a piece of staging.
 inline void gather(std::span<std::byte> piece, const ir::Region& source, std::uint64_t first) {
-    copy_on_host({staged_base(piece.data(), first),
-                  source.start,
-                  source.size,
-                  ir::Direction::host_to_host,
-                  false,
-                  {},
-                  source.strides},
-                 first, piece.size());
+    const ir::Copy whole{.source = source.start, .size = source.size, .from = source.strides};
+    copy_on_host(with_staged_destination(whole, piece.data(), first), first, piece.size());
 }
 
 /// Captures `source`, of a chunk at most, as the source of the draft's copy. False if the share has no room.
