@@ -122,8 +122,8 @@ void consider(BatchBuilder& builder, GraphCache& cache, ir::Run run, const ir::C
 }
 
 std::optional<Then> step_whole(BatchBuilder& builder, GraphCache& cache, ir::Run run) {
-    // A lone launch gains only if a wait follows, or a loan. Among many threads a graph holds the driver's lock
-    // for longer.
+    // A lone launch gains only if a wait follows, or a loan. Among many threads a graph holds the driver's
+    // lock for longer.
     const Entry* const follower = builder.state.backlog.find(builder.state.next + 1);
     const bool precedes_loan = follower != nullptr && std::holds_alternative<ir::Lend>(follower->command) &&
                                builder.issuing == Issuing::by_caller;
