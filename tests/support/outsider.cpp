@@ -23,6 +23,7 @@ Outsider::Outsider(int device) : ordinal_(on_gpu() ? 0 : device) {
     const Flag open;
     open.store(1);
     hold(stream, open);
+    launch_gate(stream, "crowd_gate", open, 1);
     step(stream, Flag().address(), 0);
     synchronize();
 }
@@ -47,11 +48,11 @@ Word* Outsider::allocate(std::size_t count) {
     return reinterpret_cast<Word*>(allocations_.back());
 }
 
-void Outsider::launch(CUstream target, const char* kernel, std::vector<void*> arguments, unsigned blocks,
-                      unsigned threads) const {
+void Outsider::launch(CUstream target, const char* kernel, std::vector<void*> arguments,
+                      unsigned size) const {
     CUfunction function = nullptr;
     must(SLUICE_REAL(cuModuleGetFunction, 2000)(&function, module_, kernel));
-    must(SLUICE_REAL(cuLaunchKernel, 4000)(function, blocks, 1, 1, threads, 1, 1, 0, target, arguments.data(),
+    must(SLUICE_REAL(cuLaunchKernel, 4000)(function, size, 1, 1, size, 1, 1, 0, target, arguments.data(),
                                            nullptr));
 }
 
@@ -59,19 +60,19 @@ void Outsider::step(CUstream target, Word* state, Word value) const {
     launch(target, "step", {&state, &value});
 }
 
-void Outsider::hold(CUstream target, const Flag& open) const {
-    Word* latch = open.address();
-    Word* state = Flag().address();
-    std::int64_t patience = patience_ns();
-    launch(target, "gate", {&latch, &state, &patience});
-}
-
-Flag Outsider::fill_gpu(const Flag& open) const {
+Flag Outsider::launch_gate(CUstream target, const char* kernel, const Flag& open, unsigned size) const {
     const Flag state;
     Word* latch = open.address();
     Word* address = state.address();
     std::int64_t patience = patience_ns();
-    launch(stream, "crowd_gate", {&latch, &address, &patience}, 1024, 1024);
+    launch(target, kernel, {&latch, &address, &patience}, size);
+    return state;
+}
+
+void Outsider::hold(CUstream target, const Flag& open) const { launch_gate(target, "gate", open, 1); }
+
+Flag Outsider::fill_gpu(const Flag& open) const {
+    const Flag state = launch_gate(stream, "crowd_gate", open, 1024);
     SLUICE_REAL(cuStreamQuery, 2000)(stream);
     throw_unless(eventually([&] { return state.load() != 0; }),
                  "the kernel that fills the GPU did not start");

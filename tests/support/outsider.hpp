@@ -49,8 +49,10 @@ public:
     CUstream stream = nullptr;
 
 private:
-    void launch(CUstream target, const char* kernel, std::vector<void*> arguments, unsigned blocks = 1,
-                unsigned threads = 1) const;
+    // As `size` blocks of as many threads.
+    void launch(CUstream target, const char* kernel, std::vector<void*> arguments, unsigned size = 1) const;
+    // Returns the gate's state.
+    Flag launch_gate(CUstream target, const char* kernel, const Flag& open, unsigned size) const;
 
     int ordinal_;
     CUmodule module_ = nullptr;
