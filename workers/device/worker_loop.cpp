@@ -20,8 +20,6 @@ constexpr Duration head_start = 10us;
 constexpr Duration borrowers_time = 2ms;
 /// A command for another stream can be this late, if it comes just as the worker stands back.
 constexpr Duration longest_standing_back = 250us;
-/// While several streams have work: each look at the queue costs cache misses, here and to those who submit.
-constexpr Duration take_in_interval = 10us;
 /// A burst on many streams is seldom the last.
 constexpr Duration sharing_time = 100ms;
 /// A command that nobody waits for can start three times this late, while the cores are oversubscribed.
@@ -63,21 +61,16 @@ void WorkerLoop::run() {
             const bool was_stopping = worker_.is_stopping();
             stand_back();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
-            const bool may_skip =
-                std::exchange(has_moved_, false) && active_.size() > 1 && !has_passed(next_take_in_);
-            if (!may_skip && take_in()) {
+            if (take_in()) {
                 rest_.interrupt();
                 if (const std::uint32_t delay = delay_microseconds)
                     platform::sleep_for(std::chrono::microseconds(delay));
             }
-            has_moved_ = serve_all();
-            if (has_moved_) {
+            if (serve_all()) {
                 rest_.interrupt();
             } else if (std::exchange(has_left_any_, false) && worker_.is_oversubscribed()) {
                 // Unannounced, so that no submit pays to wake it.
                 platform::sleep_for(sleep_when_oversubscribed);
-            } else if (may_skip) {
-                continue;
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
@@ -113,7 +106,6 @@ void WorkerLoop::stand_back() {
 bool WorkerLoop::take_in() {
     worker_.intake.sort();
     const bool has_news = worker_.intake.take_news(arrivals_);
-    if (active_.size() > 1) next_take_in_ = Clock::now() + take_in_interval;
     // One stream's launch_many has each queue to itself.
     if (active_.size() + arrivals_.size() > Branches::count + 1) shared_until_ = Clock::now() + sharing_time;
     if (shared_until_ != Time() && has_passed(shared_until_)) shared_until_ = {};
@@ -140,7 +132,7 @@ bool WorkerLoop::serve_all() {
         if (!serve_one(active)) continue;
         has_moved = true;
         // A stream that was idle gets its first turn now, rather than after a round of flooded ones.
-        if (has_passed(next_take_in_)) take_in();
+        take_in();
         for (; welcomed < arrivals_.size(); ++welcomed) {
             Active newcomer{arrivals_[welcomed]};
             serve_one(newcomer);

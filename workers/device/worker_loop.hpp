@@ -45,8 +45,6 @@ private:
     std::vector<std::shared_ptr<Timeline>> closed_;
     Time next_fault_check_;
     Time shared_until_;
-    Time next_take_in_;
-    bool has_moved_ = false;
     bool has_left_any_ = false;
 };
 
