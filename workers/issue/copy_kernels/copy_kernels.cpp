@@ -1,7 +1,6 @@
 #include "workers/issue/copy_kernels/copy_kernels.hpp"
 
 #include <bit>
-#include <cstring>
 
 #include "workers/base/log.hpp"
 #include "workers/driver/launch_parameters.hpp"

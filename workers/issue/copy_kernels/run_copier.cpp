@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 static_assert(Moves::most == ir::CopyRun::most_transfers);
 
-/// An idle GPU needs a quarter of this. The host device has to wake a thread.
+/// Meant to be ample for an idle GPU. The host device has to wake a thread.
 constexpr Duration time_to_start = 40us;
 constexpr Duration time_to_start_on_host = 2ms;
 constexpr Duration rest_when_full = 10ms;

@@ -106,7 +106,7 @@ std::optional<Then> launch_graph(BatchBuilder& builder, GraphCache& cache, std::
     cache.patches_much = 2 * issued.patched > length - issued.copies;
     builder.timeline.counters.chains += 1;
     builder.timeline.counters.batched += length - issued.copies;
-    if (issued.copies > 0) builder.timeline.counters.batched_copies += issued.copies;
+    builder.timeline.counters.batched_copies += issued.copies;
     builder.timeline.counters.patched += issued.patched;
     builder.batch.cost += issued.cost;
     const std::uint32_t most = std::min(most_launches_per_batch, builder.timeline.options.capacity / 8);
