@@ -3,6 +3,7 @@
 #include "runtime/memory/copies.hpp"
 #include "runtime/memory/memory.hpp"
 #include "workers/base/platform/per_thread.hpp"
+#include "workers/base/trace/trace.hpp"
 #include "workers/stream/staging/host_copy.hpp"
 
 namespace sluice::runtime {
@@ -27,7 +28,8 @@ struct SpillHold final : Attachment {
 /// The commands of one attempt. What has not been submitted when it is destroyed is released.
 class Drafts {
 public:
-    Drafts(Attempt& attempt, std::size_t commands, Spills& spills, FrameNumbers& frames)
+    /// Without `spills` it captures no upload, and lacks room for any.
+    Drafts(Attempt& attempt, std::size_t commands, Spills* spills, FrameNumbers& frames)
         : attempt_(attempt), timeline_(*attempt.stream.timeline), spills_(spills), frames_(frames) {
         // So that a draft is never lost for want of room.
         scratch_.drafts.reserve(commands + 1);
@@ -72,7 +74,7 @@ private:
     Attempt& attempt_;
     Timeline& timeline_;
     Scratch& scratch_ = platform::per_thread<Scratch>();
-    Spills& spills_;
+    Spills* spills_;
     FrameNumbers& frames_;
     std::uint64_t staged_bytes_ = 0;
     std::uint64_t spilled_bytes_ = 0;
@@ -82,7 +84,7 @@ Status Drafts::spill(Transfer& upload, std::uint64_t share_bytes) {
     const ir::Region source = upload.source;
     Stream& stream = attempt_.stream;
     spilled_bytes_ += source.size;
-    std::shared_ptr<Spill>& spill = spills_[scratch_.drafts.size()];
+    std::shared_ptr<Spill>& spill = (*spills_)[scratch_.drafts.size()];
     if (!spill) spill = std::make_shared<Spill>();
     // One frame on its way, and one being captured.
     if (!spill->allowance.take(stream.spilled_bytes, source.size, 2 * spilled_bytes_ + share_bytes))
@@ -104,6 +106,7 @@ Status Drafts::spill(Transfer& upload, std::uint64_t share_bytes) {
 }
 
 Status Drafts::capture_whole(Transfer& upload) {
+    if (spills_ == nullptr) return lacks_room();
     if (std::ranges::any_of(scratch_.writes,
                             [&](const ir::Region& each) { return ir::overlap(each, upload.source); }))
         return failure(Code::overlap,
@@ -203,27 +206,55 @@ Status admit(Attempt& attempt, std::span<const Handle> rings, FrameNumbers& fram
     return has_room ? Status{} : lacks_room();
 }
 
+Taken try_group(Attempt& attempt, Handle stream, Handle group, Arguments arguments, Spills* spills,
+                FrameNumbers& numbers) {
+    SLUICE_LET(found, attempt.section.find<Group>(group));
+    if (found->client != attempt.stream.client)
+        return failure(Code::invalid_handle, "the group belongs to another client");
+    const Group::Contents& contents = found->contents.read(attempt.section);
+    if (arguments.count != contents.parameter_count) {
+        return failure(Code::invalid_argument, arguments.count, " arguments were given, but the group takes ",
+                       contents.parameter_count);
+    }
+    SLUICE_TRY(admit(attempt, contents.rings, numbers));
+    Drafts drafts(attempt, contents.commands, spills, numbers);
+    for (std::size_t index = 0; index < contents.members.size(); ++index) {
+        const Status added = drafts.add(*contents.members[index], arguments);
+        if (added.code() == Code::full) return no_room;
+        if (!added.ok()) return prefixed(added, "command ", index, ": ");
+    }
+    return drafts.submit(stream);
+}
+
+/// Drafting a group takes a thread that has slept 25 microseconds, and a worker that is expecting it 2. What
+/// does not succeed there is for the caller to try again, and to hear of.
+template <class Try>
+std::uint64_t try_on_worker(const Attempt& attempt, const Try& try_once) {
+    Delegation& delegation = attempt.stream.timeline->hub().delegation;
+    std::uint64_t number = no_room;
+    if (!delegation.is_open || trace::is_on()) return number;
+    delegation.try_to_run([&] {
+        const platform::WaitForMemory impatient(false);
+        try {
+            number = *try_once();
+        } catch (const std::exception&) {
+            number = no_room;
+        }
+    });
+    return number;
+}
+
 }  // namespace
 
 Expected<Ticket> submit_group(Handle stream, Handle group, Arguments arguments, FrameNumbers& numbers) {
     Spills spills;
     return submit(stream, "group", [&](Attempt& attempt) -> Taken {
-        SLUICE_LET(found, attempt.section.find<Group>(group));
-        if (found->client != attempt.stream.client)
-            return failure(Code::invalid_handle, "the group belongs to another client");
-        const Group::Contents& contents = found->contents.read(attempt.section);
-        if (arguments.count != contents.parameter_count) {
-            return failure(Code::invalid_argument, arguments.count,
-                           " arguments were given, but the group takes ", contents.parameter_count);
-        }
-        SLUICE_TRY(admit(attempt, contents.rings, numbers));
-        Drafts drafts(attempt, contents.commands, spills, numbers);
-        for (std::size_t index = 0; index < contents.members.size(); ++index) {
-            const Status added = drafts.add(*contents.members[index], arguments);
-            if (added.code() == Code::full) return no_room;
-            if (!added.ok()) return prefixed(added, "command ", index, ": ");
-        }
-        return drafts.submit(stream);
+        const auto try_with = [&](Spills* room) {
+            return try_group(attempt, stream, group, arguments, room, numbers);
+        };
+        // Reading the caller's memory could keep the worker for long.
+        const std::uint64_t number = try_on_worker(attempt, [&] { return try_with(nullptr); });
+        return number != no_room ? number : try_with(&spills);
     });
 }
 
@@ -233,7 +264,7 @@ Expected<Ticket> submit_publishing(Handle stream, Handle ring, Arguments sources
         SLUICE_LET(found, attempt.section.find<Ring>(ring));
         SLUICE_TRY(found->check_count("sources", sources.count));
         SLUICE_TRY(admit(attempt, {&ring, 1}, numbers));
-        Drafts drafts(attempt, sources.count, spills, numbers);
+        Drafts drafts(attempt, sources.count, &spills, numbers);
         SLUICE_TRY(drafts.publish(ring, sources));
         return drafts.submit(stream);
     });

@@ -94,6 +94,7 @@ Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loa
     });
 }
 
+/// With the context entered.
 Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     Timeline& timeline = *loan.timeline;
     const auto is_decided = [&] { return loan.has_begun || loan.is_skipped || timeline.has_ended(); };
@@ -101,7 +102,7 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     if (deadline == never) {
         // Before the right is let go, so that the worker does not begin to poll.
         note_borrowing(timeline, true, Clock::now());
-        issue_through(timeline, number, loan.has_begun);
+        issue_through(timeline, number, loan.has_begun, InContext::yes);
         if (loan.has_begun && !timeline.has_ended()) return {};
         note_borrowing(timeline, false, Clock::now());
     }
@@ -149,13 +150,15 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
     std::shared_ptr<Borrowing> loan;
     auto& borrowed = platform::per_thread<BorrowedStack>();
     SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline, cost));
-    Status status = await_turn(*loan, ticket.number, deadline);
+    Borrowed& entry = borrowed.emplace_back(ticket, std::move(loan));
+    Status status = entry.scope.status();
+    if (status.ok()) status = await_turn(*entry.loan, ticket.number, deadline);
     if (status.ok()) {
-        status = borrowed.emplace_back(ticket, loan).scope.status();
-        if (status.ok()) loan->note_begun(Clock::now());
-        if (status.ok()) return Lent{loan->timeline->stream, ticket};
-        borrowed.pop_back();
+        entry.loan->note_begun(Clock::now());
+        return Lent{entry.loan->timeline->stream, ticket};
     }
+    loan = std::move(entry.loan);
+    borrowed.pop_back();
     // The command stays, and does nothing when its turn comes.
     loan->give_back({});
     return of_command("borrow", status);

@@ -66,7 +66,8 @@ private:
         const auto issue = [&] {
             if (is_exiting) return true;
             aftermath = &met;
-            if (timeline->backlog() > 0) issue_through(*timeline, timeline->last_submitted(), met.has_next);
+            if (timeline->backlog() > 0)
+                issue_through(*timeline, timeline->last_submitted(), met.has_next, InContext::no);
             aftermath = nullptr;
             // Their memory is another thread's, so freeing each would take this one as long as a launch does.
             if (!met.spent.empty()) post_callback([spent = std::exchange(met.spent, {})] {});

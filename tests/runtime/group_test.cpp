@@ -37,6 +37,30 @@ TEST_CASE("a kept group is submitted again with new arguments", "[groups][brief]
               0);
 }
 
+TEST_CASE("a group that comes after a pause has the same results and errors", "[groups]") {
+    // The worker is then spinning, and drafts for the caller what it can.
+    const Setting wake("wake", "latency", "balanced");
+    const Rig rig;
+    const auto words = rig.words(100);
+    const auto pinned = rig.device.allocate_pinned<Word>(words.size());
+    const Group frame = frame_of(rig, words);
+    const auto submit = [&](const auto&... arguments) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        return rig.stream.submit(frame, arguments...);
+    };
+    for (Word index = 0; index != 20; ++index) {
+        const Words input = noise_words(words.size(), index + 1);
+        const Words expected = stirred(stirred(input, index), index);
+        Words output(words.size());
+        std::ranges::copy(input, pinned.host().begin());
+        REQUIRE(outcome(submit(pinned, index, output)) == ok);
+        CHECK(output == expected);
+        REQUIRE(outcome(submit(input, index, pinned)) == ok);
+        CHECK(std::ranges::equal(pinned.host(), expected));
+        CHECK_THROWS_WITH(submit(pinned, index, pinned.subview(0, 1)), Catch::Contains("command 3"));
+    }
+}
+
 TEST_CASE("a group takes every kind of command and operand", "[groups]") {
     const Rig rig;
     const Stream other = rig.device.stream();

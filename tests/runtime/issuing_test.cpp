@@ -3,6 +3,7 @@
 
 #include <sluice/scope.hpp>
 
+#include <deque>
 #include <optional>
 
 #include "catch.hpp"
@@ -129,6 +130,34 @@ TEST_CASE_METHOD(Server, "a loop of one launch and a wait comes to be issued as 
         for (int trip = 0; trip != 20; ++trip) sequence.step(stream).wait();
     }));
     CHECK(sequence.is_as_expected());
+}
+
+TEST_CASE_METHOD(Server, "a waiter helps to start a burst on many streams, and each keeps its order",
+                 "[issuing]") {
+    if (!has_several_cores()) {
+        WARN("skipped: on one core a waiter issues only its own stream");
+        return;
+    }
+    std::vector<Stream> streams;
+    std::deque<Sequence> sequences;
+    while (streams.size() != 24) {
+        streams.push_back(device.stream({.batching = Batching::off}));
+        sequences.emplace_back(*this);
+    }
+    const auto burst = [&] {
+        for (int round = 0; round != 3; ++round) {
+            for (std::size_t index = 0; index != streams.size(); ++index)
+                sequences[index].step(streams[index]);
+        }
+    };
+    const auto has_started_others = [&] {
+        const tap::Count launches("cuLaunchKernel");
+        request(burst, [&] { streams.front().synchronize(); });
+        for (const Stream& each : streams) finish(each);
+        return launches.by_this_thread() > 3;
+    };
+    CHECK(eventually(has_started_others));
+    CHECK(std::ranges::all_of(sequences, [](const Sequence& each) { return each.is_as_expected(); }));
 }
 
 TEST_CASE_METHOD(Server, "a borrower issues what came before with no write to the stream's counter",

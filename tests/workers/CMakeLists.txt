@@ -1,4 +1,4 @@
-add_executable(sluice-workers-tests copy_threads_test.cpp fence_test.cpp queue_test.cpp rhythm_test.cpp worker_test.cpp)
+add_executable(sluice-workers-tests copy_threads_test.cpp delegation_test.cpp fence_test.cpp queue_test.cpp rhythm_test.cpp worker_test.cpp)
 target_link_libraries(sluice-workers-tests PRIVATE sluice::workers sluice_test_support)
 target_compile_options(sluice-workers-tests PRIVATE -O0)
 set_source_files_properties(fence_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

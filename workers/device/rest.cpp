@@ -21,6 +21,9 @@ constexpr int silence_per_poll = 128;
 constexpr Duration shortest_poll_sleep = 40us;
 constexpr Duration longest_poll_sleep = 1ms;
 
+/// A hypervisor parks a core that has been idle for about this long.
+constexpr Duration time_to_go_cold = 250us;
+
 constexpr Duration yield_interval = 20us;
 constexpr Duration most_oversleep = 200us;
 
@@ -28,8 +31,9 @@ constexpr Duration most_oversleep = 200us;
 
 void Rest::interrupt() {
     if (!std::exchange(is_resting_, false) || !was_idle_) return;
+    hub_.delegation.is_open = false;
     // Neither needs the clock to be read here, on the way to issuing.
-    const Time arrival = doorbell_.woken_at() > since_ ? doorbell_.woken_at() : last_look_;
+    const Time arrival = hub_.doorbell.woken_at() > since_ ? hub_.doorbell.woken_at() : last_look_;
     if (arrival - since_ >= least_gap) rhythm_.note_arrival(arrival);
 }
 
@@ -63,6 +67,8 @@ void Rest::take(bool expecting, bool is_awaited) {
 }
 
 void Rest::spin(Time now) {
+    hub_.delegation.is_open = was_idle_ && now - since_ > time_to_go_cold;
+    hub_.delegation.serve();
     platform::relax();
     if (now - yielded_ < yield_interval) return;
     yielded_ = now;
@@ -70,8 +76,9 @@ void Rest::spin(Time now) {
 }
 
 void Rest::sleep(Time until) {
+    hub_.delegation.is_open = false;
     // A producer that was preempted in mid-push keeps the worker awake, and may need this core to finish.
-    if (!doorbell_.sleep([this] { return intake_.is_quiet(); }, until)) std::this_thread::yield();
+    if (!hub_.doorbell.sleep([this] { return hub_.intake.is_quiet(); }, until)) std::this_thread::yield();
     last_look_ = yielded_ = Clock::now();
 }
 

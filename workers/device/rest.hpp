@@ -1,14 +1,14 @@
 #pragma once
 
 #include "workers/device/rhythm.hpp"
-#include "workers/stream/intake.hpp"
+#include "workers/stream/hub.hpp"
 
 namespace sluice {
 
 /// What the worker does when a round of its loop has moved nothing: spin or sleep. Worker only.
 class Rest {
 public:
-    Rest(Doorbell& doorbell, const Intake& intake) : doorbell_(doorbell), intake_(intake) {}
+    explicit Rest(StreamHub& hub) : hub_(hub) {}
 
     /// Call after each round that has moved something.
     void interrupt();
@@ -24,8 +24,7 @@ private:
     void spin(Time now);
     void sleep(Time until);
 
-    Doorbell& doorbell_;
-    const Intake& intake_;
+    StreamHub& hub_;
     Rhythm rhythm_;
     std::optional<Rhythm::Window> window_;
     bool is_resting_ = false;

@@ -33,15 +33,15 @@ public:
         const Duration spread = sorted[sorted.size() - 3] - sorted[2];
         // Under 300 microseconds there is no time to sleep; over 100 ms a wake-up no longer matters.
         if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
-        const Duration margin = std::min<Duration>(spread + 20us, period / 12);
-        return Window{last_ + period - margin, last_ + period + margin,
+        const auto margin = [&](Duration usual) { return std::min<Duration>(usual + 20us, period / 12); };
+        return Window{last_ + period - margin(period - sorted[2]), last_ + period + margin(spread),
                       period <= longest_warm_period ? warm_sleep : period};
     }
 
 private:
     /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
     /// Timed sleeps of this length avoid that; at half the length they cost more and gain nothing.
-    static constexpr Duration warm_sleep = std::chrono::microseconds(150);
+    static constexpr Duration warm_sleep = std::chrono::microseconds(180);
     /// Beyond this, the 17 microseconds saved are not worth keeping a core from deep sleep.
     static constexpr Duration longest_warm_period = std::chrono::milliseconds(5);
 

@@ -31,7 +31,8 @@ bool needs_polling(const IssueState& state) {
 }
 
 template <class Predicate>
-void issue_until(Timeline& timeline, Predicate is_done, Issuing issuing) {
+void issue_until(Timeline& timeline, Predicate is_done, Issuing issuing,
+                 InContext in_context = InContext::no) {
     hook::point("caller.arrive");
     const Attendance attendance(timeline);
     const auto is_over = [&] { return is_done() || timeline.has_ended(); };
@@ -44,8 +45,8 @@ void issue_until(Timeline& timeline, Predicate is_done, Issuing issuing) {
     Worker& worker = worker_of(timeline);
     DeviceResources& resources = worker.resources(issuer);
     const platform::WaitForMemory patient;
-    const ContextScope scope(worker.context());
-    if (!scope.is_entered()) return;
+    std::optional<ContextScope> scope;
+    if (in_context == InContext::no && !scope.emplace(worker.context()).is_entered()) return;
 
     IssueState& state = issuer.state();
     const bool polls = issuing == Issuing::by_polling_caller;
@@ -76,6 +77,29 @@ void give_way_to_worker(const Timeline& timeline, std::uint64_t number) {
         before = timeline.issued();
     } while (!spin_until([&] { return timeline.issued() >= number; }, workers_start) &&
              (timeline.issued() != before || timeline.right.is_held()) && !has_passed(deadline));
+}
+
+/// Issues the first launch of a stream that has nothing on the GPU. False if it is no such stream.
+bool start(Worker& worker, Timeline& timeline) {
+    const Attendance attendance(timeline);
+    const Issuer issuer(timeline);
+    if (!issuer || timeline.has_ended() || timeline.options.foreign) return false;
+    issuer.take_in();
+    const IssueState& state = issuer.state();
+    const Entry* const first = state.backlog.find(state.next);
+    if (first == nullptr || !std::holds_alternative<ir::Launch>(first->command) || !state.batches.empty())
+        return false;
+    const ContextScope scope(worker.context());
+    return scope.is_entered() && serve(worker.resources(issuer), issuer, Issuing::by_worker);
+}
+
+/// A burst on many streams ends as late as its last stream starts. The worker begins with the earliest, so
+/// this begins with the latest, until the two meet.
+void help_to_start_streams(Worker& worker) {
+    const platform::WaitForMemory patient;
+    worker.intake.sort();
+    for (auto next = worker.intake.take_latest(); next && start(worker, *next);)
+        next = worker.intake.take_latest();
 }
 
 /// Counts a thread among those that wait with no time limit.
@@ -125,18 +149,19 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
         return timeline.wait_completed(number, never);
     if (!is_short) leave_to_worker(timeline);
     right.is_often_borrowed = false;
-    if (!right.is_attended(Clock::now()) && !worker_of(timeline).is_oversubscribed()) {
-        // This is no loop, so its graphs would be as cold as this thread.
-        right.attended_at = Time();
-        if (!timeline.hub().doorbell.is_asleep()) give_way_to_worker(timeline, number);
-    }
-    if (timeline.hub().shares_queues && !waiting.is_crowded() && may_spin()) {
+    Worker& worker = worker_of(timeline);
+    if (worker.shares_queues && !waiting.is_crowded() && may_spin()) {
         // The order among the streams matters, and they signal by events.
         leave_to_worker(timeline);
-
+        if (!is_issued()) help_to_start_streams(worker);
         if (timeline.wait_issued(number, never)) issue_until(timeline, is_done, Issuing::by_polling_caller);
-    } else if (!is_issued()) {
-        issue_until(timeline, is_done, waiting.issuing());
+    } else {
+        if (!right.is_attended(Clock::now()) && !worker.is_oversubscribed()) {
+            // This is no loop, so its graphs would be as cold as this thread.
+            right.attended_at = Time();
+            if (!worker.doorbell.is_asleep()) give_way_to_worker(timeline, number);
+        }
+        if (!is_issued()) issue_until(timeline, is_done, waiting.issuing());
     }
     if (!is_issued()) leave_to_worker(timeline);
     const bool has_completed = timeline.wait_completed(number, never);
@@ -153,9 +178,11 @@ bool flush(Timeline& timeline, std::uint64_t number, Time deadline) {
     return timeline.wait_issued(number, deadline);
 }
 
-void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent) {
+void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent,
+                   InContext in_context) {
     issue_until(
-        timeline, [&] { return is_lent || timeline.issued() >= number; }, Waiting(timeline).issuing());
+        timeline, [&] { return is_lent || timeline.issued() >= number; }, Waiting(timeline).issuing(),
+        in_context);
 }
 
 void note_borrowing(Timeline& timeline, bool has_begun, Time now) {

@@ -24,9 +24,13 @@ bool wait_until_completed(Timeline& timeline, std::uint64_t number, Time deadlin
 bool flush(Timeline& timeline, std::uint64_t number, Time deadline = never);
 inline bool flush(Timeline& timeline) { return flush(timeline, timeline.last_submitted()); }
 
+/// Whether the thread has a ContextScope of the stream's context already.
+enum class InContext { no, yes };
+
 /// For code that wants the raw stream: issues up to that command, as far as that can be done now, or until
 /// it has the stream.
-void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent);
+void issue_through(Timeline& timeline, std::uint64_t number, const std::atomic<bool>& is_lent,
+                   InContext in_context);
 void note_borrowing(Timeline& timeline, bool has_begun, Time now);
 
 /// For any other wait: the worker is not to expect a caller to issue.

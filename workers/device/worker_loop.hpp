@@ -9,8 +9,7 @@ namespace sluice {
 /// no other.
 class WorkerLoop {
 public:
-    explicit WorkerLoop(Worker& worker)
-        : worker_(worker), resources_(*worker.resources_), rest_(worker.doorbell, worker.intake) {}
+    explicit WorkerLoop(Worker& worker) : worker_(worker), resources_(*worker.resources_), rest_(worker) {}
 
     void run();
 

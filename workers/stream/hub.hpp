@@ -2,6 +2,7 @@
 
 #include <shared_mutex>
 
+#include "workers/base/threading/delegation.hpp"
 #include "workers/stream/completion.hpp"
 #include "workers/stream/intake.hpp"
 #include "workers/stream/staging/staging.hpp"
@@ -32,6 +33,7 @@ public:
     [[nodiscard]] const Context& context() const { return context_; }
 
     Doorbell doorbell;
+    Delegation delegation;
     /// Set while the worker looks only at its doorbell, for a few microseconds, because callers are attending
     /// to all its streams.
     alignas(cache_line) std::atomic<bool> is_standing_back = false;

@@ -35,7 +35,8 @@ void Intake::sort(CommandQueue::Which lanes, const Issuer* holder) {
 
 void Intake::deliver(Timeline& timeline, std::span<const Entry> entries, const Issuer* holder) {
     Inbox& inbox = timeline.inbox_;
-    if (!std::exchange(inbox.is_listed, true)) arrivals_.push_back(timeline.shared_from_this());
+    if (!std::exchange(inbox.is_listed, true))
+        latest_[top_++ % latest_.size()] = arrivals_.emplace_back(timeline.shared_from_this());
     // A flood would be kept twice if it went by the inbox.
     const bool is_filed = holder != nullptr && &holder->timeline == &timeline
                               ? file(*holder, entries)
@@ -53,6 +54,11 @@ void Intake::collect(Timeline& timeline, std::deque<Entry>& empty) {
     const std::lock_guard lock(lock_);
     empty.swap(timeline.inbox_.entries);
     timeline.inbox_.has_entries = false;
+}
+
+std::shared_ptr<Timeline> Intake::take_latest() {
+    const std::lock_guard lock(lock_);
+    return std::exchange(latest_[--top_ % latest_.size()], {}).lock();
 }
 
 bool Intake::take_news(std::vector<std::shared_ptr<Timeline>>& arrivals) {

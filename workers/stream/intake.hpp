@@ -35,6 +35,8 @@ public:
     void sort(CommandQueue::Which lanes, const Issuer* holder = nullptr);
     /// Exchanges the inbox's entries for `empty`.
     void collect(Timeline& timeline, std::deque<Entry>& empty);
+    /// Of the last few streams that have ceased to be idle, the latest that it has not given before, or null.
+    std::shared_ptr<Timeline> take_latest();
 
     // ---- For the worker ----
 
@@ -58,6 +60,9 @@ private:
     /// somewhere.
     SpinLock lock_;
     std::vector<std::shared_ptr<Timeline>> arrivals_;
+    /// A stack that overwrites its oldest.
+    std::array<std::weak_ptr<Timeline>, 64> latest_;
+    std::size_t top_ = 0;
     std::array<Entry, 256> popped_;
 };
 
