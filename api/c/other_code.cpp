@@ -141,7 +141,7 @@ sluice_status sluice_stream_borrow(sluice_stream stream, int64_t timeout, CUstre
 }
 
 sluice_status sluice_stream_return(sluice_stream stream, sluice_ticket* ticket, sluice_error* error) {
-    return guard_ticket(ticket, error, [&] { return runtime::return_stream(stream); });
+    return guard_ticket(ticket, error, [&] { return runtime::return_stream(stream, ticket != nullptr); });
 }
 
 sluice_status sluice_stream_enter(sluice_stream stream, int64_t timeout, sluice_error* error) {

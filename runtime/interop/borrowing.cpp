@@ -11,6 +11,8 @@ namespace {
 
 /// What the worker gets, past the timeout, to hand over a stream that has no backlog.
 constexpr std::chrono::milliseconds handing_time{50};
+/// A loan that has cost this much ends, so that credits are counted and real frees have their turn.
+constexpr std::uint32_t most_renewed_cost = Loan::most_cost / 3;
 
 class Borrowing final : public StreamLoan {
 public:
@@ -60,6 +62,10 @@ struct BorrowedStack : std::deque<Borrowed> {
                     {Code::function_failed, "the thread ended without returning the stream"});
         }
     }
+
+    /// The last that was returned, if its ticket has been given to nobody.
+    Ticket renewable_ticket;
+    std::weak_ptr<Borrowing> renewable;
 };
 
 Status check_may_borrow(Handle stream, Time deadline) {
@@ -74,17 +80,30 @@ Status check_may_borrow(Handle stream, Time deadline) {
                    "a thread that has borrowed one stream needs a timeout to borrow another");
 }
 
+/// Borrowings in a row are one loan, with no signal between them, unless someone may be waiting for the
+/// first.
+std::shared_ptr<Borrowing> try_to_renew(BorrowedStack& borrowed, Handle stream, const Timeline& timeline) {
+    const Ticket last = std::exchange(borrowed.renewable_ticket, {});
+    if (last.stream != stream || !timeline.is_last_and_unwanted(last.number)) return nullptr;
+    std::shared_ptr<Borrowing> loan = borrowed.renewable.lock();
+    return loan && loan->try_to_renew() ? loan : nullptr;
+}
+
 /// Waits for room in the stream too, as long as the deadline allows and whatever the stream's policy.
-Expected<Ticket> submit_borrowing(Handle stream, std::shared_ptr<Borrowing>& loan, Time deadline,
-                                  std::uint32_t cost) {
+Expected<Ticket> submit_borrowing(BorrowedStack& borrowed, Handle stream, std::shared_ptr<Borrowing>& loan,
+                                  Time deadline, std::uint32_t cost) {
     using namespace std::chrono_literals;
     return enqueue(stream, "borrow", [&](Attempt& attempt) -> Taken {
         Timeline& timeline = *attempt.stream.timeline;
+        const std::uint64_t last = borrowed.renewable_ticket.number;
+        if (cost == Loan::unknown_cost) loan = try_to_renew(borrowed, stream, timeline);
+        if (loan) return last;
         const std::uint64_t retired = timeline.retired();
         loan = std::make_shared<Borrowing>(attempt.stream.timeline, cost);
         loan->command_hold = loan;
         const std::uint64_t number = timeline.try_submit_or_release({ir::Lend{}, loan.get()});
         if (number != no_room) return number;
+        loan = nullptr;
         return attempt.prepare([&timeline, retired, deadline] {
             if (has_passed(deadline))
                 return failure(Code::timeout, "the stream is full, and no room came in time");
@@ -102,7 +121,7 @@ Status await_turn(Borrowing& loan, std::uint64_t number, Time deadline) {
     if (deadline == never) {
         // Before the right is let go, so that the worker does not begin to poll.
         note_borrowing(timeline, true, Clock::now());
-        issue_through(timeline, number, loan.has_begun, InContext::yes);
+        if (!loan.has_begun) issue_through(timeline, number, loan.has_begun, InContext::yes);
         if (loan.has_begun && !timeline.has_ended()) return {};
         note_borrowing(timeline, false, Clock::now());
     }
@@ -149,7 +168,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
         return of_command("borrow", allowed);
     std::shared_ptr<Borrowing> loan;
     auto& borrowed = platform::per_thread<BorrowedStack>();
-    SLUICE_LET(ticket, submit_borrowing(stream, loan, deadline, cost));
+    SLUICE_LET(ticket, submit_borrowing(borrowed, stream, loan, deadline, cost));
     Borrowed& entry = borrowed.emplace_back(ticket, std::move(loan));
     Status status = entry.scope.status();
     if (status.ok()) status = await_turn(*entry.loan, ticket.number, deadline);
@@ -164,7 +183,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
     return of_command("borrow", status);
 }
 
-Expected<Ticket> return_stream(Handle stream) {
+Expected<Ticket> return_stream(Handle stream, bool is_ticket_wanted) {
     const platform::WaitForMemory patient;
     auto& borrowed = platform::per_thread<BorrowedStack>();
     if (borrowed.empty() || borrowed.back().ticket.stream != stream) {
@@ -177,6 +196,10 @@ Expected<Ticket> return_stream(Handle stream) {
     Status outcome = is_nested ? Status{} : loan->end_stray_capture();
     borrowed.pop_back();
     if (is_nested) return ticket;
+    // However short it was, it may have made a call.
+    const bool may_renew = !is_ticket_wanted && outcome.ok() && ++loan->presumed_cost < most_renewed_cost;
+    borrowed.renewable_ticket = may_renew ? ticket : Ticket{};
+    if (may_renew) borrowed.renewable = loan;
     loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
 }

@@ -36,7 +36,7 @@ struct Lent {
 
 /// Leaves the context current on this thread, until the same thread returns the stream.
 Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost = Loan::unknown_cost);
-Expected<Ticket> return_stream(Handle stream);
+Expected<Ticket> return_stream(Handle stream, bool is_ticket_wanted = true);
 
 /// Borrowing for code that knows only the default streams, which are made to wait for the stream's earlier
 /// commands.

@@ -11,7 +11,7 @@ namespace sluice::runtime {
 class StreamLoan : public Loan {
 public:
     explicit StreamLoan(std::shared_ptr<Timeline> lent, std::uint32_t cost = unknown_cost)
-        : Loan(cost), timeline(std::move(lent)) {}
+        : Loan(cost), timeline(std::move(lent)), is_priced_by_time(cost == unknown_cost) {}
 
     void release() noexcept override { const auto last = std::move(command_hold); }
 
@@ -48,7 +48,8 @@ public:
         const Time now = Clock::now();
         // Release: pairs with the load of whoever is about to reset the device.
         if (began_ != never) timeline->right.lent_to.store({}, std::memory_order_release);
-        if (began_ != never && presumed_cost == unknown_cost) presumed_cost = cost_until(now);
+        if (began_ != never && is_priced_by_time)
+            presumed_cost = std::min(presumed_cost + cost_until(now), most_cost);
         note_borrowing(*timeline, false, now);
         note_returned(std::move(outcome));
         timeline->call_worker();
@@ -56,6 +57,7 @@ public:
     }
 
     const std::shared_ptr<Timeline> timeline;
+    const bool is_priced_by_time;
     std::shared_ptr<StreamLoan> command_hold;
 
 protected:

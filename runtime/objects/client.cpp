@@ -103,7 +103,7 @@ void Client::after_submitted_work(ir::Free::What what, std::function<void()> act
 
 void Client::drain(const Worker& worker, Time deadline) {
     for (const auto& timeline : timelines(false)) {
-        if (&worker_of(*timeline) == &worker) timeline->wait_issued(timeline->last_submitted(), deadline);
+        if (&worker_of(*timeline) == &worker) timeline->wait_issued(timeline->last_to_await(), deadline);
     }
 }
 

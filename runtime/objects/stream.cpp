@@ -109,7 +109,7 @@ Status cancel_stream(Handle handle) {
 Status synchronize_stream(Handle handle, Time deadline) {
     SLUICE_LET(stream, hold_open_stream(handle));
     Timeline& timeline = *stream->timeline;
-    const std::uint64_t last = timeline.last_submitted();
+    const std::uint64_t last = timeline.last_to_await();
     return wait_if_allowed(deadline, [&](Time allowed) {
         const bool completed = wait_until_completed(timeline, last, allowed);
         // A client's commands are skipped a moment before its timelines end.

@@ -224,6 +224,40 @@ TEST_CASE("borrowing holds back later commands, and restores the thread's contex
     CHECK(sequence.is_as_expected());
 }
 
+TEST_CASE("borrowings in a row keep their order, and share their signals", "[loans][brief]") {
+    const Rig rig;
+    const Outsider outsider;
+    Sequence sequence(rig);
+    const WorkerPause pause;
+    const tap::Count records("cuEventRecord");
+    constexpr Word loans = 200;
+    for (Word value = 0; value != loans; ++value) {
+        outsider.step(rig.stream.borrow().raw(), sequence.address(), value);
+        sequence.expect(value);
+        if (value % 10 == 0) sequence.step(rig.stream);
+    }
+    rig.stream.synchronize();
+    CHECK(sequence.is_as_expected());
+    CHECK(records.total() < loans);
+}
+
+TEST_CASE("what waits for one borrowing does not wait for the next", "[loans][brief]") {
+    const Rig rig;
+    const bool by_ticket = GENERATE(false, true);
+    // The worker would take the stream back in between.
+    std::optional<WorkerPause> pause(std::in_place);
+    std::optional<Loan> loan(std::in_place, rig.stream.handle(), forever);
+    const Ticket ticket = by_ticket ? loan->give_back() : Ticket{};
+    if (!by_ticket)
+        on_new_thread([&] { throw_unless(!rig.stream.synchronize(0s), "a loan ended while it was held"); });
+    loan.reset();
+    const tap::Count signals("cuEventRecord");
+    loan.emplace(rig.stream.handle(), forever);
+    pause.reset();
+    CHECK(signals.by_this_thread() == 1);
+    if (by_ticket) CHECK(eventually([&] { return ticket.ready(); }));
+}
+
 TEST_CASE("a borrowing that times out leaves the stream as it was", "[loans][brief]") {
     const Rig rig;
     const Stream parked = rig.device.stream({.capacity = GENERATE(1U, 8U)});

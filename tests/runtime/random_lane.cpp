@@ -171,6 +171,8 @@ Ticket Lane::submit(const Operation& operation, Lane& lender, Observation& obser
         case Action::fill_by_call:
             return last_ = stream_.call(fill_raw);
         case Action::fill_by_loan: {
+            // The next borrowing may then renew this one.
+            if (value % 3 == 0) fill_raw(stream_.borrow().raw());
             Loan loan = stream_.borrow(value % 2 == 0 ? forever : patience());
             fill_raw(loan.raw());
             return last_ = loan.give_back();

@@ -40,7 +40,7 @@ public:
 
 private:
     /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
-    /// Timed sleeps of this length avoid that; at half the length they cost more and gain nothing.
+    /// Timed sleeps of this length avoid that: KVM polls through up to 200 microseconds.
     static constexpr Duration warm_sleep = std::chrono::microseconds(180);
     /// Beyond this, the 17 microseconds saved are not worth keeping a core from deep sleep.
     static constexpr Duration longest_warm_period = std::chrono::milliseconds(5);

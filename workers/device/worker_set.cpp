@@ -74,7 +74,7 @@ bool WorkerSet::finish(int ordinal, Time deadline) {
         // What an abandoned stream has on the GPU is left for stopping to wait for.
         for (const auto& timeline : worker->open_timelines())
             finished &=
-                timeline->wait_completed(timeline->last_submitted(), deadline) || timeline->has_ended();
+                timeline->wait_completed(timeline->last_to_await(), deadline) || timeline->has_ended();
         worker->flush_output(std::min(deadline, Clock::now() + halting_time));
     }
     return finished;

@@ -125,6 +125,15 @@ public:
     // ---- Progress against what has been submitted ----
 
     [[nodiscard]] std::uint64_t last_submitted() const { return numbering_.last(); }
+    /// The same, for a thread that will wait for it. If that is a loan, it is not renewed.
+    std::uint64_t last_to_await() {
+        const std::uint64_t last = last_submitted();
+        move_towards(wanted_through_, last, std::greater());
+        return last;
+    }
+    [[nodiscard]] bool is_last_and_unwanted(std::uint64_t number) const {
+        return number == last_submitted() && number > wanted_through_;
+    }
     [[nodiscard]] std::uint64_t backlog() const {
         const std::uint64_t earlier = issued();
         return last_submitted() - earlier;
@@ -183,6 +192,7 @@ private:
     alignas(cache_line) Numbering numbering_;
     /// A number up to which there is known to be room, so that a submit seldom reads what the worker writes.
     std::atomic<std::uint64_t> limit_;
+    std::atomic<std::uint64_t> wanted_through_ = 0;
 
     alignas(cache_line) std::atomic<std::uint64_t> frees_ = 0;
     std::atomic<std::uint64_t> copy_outs_done_ = 0;

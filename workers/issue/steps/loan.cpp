@@ -7,8 +7,7 @@ namespace {
 
 Loan& loan_of(const BatchBuilder& builder) { return *static_cast<Loan*>(builder.entry->attachment); }
 
-Then take_back(BatchBuilder& builder) {
-    const Status& outcome = *loan_of(builder).outcome();
+Then resume(BatchBuilder& builder, const Status& outcome) {
     builder.state.is_lent = false;
     // Even after a failure, the ticket ends only when the work that was put on the stream has.
     ++builder.batch.cost;
@@ -21,9 +20,9 @@ Then take_back(BatchBuilder& builder) {
 Then step(BatchBuilder& builder, const ir::Lend& /*lend*/) {
     // Earlier tickets must not wait for the other code.
     builder.precedes_loan = !builder.state.is_lent;
-    if (builder.precedes_loan || loan_of(builder).outcome() == nullptr) return Then::stop;
+    const Status* const outcome = builder.precedes_loan ? nullptr : loan_of(builder).take_back();
     // The borrower may have reset the device since this turn began.
-    return builder.resources.notices_reset() ? Then::stop : take_back(builder);
+    return outcome == nullptr || builder.resources.notices_reset() ? Then::stop : resume(builder, *outcome);
 }
 
 bool lend(BatchBuilder& builder) {

@@ -21,14 +21,19 @@ public:
     /// brief.
     virtual void begin() = 0;
 
-    /// Any thread, once. It must then call the worker.
+    /// Any thread. It must then call the worker.
     void note_returned(Status outcome) {
         outcome_ = std::move(outcome);
-        is_returned_ = true;
+        stage_ = Stage::returned;
     }
 
-    /// Null until it has been returned.
-    [[nodiscard]] const Status* outcome() const { return is_returned_ ? &outcome_ : nullptr; }
+    /// The issuer: null until it has been returned. From then on it cannot be renewed.
+    const Status* take_back() {
+        return stage_ == Stage::taken_back || leave_returned(Stage::taken_back) ? &outcome_ : nullptr;
+    }
+
+    /// Whoever returned it has the stream again, unless the issuer has been first.
+    bool try_to_renew() { return leave_returned(Stage::lent); }
 
     /// In entries of a hardware queue. It may be raised until the loan is returned.
     std::uint32_t presumed_cost;
@@ -37,8 +42,15 @@ protected:
     ~Loan() = default;
 
 private:
+    enum class Stage { lent, returned, taken_back };
+
+    bool leave_returned(Stage next) {
+        Stage expected = Stage::returned;
+        return stage_ == expected && stage_.compare_exchange_strong(expected, next);
+    }
+
     Status outcome_;
-    std::atomic<bool> is_returned_ = false;
+    std::atomic<Stage> stage_ = Stage::lent;
 };
 
 }  // namespace sluice
