@@ -7,5 +7,5 @@ if(SLUICE_HOOKS)
     target_compile_definitions(sluice_workers PUBLIC SLUICE_HOOKS)
 endif()
 
-sluice_add_kernels(mover SOURCE issue/copy_kernels/kernels.cu FORMATS cubin portable.ptx)
-sluice_embed_kernels(sluice_workers mover)
+sluice_add_kernels(copy_kernels SOURCE issue/copy_kernels/kernels.cu FORMATS cubin portable.ptx)
+sluice_embed_kernels(sluice_workers copy_kernels)

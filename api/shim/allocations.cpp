@@ -134,7 +134,7 @@ Reuse reuse(Gpu& gpu, const Order& order, CUdeviceptr& address) {
 
 Answer allocate(Call& call, CUdeviceptr* address, const Order& order) {
     const std::shared_ptr<Gpu> gpu = find_gpu(real_driver().current());
-    if (!gpu || gpu->equipment == nullptr || address == nullptr) return go_direct(call);
+    if (!gpu || gpu->copy_resources == nullptr || address == nullptr) return go_direct(call);
     const Reuse outcome =
         has_kept_blocks && is_private(*gpu) ? reuse(*gpu, order, *address) : Reuse::none_kept;
     if (outcome == Reuse::done) return CUDA_SUCCESS;
@@ -214,7 +214,7 @@ Answer allocate_rows(Call& call, CUdeviceptr* address, const std::size_t* pitch,
     go_direct(call);
     const CUresult result = Run::own().note_result(call.forward());
     const std::shared_ptr<Gpu> gpu = find_gpu(real_driver().current());
-    if (result == CUDA_SUCCESS && gpu && gpu->equipment != nullptr && *pitch * height > 0)
+    if (result == CUDA_SUCCESS && gpu && gpu->copy_resources != nullptr && *pitch * height > 0)
         with_blocks([&](Blocks& blocks) { blocks.add(*address, {*pitch * height}, false); });
     return result;
 }

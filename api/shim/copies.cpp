@@ -117,18 +117,18 @@ CUresult await(Delivery& delivery, CUstream stream) {
 /// The read ends its run's graph, and goes by way of the staging.
 Answer read_after_run(Route& route, const ir::Copy& copy) {
     Stream& stream = *route.stream;
-    Equipment* const equipment = equipment_of(*stream.gpu);
+    CopyResources* const resources = copy_resources_of(*stream.gpu);
     // A thread's own default stream could begin to run beside any other, with no call to create it.
-    if (equipment == nullptr || stream.kind != StreamKind::legacy) return std::nullopt;
+    if (resources == nullptr || stream.kind != StreamKind::legacy) return std::nullopt;
     // Only the driver's wait writes out what kernels have printed.
-    const bool polls = copy.size <= Delivery::most && copy.to.is_plain() && equipment->may_poll &&
-                       !kernels_may_print && !has_unread_code && runtime::is_all_examined();
-    const std::unique_lock lock(equipment->mutex, std::try_to_lock);
+    const bool polls = copy.size <= Delivery::most && copy.to.is_plain() && resources->may_poll &&
+                       !kernels_may_print && runtime::is_all_examined();
+    const std::unique_lock lock(resources->mutex, std::try_to_lock);
     if (!lock || (!polls && !stream.gpu->credits.has_queued())) return std::nullopt;
-    const std::lock_guard reading(equipment->reading);
-    const ir::Copy fetch = with_staged_destination(copy, equipment->staging);
+    const std::lock_guard reading(resources->reading);
+    const ir::Copy fetch = with_staged_destination(copy, resources->staging);
     const Move move{fetch.destination, fetch.source, fetch.size};
-    Delivery& delivery = *reinterpret_cast<Delivery*>(equipment->staging);
+    Delivery& delivery = *reinterpret_cast<Delivery*>(resources->staging);
     std::ranges::fill(delivery.has_arrived, 0);
     const std::shared_ptr<Timeline> timeline = stream.held_timeline();
     const std::uint64_t before = timeline ? timeline->last_submitted() : 0;
@@ -143,25 +143,25 @@ Answer read_after_run(Route& route, const ir::Copy& copy) {
     if (timeline->has_ended() || has_late_failures()) return std::nullopt;
     if (polls) stream.note_all_but_done(before);
     copy_on_host(
-        with_staged_source(copy, polls ? reinterpret_cast<std::byte*>(delivery.bytes) : equipment->staging),
+        with_staged_source(copy, polls ? reinterpret_cast<std::byte*>(delivery.bytes) : resources->staging),
         0, copy.size);
     return result;
 }
 
 /// Queues a blocking upload from a copy of its source in pinned memory.
 bool try_to_upload(Route& route, const Copying& copying) {
-    Equipment* const equipment = equipment_of(*route.stream->gpu);
-    if (equipment == nullptr) return false;
-    const std::unique_lock lock(equipment->mutex, std::try_to_lock);
+    CopyResources* const resources = copy_resources_of(*route.stream->gpu);
+    if (resources == nullptr) return false;
+    const std::unique_lock lock(resources->mutex, std::try_to_lock);
     if (!lock) return false;
     const Credits& credits = route.stream->gpu->credits;
     // In this order, because a command is counted as in the driver before it ceases to be as queued.
     if (!credits.has_queued() && credits.is_driver_empty() && route.stream->gpu->is_counted)
-        equipment->uploaded = 0;
+        resources->uploaded = 0;
     const ir::Copy& copy = copying.copy;
-    if (copy.size > Equipment::upload_bytes - equipment->uploaded) return false;
-    std::byte* const place = equipment->uploads + equipment->uploaded;
-    equipment->uploaded += Share::padded(copy.size);
+    if (copy.size > CopyResources::upload_bytes - resources->uploaded) return false;
+    std::byte* const place = resources->uploads + resources->uploaded;
+    resources->uploaded += Share::padded(copy.size);
     copy_on_host(with_staged_destination(copy, place), 0, copy.size);
     const ir::Copy staged = with_staged_source(copy, place);
     return copying.suits_kernel ? try_to_move(route, staged) : try_to_defer(route, staged, true, false);
@@ -177,9 +177,9 @@ CUresult write_before_run(Call& call, Route& route, const Copying& copying) {
         last = stream.last_if_only_writing();
     }
     Route next(call, route.handle, true);
-    if (Equipment* const equipment = equipment_of(*stream.gpu);
-        equipment != nullptr && !equipment->has_uploaded)
-        equipment->has_uploaded = true;
+    if (CopyResources* const resources = copy_resources_of(*stream.gpu);
+        resources != nullptr && !resources->has_uploaded)
+        resources->has_uploaded = true;
     if (!last || !next.pays() ||
         !(copying.fits_arguments() ? try_to_write(next, copying.copy) : try_to_upload(next, copying)))
         return next.forward(entries_of(copying.copy));

@@ -81,7 +81,7 @@ Answer ask_free_memory(Call& call, std::size_t* available) {
     go_direct(call);
     const CUresult result = Run::own().note_result(call.forward());
     const std::shared_ptr<Gpu> gpu = has_kept_blocks ? find_gpu(real_driver().current()) : nullptr;
-    if (result == CUDA_SUCCESS && available != nullptr && gpu && gpu->equipment != nullptr)
+    if (result == CUDA_SUCCESS && available != nullptr && gpu && gpu->copy_resources != nullptr)
         *available += kept_device_bytes();
     return result;
 }

@@ -95,9 +95,8 @@ std::shared_ptr<Function> describe_function(const Context& context, CUfunction h
                               function->fixed_cluster[0] == 0 &&
                               function->layout.name.find("nccl") == std::string::npos;
     function->layout.may_join_graphs = false;
-    runtime::when_examined([function] {
-        function->layout.may_join_graphs =
-            !has_unread_code && !runtime::is_kept_out_of_graphs(function->layout.name);
+    runtime::when_examined([function, is_on_host = context.driver->is_host] {
+        function->layout.may_join_graphs = runtime::is_fit_for_graphs(function->layout.name, is_on_host);
     });
     return function;
 }

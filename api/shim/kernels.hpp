@@ -13,10 +13,6 @@ std::string name_of(void* handle);
 const ir::Kernel* find_launchable(const ReadSection& section, CUcontext context, CUfunction function,
                                   const ir::Shape& shape);
 
-/// Set if a module could not be read. Kernels that are new from then on stay out of
-/// graphs.
-inline std::atomic<bool> has_unread_code = false;
-
 /// How many calls that change a function's attributes have begun, and how many have ended.
 inline std::atomic<std::uint64_t> changes_begun = 0;
 inline std::atomic<std::uint64_t> changes_ended = 0;

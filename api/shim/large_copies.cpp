@@ -14,19 +14,19 @@ constexpr std::size_t least_cores = 4;
 /// Moves one copy through the staging's pieces, which the CPU and the GPU work on in turn.
 class Conveyor {
 public:
-    Conveyor(const Equipment& equipment, const ir::Copy& copy, CUstream stream)
-        : equipment_(equipment),
+    Conveyor(const CopyResources& resources, const ir::Copy& copy, CUstream stream)
+        : resources_(resources),
           copy_(copy),
           stream_(stream),
-          piece_bytes_(
-              std::clamp(std::bit_floor(copy.size / 8), Equipment::piece_bytes / 4, Equipment::piece_bytes)),
+          piece_bytes_(std::clamp(std::bit_floor(copy.size / 8), CopyResources::piece_bytes / 4,
+                                  CopyResources::piece_bytes)),
           count_((copy.size + piece_bytes_ - 1) / piece_bytes_) {}
 
     CUresult upload() {
         // Earlier work may be writing the source.
         if (!mark(0) || !wait_for(0)) return result_;
         for (std::size_t piece = 0; piece != count_; ++piece) {
-            if (piece >= Equipment::pieces && !wait_for(piece)) return result_;
+            if (piece >= CopyResources::pieces && !wait_for(piece)) return result_;
             carry(into_staging(piece), piece);
             if (!send(out_of_staging(piece), piece)) return result_;
         }
@@ -37,7 +37,7 @@ public:
     CUresult download() {
         std::size_t fetched = 0;
         for (std::size_t piece = 0; piece != count_; ++piece) {
-            for (; fetched != std::min(count_, piece + Equipment::pieces); ++fetched) {
+            for (; fetched != std::min(count_, piece + CopyResources::pieces); ++fetched) {
                 if (!send(into_staging(fetched), fetched)) return result_;
             }
             if (!wait_for(piece)) return result_;
@@ -52,10 +52,10 @@ private:
         return std::min(piece_bytes_, copy_.size - offset_of(piece));
     }
     [[nodiscard]] std::byte* place_of(std::size_t piece) const {
-        return equipment_.staging + offset_of(piece % Equipment::pieces);
+        return resources_.staging + offset_of(piece % CopyResources::pieces);
     }
     [[nodiscard]] CUevent event_of(std::size_t piece) const {
-        return equipment_.events.at(piece % Equipment::pieces);
+        return resources_.events.at(piece % CopyResources::pieces);
     }
 
     bool succeeds(CUresult result) { return (result_ = result) == CUDA_SUCCESS; }
@@ -77,7 +77,7 @@ private:
     }
 
     const RealDriver& driver_ = real_driver();
-    const Equipment& equipment_;
+    const CopyResources& resources_;
     const ir::Copy& copy_;
     CUstream stream_;
     const std::size_t piece_bytes_;
@@ -94,22 +94,23 @@ Answer copy_through_staging(Route& route, const ir::Copy& copy, bool is_blocking
         (!stream->is_known && route.handle != CU_STREAM_PER_THREAD) ||
         (!is_forced() && (platform::core_count() < least_cores || spares_processor())))
         return std::nullopt;
-    Equipment* const equipment = equipment_of(*stream->gpu);
-    if (equipment == nullptr) return std::nullopt;
-    const std::unique_lock lock(equipment->mutex, std::try_to_lock);
+    CopyResources* const resources = copy_resources_of(*stream->gpu);
+    if (resources == nullptr) return std::nullopt;
+    const std::unique_lock lock(resources->mutex, std::try_to_lock);
     if (!lock) return std::nullopt;
     const bool is_upload = copy.direction == ir::Direction::host_to_device;
     route.flush();
     // CUDA does not promise that this one waits for its stream.
     if (is_upload && !is_blocking && !stream->gpu->credits.refund_if_idle(*stream, true)) return std::nullopt;
     ++large_copies;
-    Conveyor conveyor(*equipment, copy, route.handle);
-    return route.wait(copy.to.is_plain() ? 2 * Equipment::pieces * entries_of_small_call : all_entries, [&] {
-        const CUresult result = is_upload ? conveyor.upload() : conveyor.download();
-        // The staging may still be in use.
-        if (result != CUDA_SUCCESS) real_driver().stream_synchronize(route.handle);
-        return result;
-    });
+    Conveyor conveyor(*resources, copy, route.handle);
+    return route.wait(copy.to.is_plain() ? 2 * CopyResources::pieces * entries_of_small_call : all_entries,
+                      [&] {
+                          const CUresult result = is_upload ? conveyor.upload() : conveyor.download();
+                          // The staging may still be in use.
+                          if (result != CUDA_SUCCESS) real_driver().stream_synchronize(route.handle);
+                          return result;
+                      });
 }
 
 }  // namespace sluice::shim

@@ -88,7 +88,7 @@ Answer create_stream(Call& call, CUstream* made) {
     if (result != CUDA_SUCCESS) return result;
     admit_stream(*made);
     if (const auto gpu = find_gpu(real_driver().current());
-        gpu && gpu->equipment != nullptr && gpu->other_streams <= 2)
+        gpu && gpu->copy_resources != nullptr && gpu->other_streams <= 2)
         end_solitude();
     await_reads();
     return result;

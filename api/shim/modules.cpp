@@ -36,8 +36,8 @@ void examine(Bytes image) try {
         architectures.insert(real_driver().architecture_of(ordinal));
     for (const int architecture : architectures) runtime::examine_soon(image, architecture);
 } catch (const std::exception&) {
-    // The load has succeeded, and no kernel can be vouched for now.
-    has_unread_code = true;
+    // The load has succeeded.
+    kernels_may_print = true;
 }
 
 Answer load_module(Call& call, void* /*loaded*/, const void* image) {
@@ -53,7 +53,7 @@ Answer load_module_file(Call& call, void* /*loaded*/, const char* path) {
     if (result != CUDA_SUCCESS) return result;
     auto image = runtime::read_image_file(path);
     if (image.ok()) examine(*image);
-    if (!image.ok()) has_unread_code = true;
+    if (!image.ok()) kernels_may_print = true;
     return result;
 }
 
@@ -68,7 +68,7 @@ Answer find_texture(Call& call, void* /*found*/, CUmodule module) {
     real_driver().module_functions(functions.data(), count, module);
     runtime::KernelNames names;
     for (CUfunction function : functions) names.insert(name_of(function));
-    if (runtime::keep_out_of_graphs(std::move(names))) forget_kernels();
+    if (runtime::note_findings({.read = {}, .unfit = std::move(names)})) forget_kernels();
     return result;
 }
 

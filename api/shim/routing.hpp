@@ -2,7 +2,7 @@
 #pragma once
 
 #include "call.hpp"
-#include "equipment.hpp"
+#include "copy_resources.hpp"
 #include "pacing.hpp"
 #include "workers/driver/direct.hpp"
 

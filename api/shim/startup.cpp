@@ -69,7 +69,7 @@ void start(Gpu& gpu, Expected<int>& index, bool is_new) {
     include_in_report(*worker);
     gpu.worker_owner = *worker;
     gpu.worker = worker->get();
-    if (is_new) equip(gpu, **worker);
+    if (is_new) make_copy_resources(gpu, **worker);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void start_worker(Gpu& gpu) {
     } catch (const std::exception&) {
         // With no memory or thread for a worker, the program runs as it would without the shim.
     }
-    // Only now, so that no other thread's kernel begins while the context is being equipped.
+    // Only now, so that no other thread's kernel begins while its copy resources are being made.
     gpu.has_tried_worker = true;
 }
 

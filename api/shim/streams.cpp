@@ -277,7 +277,7 @@ void forget_context(CUcontext context, CUdevice device) {
     for (const auto& gpu : all_gpus()) {
         if (context != nullptr ? gpu->context != context : gpu->device != device || !is_primary(*gpu))
             continue;
-        if (gpu->equipment.exchange(nullptr) != nullptr) {
+        if (gpu->copy_resources.exchange(nullptr) != nullptr) {
             // Clients keep a primary context alive.
             if (runtime::has_had_clients) give_back_kept_blocks();
             forget_allocations();

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "copy_resources.hpp"
 #include "credits.hpp"
-#include "equipment.hpp"
 #include "real_driver.hpp"
 #include "runtime/objects/handles.hpp"
 #include "runtime/process/settings.hpp"
@@ -30,8 +30,8 @@ struct Gpu : std::enable_shared_from_this<Gpu> {
     std::atomic<bool> has_tried_worker = false;
     /// Whether work may have been submitted. Starting a worker guards it.
     bool has_begun = false;
-    std::atomic<Equipment*> equipment = nullptr;
-    std::unique_ptr<Equipment> equipment_owner;
+    std::atomic<CopyResources*> copy_resources = nullptr;
+    std::unique_ptr<CopyResources> copy_resources_owner;
     /// How many streams it has besides the legacy one.
     std::atomic<std::size_t> other_streams = 0;
     /// Set for one that was seen coming from cuCtxCreate, and so will be seen ending. Its worker is its own.

@@ -6,7 +6,7 @@
 #endif
 
 #include <mutex>
-#include <vector>
+#include <unordered_set>
 
 #include "runtime/images/image.hpp"
 #include "runtime/images/symbols.hpp"
@@ -56,7 +56,9 @@ void note_printing(std::string_view names) {
     if (names.find("printf") != std::string_view::npos) kernels_may_print = true;
 }
 
-void examine_cubin(Bytes image, KernelNames& unfit) {
+std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
+
+void examine_cubin(Bytes image, Findings& found) {
     constexpr std::uint64_t cuda_machine = 190;
     constexpr std::uint64_t symbol_table = 2;
     constexpr std::string_view code_prefix = ".text.";
@@ -68,6 +70,7 @@ void examine_cubin(Bytes image, KernelNames& unfit) {
     // Version 8 of the format moved it by a byte.
     const std::uint64_t architecture =
         field<std::uint8_t>(image, field<std::uint8_t>(image, 8) >= 8 ? 49 : 48);
+    const bool is_readable = architecture >= first_readable_architecture;
     std::set<std::string_view> kernels;
     std::set<std::string_view> readers;
     bool are_all_unfit = false;
@@ -75,27 +78,29 @@ void examine_cubin(Bytes image, KernelNames& unfit) {
         if (section.name.starts_with(parameters_prefix))
             kernels.insert(section.name.substr(parameters_prefix.size()));
         if (section.type == symbol_table) are_all_unfit |= has_references(section.contents);
-        if (section.name.starts_with(code_prefix) && architecture >= first_readable_architecture &&
+        if (section.name.starts_with(code_prefix) && is_readable &&
             reads_grid_id(section.contents, architecture)) {
             readers.insert(section.name.substr(code_prefix.size()));
         }
     });
     // Any kernel may call a device function.
     are_all_unfit |= !std::ranges::includes(kernels, readers);
-    for (const std::string_view name : are_all_unfit ? kernels : readers) unfit.emplace(name);
+    for (const std::string_view name : are_all_unfit ? kernels : readers) found.unfit.emplace(name);
+    if (is_readable) std::ranges::transform(kernels, std::back_inserter(found.read), hash_of);
 }
 
-void examine_code(Bytes code, KernelNames& unfit) {
-    if (field<std::uint32_t>(code, 0) == elf_magic) return examine_cubin(code, unfit);
+void examine_code(Bytes code, Findings& found) {
+    if (field<std::uint32_t>(code, 0) == elf_magic) return examine_cubin(code, found);
     const std::string_view ptx = as_text(code);
     if (ptx.empty()) kernels_may_print = true;
     note_printing(ptx);
     const bool declares_references =
         std::ranges::any_of(std::array{".texref", ".surfref", ".samplerref"},
                             [&](const char* type) { return ptx.find(type) != std::string_view::npos; });
-    for (const std::string_view name :
-         declares_references ? ptx_kernels(ptx) : ptx_kernels_using(ptx, "%gridid"))
-        unfit.emplace(name);
+    const std::vector<std::string_view> kernels = ptx_kernels(ptx);
+    for (const std::string_view name : declares_references ? kernels : ptx_kernels_using(ptx, "%gridid"))
+        found.unfit.emplace(name);
+    std::ranges::transform(kernels, std::back_inserter(found.read), hash_of);
 }
 
 /// Empty if it cannot be done.
@@ -169,19 +174,19 @@ std::vector<PackedCode> code_in(Bytes image, int architecture) {
     return all;
 }
 
-KernelNames unfit_in(const PackedCode& code) {
-    KernelNames unfit;
+Findings examine_packed(const PackedCode& code, Findings found = {}) {
     if (code.unpacked_size == 0) {
-        examine_code(code.bytes, unfit);
+        examine_code(code.bytes, found);
     } else {
-        examine_code(decompress(code.bytes, code.is_zstd, code.unpacked_size), unfit);
+        examine_code(decompress(code.bytes, code.is_zstd, code.unpacked_size), found);
     }
-    return unfit;
+    return found;
 }
 
 struct Hazards {
     std::mutex mutex;
     KernelNames unfit;
+    std::unordered_set<std::size_t> read;
     std::atomic<std::size_t> left_to_helper = 0;
     /// Held while a library is read, so that no kernel of it is loaded meanwhile.
     std::mutex examining;
@@ -200,23 +205,24 @@ JobThread& reading_helper() {
 
 }  // namespace
 
-KernelNames kernels_unfit_for_graphs(Bytes image, int architecture) {
-    KernelNames unfit;
-    for (const PackedCode& code : code_in(image, architecture)) unfit.merge(unfit_in(code));
-    return unfit;
+Findings examine_image(Bytes image, int architecture) {
+    Findings found;
+    for (const PackedCode& code : code_in(image, architecture))
+        found = examine_packed(code, std::move(found));
+    return found;
 }
 
 void examine_soon(Bytes image, int architecture) {
     for (const PackedCode& code : code_in(image, architecture)) {
         if (code.unpacked_size == 0) {
-            keep_out_of_graphs(unfit_in(code));
+            note_findings(examine_packed(code));
             continue;
         }
         JobThread& helper = reading_helper();
         // If the job fails, this stays up, and later kernels just take the longer way.
         ++hazards().left_to_helper;
         helper.post([code, copy = std::vector(code.bytes.begin(), code.bytes.end())] {
-            keep_out_of_graphs(unfit_in({copy, code.unpacked_size, code.is_zstd}));
+            note_findings(examine_packed({copy, code.unpacked_size, code.is_zstd}));
             --hazards().left_to_helper;
         });
     }
@@ -229,17 +235,22 @@ void when_examined(std::function<void()> then) {
     reading_helper().post(std::move(then));
 }
 
-bool keep_out_of_graphs(KernelNames names) {
-    for (const std::string& name : names) log::write(log::Level::info, name, " stays out of graphs");
+bool note_findings(Findings findings) {
     const std::lock_guard lock(hazards().mutex);
     const std::size_t before = hazards().unfit.size();
-    hazards().unfit.merge(names);
+    hazards().unfit.merge(findings.unfit);
+    hazards().read.insert(findings.read.begin(), findings.read.end());
     return hazards().unfit.size() != before;
 }
 
-bool is_kept_out_of_graphs(std::string_view name) {
-    const std::lock_guard lock(hazards().mutex);
-    return hazards().unfit.contains(name);
+bool is_fit_for_graphs(std::string_view name, bool is_on_host) {
+    std::unique_lock lock(hazards().mutex);
+    const bool is_read = is_on_host || hazards().read.contains(hash_of(name));
+    if (is_read && !hazards().unfit.contains(name)) return true;
+    lock.unlock();
+    if (!is_read) kernels_may_print = true;
+    log::write(log::Level::info, name, " stays out of graphs", is_read ? "" : ": its code could not be read");
+    return false;
 }
 
 void examine_library_of(const void* function, int architecture) {
@@ -247,7 +258,7 @@ void examine_library_of(const void* function, int architecture) {
     if (code.empty()) kernels_may_print = true;
     const std::lock_guard lock(hazards().examining);
     if (hazards().examined.contains({code.data(), architecture})) return;
-    keep_out_of_graphs(kernels_unfit_for_graphs(code, architecture));
+    note_findings(examine_image(code, architecture));
     hazards().examined.emplace(code.data(), architecture);
 }
 

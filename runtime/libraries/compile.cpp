@@ -1,3 +1,4 @@
+#include "runtime/images/graph_hazards.hpp"
 #include "runtime/libraries/libraries.hpp"
 
 #include <filesystem>
@@ -36,7 +37,11 @@ struct Recipe {
     }
 
     Expected<Compiled> compile(const Sources& sources, const std::string& instance, std::string& log) const {
-        return run_nvrtc(sources, path.empty() ? "source.cu" : path, options.words, instance, log);
+        SLUICE_LET(compiled,
+                   run_nvrtc(sources, path.empty() ? "source.cu" : path, options.words, instance, log));
+        // The machine code may be too old to be read.
+        note_findings(examine_image(std::as_bytes(std::span(compiled.ptx)), 0));
+        return std::move(compiled);
     }
 };
 

@@ -75,7 +75,6 @@ Status describe_kernel(Kernel& kernel, const Context& context, CUfunction functi
     kernel.fixed_cluster = {attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
                             attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
                             attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
-    kernel.layout.may_join_graphs = kernel.fixed_cluster[0] == 0 && !is_kept_out_of_graphs(name);
     const std::uint32_t static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     kernel.can_await = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= first_architecture_that_awaits;
     kernel.stack_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
@@ -108,6 +107,8 @@ Expected<std::shared_ptr<Kernel>> load_kernel(const std::shared_ptr<Client>& cli
     auto kernel = std::make_shared<Kernel>(client);
     kernel->device = device.index;
     SLUICE_TRY(describe_kernel(*kernel, context, function));
+    kernel->layout.may_join_graphs =
+        kernel->fixed_cluster[0] == 0 && is_fit_for_graphs(kernel->layout.name, context.driver->is_host);
     kernel->kinds = kinds_by_name(kernel->layout.name);
     if (kernel->kinds.size() != kernel->layout.parameters.size())
         kernel->kinds.assign(kernel->layout.parameters.size(), NumberKind::unknown);

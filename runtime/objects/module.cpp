@@ -72,7 +72,7 @@ Status load_image(const Context& context, Bytes given, Module& module) {
                      "the driver cannot load the module image");
     if (status.ok()) {
         module.loaded.push_back(loaded);
-        keep_out_of_graphs(kernels_unfit_for_graphs(image, driver.architecture_of(context.ordinal)));
+        note_findings(examine_image(image, driver.architecture_of(context.ordinal)));
     }
     if (status.code() != Code::driver_error) return status;
     return failure(Code::invalid_module, status.message(), log.front() != '\0' ? ": " : "", log.data());

@@ -109,7 +109,7 @@ TEST_CASE("each launch has a %gridid of its own, from a __global__ function or f
 TEST_CASE("the PTX that older drivers get copies as the ready code does", "[gpu]") {
     if (is_skipped()) return;
     const Rig rig;
-    const Module module = rig.device.load_module_file(module_path("mover", "portable.ptx"));
+    const Module module = rig.device.load_module_file(module_path("copy_kernels", "portable.ptx"));
     const auto from = rig.words(300, 9);
     const auto to = rig.words(300);
     const std::array<std::uint64_t, 3> move{reinterpret_cast<std::uint64_t>(to.data()),

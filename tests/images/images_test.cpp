@@ -24,7 +24,7 @@ std::string built(const std::string& file) {
 }
 
 KernelNames unfit_in_image(const std::string& image, int architecture = 90) {
-    return kernels_unfit_for_graphs(std::as_bytes(std::span(image)), architecture);
+    return examine_image(std::as_bytes(std::span(image)), architecture).unfit;
 }
 
 TEST_CASE("the kernels that read %gridid are found in each architecture's machine code") {
@@ -59,9 +59,24 @@ TEST_CASE("code that is left to the helper is known before what waits for it run
     examine_soon(std::as_bytes(std::span(image)), 90);
     image.assign(image.size(), 'x');
     std::promise<bool> was_known;
-    when_examined([&] { was_known.set_value(is_kept_out_of_graphs("whole")); });
+    when_examined([&] { was_known.set_value(is_fit_for_graphs("innocent")); });
     CHECK(was_known.get_future().get());
-    CHECK_FALSE(is_kept_out_of_graphs("innocent"));
+    CHECK_FALSE(is_fit_for_graphs("whole"));
+}
+
+TEST_CASE("a kernel stays out of graphs until its code has been read") {
+    const auto note = [](const std::string& image, int architecture) {
+        note_findings(examine_image(std::as_bytes(std::span(image)), architecture));
+    };
+    CHECK_FALSE(is_fit_for_graphs("stir"));
+    // No code for the device, and machine code that says that it is Pascal's.
+    note(built("test_kernels.fatbin"), 35);
+    std::string old = built("test_kernels.cubin");
+    old[48] = old[49] = 61;
+    note(old, 61);
+    CHECK_FALSE(is_fit_for_graphs("stir"));
+    note(built("test_kernels.cubin"), 90);
+    CHECK(is_fit_for_graphs("stir"));
 }
 
 TEST_CASE("a damaged image is read within its bounds") {
@@ -89,7 +104,7 @@ TEST_CASE("a huge file that is no image is refused by its start") {
 }
 
 TEST_CASE("Sluice's own kernels are PTX that a driver of CUDA 12.4 takes on any of its GPUs") {
-    for (const char* file : {"mover.portable.ptx", "../sluice/kernels/demo_kernels.portable.ptx"}) {
+    for (const char* file : {"copy_kernels.portable.ptx", "../sluice/kernels/demo_kernels.portable.ptx"}) {
         CHECK_THAT(built(file),
                    ContainsSubstring("\n.version 8.4\n") && ContainsSubstring("\n.target sm_50\n"));
         CHECK_FALSE(ptx_kernels(built(file)).empty());

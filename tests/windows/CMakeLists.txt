@@ -35,3 +35,8 @@ set_target_properties(sluice-code-page PROPERTIES UNITY_BUILD OFF)
 configure_file(code_page.manifest "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sluice-code-page.exe.manifest" COPYONLY)
 add_test(NAME windows.source_text_may_be_in_the_code_page COMMAND sluice-code-page)
 set_tests_properties(windows.source_text_may_be_in_the_code_page PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(sluice-device-code device_code.cpp)
+target_link_libraries(sluice-device-code PRIVATE sluice::runtime)
+set_target_properties(sluice-device-code PROPERTIES UNITY_BUILD OFF)
+add_test(NAME windows.a_functions_device_code_is_found COMMAND sluice-device-code)

@@ -95,10 +95,11 @@ void WorkerLoop::stand_back() {
     if (until == Time()) return;
     const Time limit = Clock::now() + longest_standing_back;
     worker_.is_standing_back = true;
-    for (Time now = Clock::now(); now < until && !worker_.doorbell.is_rung(); now = Clock::now()) {
-        while (!worker_.doorbell.is_rung() && !has_passed(until)) platform::relax();
+    for (; !worker_.doorbell.is_rung(); platform::relax()) {
+        if (!has_passed(until)) continue;
         until = limit;
         for (const Active& active : active_) until = std::min(until, attended_until(active.timeline->right));
+        if (has_passed(until)) break;
     }
     worker_.is_standing_back = false;
 }

@@ -790,7 +790,7 @@ typedef struct sluice_counters {
     uint64_t by_waiters;      /* those of them that a waiting thread issued itself */
     uint64_t batched;         /* launches issued as nodes of a graph */
     uint64_t patched;         /* those of them whose node had to change */
-    uint64_t batched_copies;  /* small copies issued several to a call */
+    uint64_t batched_copies;  /* small copies that shared a call; under the shim, also those in graphs */
     uint64_t chains;          /* graphs launched */
     uint64_t chains_built;    /* graphs built */
     uint64_t stalls;          /* submits that waited for room */

@@ -75,7 +75,7 @@ int32_t sluice_lv_device_describe(int32_t device, char* name, int32_t capacity, 
 int32_t sluice_lv_open(uint64_t* instance, const char* name, uint64_t* session);
 
 /* Closes a session with all that it owns, or one stream, buffer, module, result, FFT plan, ring or frame.
- * Only for a session does it wait for the GPU, for two seconds at most. */
+ * Only for a session does it wait for the GPU, for 10 seconds at most. */
 int32_t sluice_lv_close(uint64_t handle);
 
 int32_t sluice_lv_stream_open(uint64_t session, int32_t device, uint64_t* stream);

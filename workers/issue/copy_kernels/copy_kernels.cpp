@@ -8,29 +8,29 @@
 namespace sluice {
 
 // Made by the build, from kernels.cu.
-const void* mover_cubin();
-const void* mover_portable_ptx();
-const void* mover_host();
+const void* copy_kernels_cubin();
+const void* copy_kernels_portable_ptx();
+const void* copy_kernels_host();
 
 namespace {
 
 /// Small blocks, which find room beside most kernels.
-constexpr std::uint16_t mover_threads = 128;
+constexpr std::uint16_t block_threads = 128;
 
 ir::Shape shape_for(std::uint64_t size, std::uint64_t bytes_per_thread) {
     constexpr std::uint64_t most_blocks = 1024;
     // Sizes that are close share a shape, and so a graph.
-    const std::uint64_t blocks = std::bit_ceil((size - 1) / (mover_threads * bytes_per_thread) + 1);
-    return {.grid_x = static_cast<std::uint32_t>(std::min(blocks, most_blocks)), .block_x = mover_threads};
+    const std::uint64_t blocks = std::bit_ceil((size - 1) / (block_threads * bytes_per_thread) + 1);
+    return {.grid_x = static_cast<std::uint32_t>(std::min(blocks, most_blocks)), .block_x = block_threads};
 }
 
 /// Ready code spares an H100 the compiling, but only a driver as new as the toolkit is sure to know its
 /// format.
-const void* mover_image(const Context& context) {
+const void* copy_kernels_image(const Context& context) {
     const Driver& driver = *context.driver;
-    if (driver.is_host) return mover_host();
+    if (driver.is_host) return copy_kernels_host();
     const bool takes_cubin = driver.architecture_of(context.ordinal) == 90 && driver.version >= CUDA_VERSION;
-    return takes_cubin ? mover_cubin() : mover_portable_ptx();
+    return takes_cubin ? copy_kernels_cubin() : copy_kernels_portable_ptx();
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ void CopyKernels::load(const Context& context) {
         driver.attribute(context.ordinal, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
         return;
     }
-    const Status loaded = load_kernels(driver, mover_image(context));
+    const Status loaded = load_kernels(driver, copy_kernels_image(context));
     if (!loaded.ok()) log::write(log::Level::warning, loaded.message());
     is_ready_ = loaded.ok();
 }
@@ -106,7 +106,7 @@ CopyKernels::StandIn CopyKernels::stand_in_for(const Repeat& repeat) const {
 
 CopyKernels::StandIn CopyKernels::stand_in_for(const ManyWritten& written) const {
     return {written.size <= FewWritten::most ? &few_written_ : &many_written_,
-            {.block_x = mover_threads},
+            {.block_x = block_threads},
             &written};
 }
 

@@ -1,4 +1,4 @@
-// The arguments of the mover's kernels.
+// The arguments of the copy kernels.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 #include "workers/base/platform/library.hpp"
 
+#include <cstring>
 #include <filesystem>
 #include <sstream>
 #include <vector>
@@ -13,11 +14,17 @@ using Path = std::filesystem::path;
 
 constexpr DWORD longest_path = 32768;
 
+/// The library or program that holds the address, or null.
+HMODULE module_at(const void* address) {
+    HMODULE module = nullptr;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+                       static_cast<const wchar_t*>(address), &module);
+    return module;
+}
+
 /// Of the library or program that holds this code.
 Path own_directory() {
-    HMODULE self = nullptr;
-    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
-                       reinterpret_cast<const wchar_t*>(&own_directory), &self);
+    HMODULE self = module_at(reinterpret_cast<const void*>(&own_directory));
     std::wstring path(longest_path, L'\0');
     path.resize(GetModuleFileNameW(self, path.data(), longest_path));
     return Path(path).parent_path();
@@ -76,7 +83,18 @@ void* host_symbol(const char* name) {
     return nullptr;
 }
 
-std::span<const std::byte> device_code_beside(const void* /*function*/) { return {}; }
+std::span<const std::byte> device_code_beside(const void* function) {
+    const auto* const base = reinterpret_cast<const std::byte*>(module_at(function));
+    if (base == nullptr) return {};
+    const auto* const headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(
+        base + reinterpret_cast<const IMAGE_DOS_HEADER*>(base)->e_lfanew);
+    for (const auto& section :
+         std::span(IMAGE_FIRST_SECTION(headers), headers->FileHeader.NumberOfSections)) {
+        if (std::memcmp(section.Name, ".nv_fatb", sizeof section.Name) == 0)
+            return {base + section.VirtualAddress, section.Misc.VirtualSize};
+    }
+    return {};
+}
 
 void start_shim(bool /*may_load*/) {}
 

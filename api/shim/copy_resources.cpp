@@ -1,4 +1,4 @@
-#include "equipment.hpp"
+#include "copy_resources.hpp"
 
 #include "../c/shim_hooks.hpp"
 #include "pacing.hpp"
@@ -26,32 +26,33 @@ void warm_up(const Driver& driver, const CopyKernels& kernels) {
 
 }  // namespace
 
-void equip(Gpu& gpu, Worker& worker) {
+void make_copy_resources(Gpu& gpu, Worker& worker) {
     if (gpu_count != 1 || runtime::has_had_clients || has_profiler || is_under_tool()) return;
     const Driver& driver = *worker.context().driver;
     worker.copy_kernels.load(worker.context());
     if (!worker.copy_kernels.is_ready()) return;
-    auto equipment = std::make_unique<Equipment>();
-    for (CUevent& event : equipment->events) {
+    auto resources = std::make_unique<CopyResources>();
+    for (CUevent& event : resources->events) {
         if (driver.event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
     }
     void* staging = nullptr;
-    constexpr std::size_t staging_bytes = Equipment::pieces * Equipment::piece_bytes;
-    if (driver.host_allocate(&staging, staging_bytes + Equipment::upload_bytes, 0) != CUDA_SUCCESS) return;
-    equipment->staging = static_cast<std::byte*>(staging);
-    equipment->uploads = equipment->staging + staging_bytes;
-    equipment->may_poll = driver.attribute(gpu.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
+    constexpr std::size_t staging_bytes = CopyResources::pieces * CopyResources::piece_bytes;
+    if (driver.host_allocate(&staging, staging_bytes + CopyResources::upload_bytes, 0) != CUDA_SUCCESS)
+        return;
+    resources->staging = static_cast<std::byte*>(staging);
+    resources->uploads = resources->staging + staging_bytes;
+    resources->may_poll = driver.attribute(gpu.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
     if (!driver.is_host) warm_up(driver, worker.copy_kernels);
-    gpu.equipment_owner = std::move(equipment);
-    gpu.equipment = gpu.equipment_owner.get();
+    gpu.copy_resources_owner = std::move(resources);
+    gpu.copy_resources = gpu.copy_resources_owner.get();
 }
 
-[[gnu::hot]] Equipment* equipment_of(const Gpu& gpu) {
-    return has_profiler || is_exiting || is_capturing() ? nullptr : gpu.equipment.load();
+[[gnu::hot]] CopyResources* copy_resources_of(const Gpu& gpu) {
+    return has_profiler || is_exiting || is_capturing() ? nullptr : gpu.copy_resources.load();
 }
 
 [[gnu::hot]] bool is_private(const Gpu& gpu) {
-    return equipment_of(gpu) != nullptr && gpu_count == 1 && !shares_memory && !runtime::has_had_clients;
+    return copy_resources_of(gpu) != nullptr && gpu_count == 1 && !shares_memory && !runtime::has_had_clients;
 }
 
 [[gnu::hot]] bool runs_alone(const Stream& stream) {
@@ -62,7 +63,8 @@ void equip(Gpu& gpu, Worker& worker) {
 
 void await_reads() {
     for (const auto& gpu : all_gpus()) {
-        if (Equipment* const equipment = gpu->equipment) const std::lock_guard lock(equipment->reading);
+        if (CopyResources* const resources = gpu->copy_resources)
+            const std::lock_guard lock(resources->reading);
     }
 }
 
@@ -73,8 +75,8 @@ void end_solitude() {
     // may follow them.
     constexpr std::chrono::microseconds time_to_arrive{500};
     for (const auto& gpu : all_gpus()) {
-        if (Equipment* const equipment = gpu->equipment;
-            equipment != nullptr && equipment->has_uploaded.exchange(false))
+        if (CopyResources* const resources = gpu->copy_resources;
+            resources != nullptr && resources->has_uploaded.exchange(false))
             spin_until([&] { return !gpu->credits.is_working(); }, time_to_arrive);
     }
 }

@@ -12,7 +12,7 @@ struct Gpu;
 struct Stream;
 
 /// The driver's resources end with the context. Only a process's one context gets any.
-struct Equipment {
+struct CopyResources {
     static constexpr std::size_t piece_bytes = std::size_t{2} << 20U;
     static constexpr std::size_t pieces = 4;
     static constexpr std::size_t upload_bytes = std::size_t{1} << 20U;
@@ -36,10 +36,10 @@ struct Equipment {
 inline std::atomic<bool> shares_memory = false;
 
 /// Before any work has been submitted to the context, which must be current.
-void equip(Gpu& gpu, Worker& worker);
+void make_copy_resources(Gpu& gpu, Worker& worker);
 
 /// Null if it has none, or none may be used now.
-Equipment* equipment_of(const Gpu& gpu);
+CopyResources* copy_resources_of(const Gpu& gpu);
 
 /// Whether the context's memory is reached only through its own streams.
 bool is_private(const Gpu& gpu);
