@@ -55,6 +55,10 @@ mutants() {
         'std::atomic_ref(offer().open) = number_ + Offer::too_late;' \
         '' \
         sluice-tests host.batching_on
+    mutant renewed_loan workers/stream/timeline.hpp \
+        ' && number > wanted_through_' \
+        '' \
+        sluice-tests host.batching_off
     mutant shim_drain api/shim/credits.cpp \
         'is_flushed &= stream->flush(deadline);' \
         ';' \

@@ -86,7 +86,7 @@ std::shared_ptr<Borrowing> try_to_renew(BorrowedStack& borrowed, Handle stream, 
     const Ticket last = std::exchange(borrowed.renewable_ticket, {});
     if (last.stream != stream || !timeline.is_last_and_unwanted(last.number)) return nullptr;
     std::shared_ptr<Borrowing> loan = borrowed.renewable.lock();
-    return loan && loan->try_to_renew() ? loan : nullptr;
+    return loan && loan->presumed_cost < most_renewed_cost && loan->try_to_renew() ? loan : nullptr;
 }
 
 /// Waits for room in the stream too, as long as the deadline allows and whatever the stream's policy.
@@ -177,6 +177,7 @@ Expected<Lent> borrow_stream(Handle stream, Time deadline, std::uint32_t cost) {
         return Lent{entry.loan->timeline->stream, ticket};
     }
     loan = std::move(entry.loan);
+    if (is_exiting) entry.scope.abandon();
     borrowed.pop_back();
     // The command stays, and does nothing when its turn comes.
     loan->give_back({});
@@ -196,10 +197,13 @@ Expected<Ticket> return_stream(Handle stream, bool is_ticket_wanted) {
     Status outcome = is_nested ? Status{} : loan->end_stray_capture();
     borrowed.pop_back();
     if (is_nested) return ticket;
-    // However short it was, it may have made a call.
-    const bool may_renew = !is_ticket_wanted && outcome.ok() && ++loan->presumed_cost < most_renewed_cost;
+    const bool may_renew = !is_ticket_wanted && outcome.ok();
     borrowed.renewable_ticket = may_renew ? ticket : Ticket{};
-    if (may_renew) borrowed.renewable = loan;
+    if (may_renew) {
+        borrowed.renewable = loan;
+        // However short it was, it may have made a call.
+        ++loan->presumed_cost;
+    }
     loan->give_back(std::move(outcome));
     return finish_if_synchronous(ticket);
 }

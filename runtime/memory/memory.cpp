@@ -107,7 +107,7 @@ Status free_on(Handle stream, Handle handle) {
     SLUICE_LET(buffer, withdraw_buffer(handle));
     // Take the safe way if this stream is not certain to come after every use: the block's previous life on
     // another stream may not be over, another device may be copying it, or a wait may have been cancelled.
-    const std::uint64_t last = timeline->last_submitted();
+    const std::uint64_t last = timeline->last_to_await();
     if (buffer->is_used_by_peer || !buffer->block.last_use.allows(timeline.get()) ||
         !timeline->waived_waits.enforce(last)) {
         give_back_after_submitted_work(std::move(buffer));

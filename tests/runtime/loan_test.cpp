@@ -224,38 +224,67 @@ TEST_CASE("borrowing holds back later commands, and restores the thread's contex
     CHECK(sequence.is_as_expected());
 }
 
-TEST_CASE("borrowings in a row keep their order, and share their signals", "[loans][brief]") {
+TEST_CASE("borrowings in a row keep their order, and share their signals", "[loans]") {
     const Rig rig;
     const Outsider outsider;
     Sequence sequence(rig);
-    const WorkerPause pause;
-    const tap::Count records("cuEventRecord");
-    constexpr Word loans = 200;
-    for (Word value = 0; value != loans; ++value) {
-        outsider.step(rig.stream.borrow().raw(), sequence.address(), value);
-        sequence.expect(value);
-        if (value % 10 == 0) sequence.step(rig.stream);
-    }
-    rig.stream.synchronize();
+    // The worker may take the stream back between any two.
+    CHECK(eventually([&] {
+        const tap::Count records("cuEventRecord");
+        constexpr Word loans = 200;
+        for (Word value = 0; value != loans; ++value) {
+            outsider.step(rig.stream.borrow().raw(), sequence.address(), value);
+            sequence.expect(value);
+            if (value % 10 == 0) sequence.step(rig.stream);
+        }
+        const bool has_shared = records.total() < loans * 3 / 4;
+        finish(rig.stream);
+        return has_shared;
+    }));
     CHECK(sequence.is_as_expected());
-    CHECK(records.total() < loans);
+}
+
+// The worker would take the stream back between the two, so it is paused, unless the borrower comes to need
+// it.
+Loan borrow_after(const Stream& stream, const std::function<void()>& first_borrowing) {
+    WorkerPause pause;
+    std::promise<void> over;
+    const auto resuming = std::async(std::launch::async, [&, ended = over.get_future()] {
+        ended.wait_for(100ms);
+        pause.resume();
+    });
+    const std::shared_ptr<void> ending(nullptr, [&](void* /*nothing*/) { over.set_value(); });
+    first_borrowing();
+    return stream.borrow();
 }
 
 TEST_CASE("what waits for one borrowing does not wait for the next", "[loans][brief]") {
     const Rig rig;
-    const bool by_ticket = GENERATE(false, true);
-    // The worker would take the stream back in between.
-    std::optional<WorkerPause> pause(std::in_place);
-    std::optional<Loan> loan(std::in_place, rig.stream.handle(), forever);
-    const Ticket ticket = by_ticket ? loan->give_back() : Ticket{};
-    if (!by_ticket)
-        on_new_thread([&] { throw_unless(!rig.stream.synchronize(0s), "a loan ended while it was held"); });
-    loan.reset();
-    const tap::Count signals("cuEventRecord");
-    loan.emplace(rig.stream.handle(), forever);
-    pause.reset();
-    CHECK(signals.by_this_thread() == 1);
-    if (by_ticket) CHECK(eventually([&] { return ticket.ready(); }));
+    const Stream other = rig.device.stream();
+    Buffer<Word> words = rig.words(1000);
+    settle(rig);
+    SECTION("its ticket") {
+        Ticket ticket;
+        const Loan loan = borrow_after(rig.stream, [&] { ticket = rig.stream.borrow().give_back(); });
+        CHECK(eventually([&] { return ticket.ready(); }));
+    }
+    SECTION("a synchronize") {
+        const std::uint64_t before = rig.stream.counters().issued;
+        const Loan loan = borrow_after(rig.stream, [&] {
+            const Loan first = rig.stream.borrow();
+            CHECK_FALSE(rig.stream.synchronize(0s));
+        });
+        CHECK(rig.stream.counters().issued == before + 1);
+    }
+    SECTION("memory that was freed after it") {
+        const Loan loan = borrow_after(rig.stream, [&] {
+            std::ignore = rig.stream.borrow();
+            rig.stream.free(std::move(words));
+            words = rig.stream.allocate<Word>(1000);
+        });
+        const Ticket filled = other.fill(words, 1);
+        CHECK(eventually([&] { return filled.ready(); }));
+    }
 }
 
 TEST_CASE("a borrowing that times out leaves the stream as it was", "[loans][brief]") {

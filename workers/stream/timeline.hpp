@@ -125,7 +125,7 @@ public:
     // ---- Progress against what has been submitted ----
 
     [[nodiscard]] std::uint64_t last_submitted() const { return numbering_.last(); }
-    /// The same, for a thread that will wait for it. If that is a loan, it is not renewed.
+    /// The same, for a thread or a freed block that will wait for it. If that is a loan, it is not renewed.
     std::uint64_t last_to_await() {
         const std::uint64_t last = last_submitted();
         move_towards(wanted_through_, last, std::greater());

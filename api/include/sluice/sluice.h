@@ -26,8 +26,8 @@
  *    the status is not SLUICE_OK.
  *  - A submit's `ticket` may be null. Sizes and offsets are in bytes. Text is UTF-8.
  *  - A timeout is in nanoseconds: 0 only looks, and SLUICE_FOREVER has no limit.
- *  - A thread that waits or borrows with SLUICE_FOREVER may issue the stream's commands itself, and so can
- *    be held up as any CUDA call can. With a timeout, it never does.
+ *  - A thread that waits or borrows with SLUICE_FOREVER may issue the stream's commands itself, and start
+ *    other streams', and so can be held up as any CUDA call can. With a timeout, it never does.
  *  - Set `struct_size` to the size of the struct that holds it. In options, zero means the default, and so
  *    does a null pointer.
  *  - With the heap exhausted, a call that submits or makes something may return SLUICE_NO_MEMORY, and
