@@ -54,6 +54,11 @@ std::optional<Block> find_block(CUdeviceptr address) {
     return with_blocks([&](Blocks& blocks) { return copy_of(blocks.find(address)); });
 }
 
+void add_block(CUdeviceptr address, const Order& order, bool may_recur) {
+    move_towards(lowest_block, address, std::less());
+    with_blocks([&](Blocks& blocks) { blocks.add(address, order, may_recur); });
+}
+
 std::vector<Block> evict(Time kept_before) {
     return with_blocks([&](Blocks& blocks) { return blocks.evict(kept_before, books().most_bytes); });
 }
@@ -140,8 +145,7 @@ Answer allocate(Call& call, CUdeviceptr* address, const Order& order) {
     if (outcome == Reuse::done) return CUDA_SUCCESS;
     go_direct(call);
     const CUresult result = Run::own().note_result(call.forward());
-    if (result == CUDA_SUCCESS)
-        with_blocks([&](Blocks& blocks) { blocks.add(*address, order, outcome == Reuse::none_kept); });
+    if (result == CUDA_SUCCESS) add_block(*address, order, outcome == Reuse::none_kept);
     return result;
 }
 
@@ -215,7 +219,7 @@ Answer allocate_rows(Call& call, CUdeviceptr* address, const std::size_t* pitch,
     const CUresult result = Run::own().note_result(call.forward());
     const std::shared_ptr<Gpu> gpu = find_gpu(real_driver().current());
     if (result == CUDA_SUCCESS && gpu && gpu->copy_resources != nullptr && *pitch * height > 0)
-        with_blocks([&](Blocks& blocks) { blocks.add(*address, {*pitch * height}, false); });
+        add_block(*address, {*pitch * height}, false);
     return result;
 }
 
@@ -236,7 +240,7 @@ constexpr Row allocation_table[] = {
     {"cuMemHostAlloc", typed<allocate_with_flags>, {2020, "cuMemHostAlloc"}},
     {"cuMemFree", typed<free_block<false>>, {3020, "cuMemFree_v2"}},
     {"cuMemFreeHost", typed<free_block<true>>, {2000, "cuMemFreeHost"}},
-    {"cuMemFreeAsync", typed<free_on_stream>, {11020, "cuMemFreeAsync"}},
+    {"cuMemFreeAsync", typed<free_on_stream>, {11020, "cuMemFreeAsync"}, Shortcut::frees_on_stream, 1},
 };
 
 }  // namespace

@@ -41,6 +41,8 @@ enum class Shortcut : std::uint8_t {
     keeps_run,
     ends_run,
     ends_run_on_stream,
+    /// The same, unless its first argument may be one of the blocks that the shim knows.
+    frees_on_stream,
     extends_run_on_stream,
 };
 

@@ -16,6 +16,9 @@ inline std::atomic<bool> has_profiler = false;
 /// Set before a call is queued, or a block kept. Otherwise calls may go uncounted.
 inline std::atomic<bool> is_counting = false;
 
+/// No block that the shim knows lies below this. The driver's pools do, as a rule.
+inline std::atomic<std::uint64_t> lowest_block = UINT64_MAX;
+
 /// Has what is submitted to `later` from now on be issued after that command. False if there is no room.
 inline bool keep_behind(Timeline& later, Timeline& earlier, std::uint64_t number) {
     return &later == &earlier || earlier.issued() >= number ||
@@ -33,7 +36,7 @@ public:
     static Run& own() { return cached != nullptr ? *cached : *(cached = &platform::per_thread<Run>()); }
 
     /// Keeps track of the run, if that is all that the call needs.
-    static bool takes_shortcut(const Call& call) {
+    static bool takes_shortcut(Call call) {
         Run* const run = cached;
         const Shortcut shortcut = call.site.shortcut;
         if (shortcut == Shortcut::never || run == nullptr || is_counting || is_observed() || is_capturing() ||
@@ -41,6 +44,7 @@ public:
             return false;
         }
         if (shortcut == Shortcut::keeps_run) return !has_late_failures();
+        if (shortcut == Shortcut::frees_on_stream && call.leading_argument(0) >= lowest_block) return false;
         if (CUstream handle = call.named_stream();
             shortcut != Shortcut::ends_run && handle != run->latest_.handle) {
             if (handle != run->earlier_.handle) return false;
