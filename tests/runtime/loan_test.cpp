@@ -249,7 +249,7 @@ TEST_CASE("borrowings in a row keep their order, and share their signals", "[loa
 Loan borrow_after(const Stream& stream, const std::function<void()>& first_borrowing) {
     WorkerPause pause;
     std::promise<void> over;
-    const auto resuming = std::async(std::launch::async, [&, ended = over.get_future()] {
+    [[maybe_unused]] const auto resuming = std::async(std::launch::async, [&, ended = over.get_future()] {
         ended.wait_for(100ms);
         pause.resume();
     });
