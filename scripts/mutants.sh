@@ -72,7 +72,7 @@ mutants() {
         'constexpr std::uint32_t entries_of_small_call = 0;' \
         'shim-tapped sluice_shim' host.shim_tapped
     mutant last_look workers/device/rest.cpp \
-        'return intake_.is_quiet();' \
+        'return hub_.intake.is_quiet();' \
         'return true;' \
         hooked-tests host.orderings
     mutant wake_up_fence workers/base/threading/doorbell.hpp \

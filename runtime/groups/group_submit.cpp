@@ -226,7 +226,7 @@ Taken try_group(Attempt& attempt, Handle stream, Handle group, Arguments argumen
     return drafts.submit(stream);
 }
 
-/// Drafting a group takes a thread that has slept 25 microseconds, and a worker that is expecting it 2. What
+/// Drafting a group takes a thread that has slept 25 microseconds, or 10 by way of a spinning worker. What
 /// does not succeed there is for the caller to try again, and to hear of.
 template <class Try>
 std::uint64_t try_on_worker(const Attempt& attempt, const Try& try_once) {
