@@ -122,10 +122,7 @@ TEST_CASE_METHOD(Server, "a wait with a time limit never calls the driver", "[is
 
 TEST_CASE_METHOD(Server, "a loop of one launch and a wait comes to be issued as a graph, by the waiter",
                  "[issuing]") {
-    if (!has_several_cores()) {
-        WARN("skipped: on one core the worker does not leave a stream to its caller");
-        return;
-    }
+    if (is_skipped_unless(has_several_cores(), "several cores, to leave a stream to its caller")) return;
     CHECK(comes_to_call("cuGraphLaunch", [&] {
         for (int trip = 0; trip != 20; ++trip) sequence.step(stream).wait();
     }));
@@ -134,10 +131,7 @@ TEST_CASE_METHOD(Server, "a loop of one launch and a wait comes to be issued as 
 
 TEST_CASE_METHOD(Server, "a waiter helps to start a burst on many streams, and each keeps its order",
                  "[issuing]") {
-    if (!has_several_cores()) {
-        WARN("skipped: on one core a waiter issues only its own stream");
-        return;
-    }
+    if (is_skipped_unless(has_several_cores(), "several cores, for a waiter to issue other streams")) return;
     std::vector<Stream> streams;
     std::deque<Sequence> sequences;
     while (streams.size() != 24) {
@@ -248,10 +242,8 @@ TEST_CASE_METHOD(Server, "the worker takes over when a waiter's other calls fail
     const char* const function = GENERATE("cuCtxPushCurrent", "cuEventRecord", "cuStreamQuery");
     CAPTURE(function);
     const bool polls = std::string_view(function).starts_with("cuEvent");
-    if (polls && (!has_several_cores() || variable("SLUICE_WAKE") == "throughput")) {
-        WARN("skipped: only a waiter that may spin polls an event");
-        return;
-    }
+    const bool may_spin = has_several_cores() && variable("SLUICE_WAKE") != "throughput";
+    if (polls && is_skipped_unless(may_spin, "a waiter that may spin, to poll an event")) return;
     // A context that is current already is not pushed.
     CUcontext own = current_context();
     must(SLUICE_REAL(cuCtxSetCurrent, 4000)(nullptr));

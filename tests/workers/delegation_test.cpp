@@ -16,10 +16,7 @@ TEST_CASE("a delegated job that nobody takes is withdrawn, and never runs") {
 }
 
 TEST_CASE("a delegated job has run once, and to its end, exactly if its owner is told so") {
-    if (!platform::has_several_cores()) {
-        WARN("skipped: on one core an owner does not wait for an answer");
-        return;
-    }
+    if (is_skipped_unless(platform::has_several_cores(), "several cores, to wait for an answer")) return;
     Delegation delegation;
     std::atomic<int> taken = 0;
     std::atomic<int> wrong = 0;

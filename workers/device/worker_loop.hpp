@@ -6,7 +6,7 @@
 namespace sluice {
 
 /// The worker's own thread. It only ever tries for a stream, so a caller that is held up in the driver delays
-/// no other.
+/// only the stream that it holds.
 class WorkerLoop {
 public:
     explicit WorkerLoop(Worker& worker) : worker_(worker), resources_(*worker.resources_), rest_(worker) {}
