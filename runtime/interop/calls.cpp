@@ -12,14 +12,17 @@ public:
     enum class Kind { library, users, users_with_clean_up };
 
     QueuedCall(const Stream& stream, Function function, Kind kind, std::uint32_t cost)
-        : StreamLoan(stream.timeline, cost), kind_(kind), function_(std::move(function)) {}
+        : StreamLoan(stream.timeline, cost), kind_(kind), function_(std::move(function)) {
+        // The shim would see a library's calls, and may have them wait for the worker.
+        is_brief = kind == Kind::library && platform::covered_driver == nullptr;
+    }
+
+    std::optional<Status> run_in_batch(std::uint64_t number) override {
+        Status outcome = run({{timeline, number}, false});
+        return outcome.code() != Turn::declined().code() ? std::optional(std::move(outcome)) : std::nullopt;
+    }
 
     void begin() override try {
-        // The shim would see a library's calls, and may have them wait for the worker.
-        if (kind_ == Kind::library && platform::covered_driver == nullptr) {
-            if (Status outcome = run(false); outcome.code() != Turn::declined().code())
-                return note_returned(std::move(outcome));
-        }
         static auto* const helpers = new ThreadPool("sluice-call");
         note_begun(Clock::now());
         Held held = std::static_pointer_cast<QueuedCall>(command_hold);
@@ -59,7 +62,8 @@ private:
         const Time now = Clock::now();
         note_begun(now);
         note_borrowing(*timeline, true, now);
-        Status outcome = run(true);
+        // A stream is lent only when all before the loan has been issued.
+        Status outcome = run({{timeline, timeline->issued() + 1}, true});
         std::optional<Attendance> attendance(*timeline);
         const Time returned_at = give_back(std::move(outcome));
         Aftermath met;
@@ -82,9 +86,7 @@ private:
         return std::move(met.next);
     }
 
-    Status run(bool may_wait) {
-        // A stream is lent only when all before the loan has been issued.
-        const std::uint64_t number = timeline->issued() + 1;
+    Status run(const Turn& turn) {
         // What the function uses may already have been destroyed.
         if (is_exiting) return Status(Code::closed);
         const NoWaiting rule(NoWaiting::Who::queued_function);
@@ -93,7 +95,7 @@ private:
         const trace::Span span("queued function", timeline->id);
         Status outcome;
         try {
-            outcome = function_({{timeline, number}, may_wait});
+            outcome = function_(turn);
         } catch (const std::exception& exception) {
             outcome = {Code::function_failed, exception.what()};
         } catch (...) {

@@ -148,6 +148,25 @@ TEST_CASE("a transform's first run is a helper's, and later ones are made by who
     CHECK(relative_error(fetched(rig, result), transformed_impulse(8, 1)) < tolerance<float>);
 }
 
+TEST_CASE("a group with transforms that have run before is one batch, with one signal") {
+    const Rig rig;
+    const Fft plan = rig.device.fft({.width = 8});
+    const auto source = uploaded<float>(rig, impulse(8, 1));
+    const auto spectrum = rig.device.allocate<float>(source.size());
+    const auto result = rig.device.allocate_pinned<float>(source.size());
+    Group group = rig.client.group();
+    group.fft(plan, spectrum, source).fill(spectrum, 0.0F).fft(plan, spectrum, source).copy(result, spectrum);
+    finish(rig.stream.submit(group));
+    std::ranges::fill(result.host(), 0.0F);
+
+    const tap::Count writes("cuStreamWriteValue64");
+    const tap::Count records("cuEventRecord");
+    finish(rig.stream.submit(group));
+    CHECK(writes.total() + records.total() == 1);
+    CHECK(relative_error({result.host().begin(), result.host().end()}, transformed_impulse(8, 1)) <
+          tolerance<float>);
+}
+
 TEST_CASE("many transforms are issued behind a running kernel") {
     const Rig rig;
     const Fft plan = rig.device.fft({.width = 64});

@@ -7,22 +7,37 @@ namespace {
 
 Loan& loan_of(const BatchBuilder& builder) { return *static_cast<Loan*>(builder.entry->attachment); }
 
-Then resume(BatchBuilder& builder, const Status& outcome) {
-    builder.state.is_lent = false;
-    // Even after a failure, the ticket ends only when the work that was put on the stream has.
-    ++builder.batch.cost;
-    builder.unseen_cost = loan_of(builder).presumed_cost;
+/// Even after a failure, the ticket ends only when the work that was put on the stream has. So `cost` is not
+/// 0.
+Then conclude(BatchBuilder& builder, const Status& outcome, std::uint32_t cost) {
+    builder.batch.cost += cost;
     return outcome.ok() ? builder.advance(Then::go_on) : builder.fail(outcome.code(), outcome.message());
+}
+
+Then resume(BatchBuilder& builder, Loan& loan) {
+    const Status* const outcome = loan.take_back();
+    // The borrower may have reset the device since this turn began.
+    if (outcome == nullptr || builder.resources.notices_reset()) return Then::stop;
+    builder.state.is_lent = false;
+    builder.unseen_cost = loan.presumed_cost;
+    return conclude(builder, *outcome, 1);
 }
 
 }  // namespace
 
 Then step(BatchBuilder& builder, const ir::Lend& /*lend*/) {
+    Loan& loan = loan_of(builder);
+    if (builder.state.is_lent) return resume(builder, loan);
+    if (loan.is_brief) {
+        if (!builder.may_call()) return Then::stop;
+        if (!builder.claim()) return Then::go_on;
+        if (const std::optional<Status> outcome = loan.run_in_batch(builder.state.next))
+            return conclude(builder, *outcome, loan.presumed_cost);
+        loan.is_brief = false;
+    }
     // Earlier tickets must not wait for the other code.
-    builder.precedes_loan = !builder.state.is_lent;
-    const Status* const outcome = builder.precedes_loan ? nullptr : loan_of(builder).take_back();
-    // The borrower may have reset the device since this turn began.
-    return outcome == nullptr || builder.resources.notices_reset() ? Then::stop : resume(builder, *outcome);
+    builder.precedes_loan = true;
+    return Then::stop;
 }
 
 bool lend(BatchBuilder& builder) {

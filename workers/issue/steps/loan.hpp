@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "workers/base/status.hpp"
 #include "workers/stream/queue/entry.hpp"
@@ -16,6 +17,10 @@ public:
     static constexpr std::uint32_t most_cost = 96;
 
     explicit Loan(std::uint32_t cost = unknown_cost) : presumed_cost(cost) {}
+
+    /// The issuer, if it `is_brief`: runs the code as part of its batch, which then needs no signal here.
+    /// Nothing if the stream has to be lent after all. `number` is the command's.
+    virtual std::optional<Status> run_in_batch(std::uint64_t /*number*/) { return std::nullopt; }
 
     /// The issuer: all before the command has been issued, and the stream is now the other code's. It must be
     /// brief.
@@ -37,6 +42,8 @@ public:
 
     /// In entries of a hardware queue. It may be raised until the loan is returned.
     std::uint32_t presumed_cost;
+    /// Set for code of Sluice's own that will probably not wait.
+    bool is_brief = false;
 
 protected:
     ~Loan() = default;
