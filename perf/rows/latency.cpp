@@ -27,13 +27,20 @@ struct Rhythm {
     Timed timed;
     std::size_t burst = 1;
     bool sparse = false;  ///< bursts start a period apart, and calls are not waited for
+    bool busy = false;    ///< the thread keeps its core between them
 };
+
+void pause_until(Clock::time_point due, bool busy) {
+    if (!busy) std::this_thread::sleep_until(due);
+    while (Clock::now() < due) {
+    }
+}
 
 /// Plays the lane's steps, filling `samples` with the ticks of each call or of each trip.
 void sample(Lane& lane, const Rhythm& rhythm, std::uint64_t* samples) {
     auto due = Clock::now();
     for (auto rest = lane.steps(); !rest.empty(); rest = rest.subspan(rhythm.burst)) {
-        if (rhythm.sparse) std::this_thread::sleep_until(due += sparse_period);
+        if (rhythm.sparse) pause_until(due += sparse_period, rhythm.busy);
         const auto steps = rest.first(rhythm.burst);
         if (rhythm.timed == Timed::trip) {
             const std::uint64_t start = ticks();
@@ -132,6 +139,11 @@ Result measure_sparse_trips(Gpu& gpu) {
     Result result = measure(gpu, {.launches = sparse_launches}, {.timed = Timed::trip, .sparse = true}, 0.5);
     result.require("cpu<25%", result.counters.at("worker_share") < most_worker_share);
     return result;
+}
+
+Result measure_sparse_trips_of_busy_thread(Gpu& gpu) {
+    return measure(gpu, {.launches = sparse_launches}, {.timed = Timed::trip, .sparse = true, .busy = true},
+                   0.5);
 }
 
 Result measure_sparse_trips_in_latency_mode(Gpu& gpu) {

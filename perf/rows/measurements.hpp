@@ -32,6 +32,7 @@ Result measure_short_trips(Gpu& gpu);
 /// The times of a call and of a trip, for a caller that sleeps, and wakes to launch once a millisecond.
 Result measure_sparse_calls(Gpu& gpu);
 Result measure_sparse_trips(Gpu& gpu);
+Result measure_sparse_trips_of_busy_thread(Gpu& gpu);
 Result measure_sparse_trips_in_latency_mode(Gpu& gpu);
 
 /// That caller's worst launch, while another thread's cudaFree waits for a long kernel.
