@@ -16,9 +16,12 @@ using Clock = std::chrono::steady_clock;
 constexpr std::int32_t slot_count = 8;
 constexpr unsigned tone_count = 5;
 
+/// Where an instrument's driver puts its frames.
+enum class Source { arrays, pinned_buffers };
+
 class Diagram {
 public:
-    Diagram() {
+    explicit Diagram(Source chosen = Source::arrays) : source(chosen) {
         const unsigned count = points_ * records_;
         const Handle module = session_.load("analyser_kernels");
         const Handle raw = session_.allocate(frame_bytes());
@@ -72,6 +75,39 @@ public:
         return number;
     }
 
+    /// One more than the ring has slots, so that a frame has ended before its buffer comes round again.
+    struct Buffers {
+        static constexpr std::uint64_t count = slot_count + 1;
+        Handle handle = 0;
+        std::uint64_t address = 0;
+        std::uint64_t filled = 0;
+    };
+
+    Buffers pin_buffers() {
+        Buffers buffers;
+        RUN(vi_, allocate_pinned, session_.handle, 0, Buffers::count * frame_bytes(), &buffers.handle,
+            &buffers.address);
+        return buffers;
+    }
+
+    /// Writes the frame to the next buffer, as the driver would, and gives its number.
+    std::uint64_t acquire_into(Buffers& buffers, std::uint64_t tone) {
+        const std::uint64_t offset = buffers.filled++ % Buffers::count * frame_bytes();
+        std::memcpy(reinterpret_cast<void*>(buffers.address + offset), tones_[tone % tone_count].data(),
+                    frame_bytes());
+        std::uint64_t number = 0;
+        RUN(vi_, frame_submit, instance, session_.stream, frame_, buffers.handle, offset, nullptr, 0,
+            patience, &number, nullptr);
+        return number;
+    }
+
+    /// All that the host does for an array, around a node that ignores it.
+    void pretend_to_acquire(std::uint64_t tone) {
+        const auto samples = in(tones_[tone % tone_count]);
+        Arguments arguments = room_for(1);
+        RUN(vi_, put_u32, out(arguments), size_of(arguments), 0, 0U);
+    }
+
     struct Spectrum {
         std::uint64_t frame = 0;
         std::uint64_t skipped = 0;
@@ -90,6 +126,8 @@ public:
         CHECK(shown.tone < tone_count);
         return shown;
     }
+
+    const Source source;
 
 private:
     Vi vi_;
@@ -111,6 +149,9 @@ double stream_frames(Diagram& diagram, int loops, std::uint64_t frames_each) {
     const std::uint64_t last = first + frames_each * static_cast<std::uint64_t>(loops);
     std::vector<std::uint64_t> tone_of(last + 1);
     std::vector<Diagram::Spectrum> shown;
+    std::vector<Diagram::Buffers> buffers;
+    while (diagram.source == Source::pinned_buffers && std::ssize(buffers) != loops)
+        buffers.push_back(diagram.pin_buffers());
 
     const auto start = Clock::now();
     in_parallel(loops + 1, [&](int loop) {
@@ -119,7 +160,9 @@ double stream_frames(Diagram& diagram, int loops, std::uint64_t frames_each) {
             std::this_thread::sleep_for(1ms);
         }
         for (std::uint64_t step = 0; loop < loops && step < frames_each; ++step) {
-            const std::uint64_t number = diagram.acquire(step, patience);
+            const std::uint64_t number =
+                buffers.empty() ? diagram.acquire(step, patience)
+                                : diagram.acquire_into(buffers[static_cast<std::size_t>(loop)], step);
             CHECK(number != 0);
             tone_of.at(number) = step % tone_count;
         }
@@ -129,29 +172,57 @@ double stream_frames(Diagram& diagram, int loops, std::uint64_t frames_each) {
     return elapsed.count();
 }
 
+constexpr std::uint64_t timed_frames = 2000;
+constexpr std::size_t timed_runs = 3;
+
+/// The median in GB/s. `run` gives the seconds that it took.
+double rate_of(const Diagram& diagram, const std::function<double()>& run) {
+    CHECK(!diagram.session().is_on_host);
+    std::array<double, timed_runs> seconds{};
+    std::ranges::generate(seconds, run);
+    std::ranges::sort(seconds);
+    return static_cast<double>(timed_frames * diagram.frame_bytes()) / seconds[timed_runs / 2] / 1e9;
+}
+
+void print_rate(Source source, int loops) {
+    Diagram diagram(source);
+    const double rate = rate_of(diagram, [&] {
+        return stream_frames(diagram, loops, timed_frames / static_cast<std::uint64_t>(loops));
+    });
+    const bool is_pinned = source == Source::pinned_buffers;
+    const std::chrono::duration<double, std::micro> inside =
+        diagram.session().vi.time_inside(is_pinned ? "sluice_lv_frame_submit" : "sluice_lv_frame_submit_i16");
+    std::printf("%d acquisition loops, from %s: %.2f GB/s, and %.0f microseconds a frame in the node\n",
+                loops, is_pinned ? "pinned buffers" : "arrays", rate,
+                inside.count() / (timed_runs * timed_frames));
+}
+
+void print_rate_of_host() {
+    Diagram diagram;
+    const double rate = rate_of(diagram, [&] {
+        const auto start = Clock::now();
+        in_parallel(1, [&](int /*loop*/) {
+            for (std::uint64_t step = 0; step != timed_frames; ++step) diagram.pretend_to_acquire(step);
+        });
+        return std::chrono::duration<double>(Clock::now() - start).count();
+    });
+    std::printf("1 loop whose node ignores its array: %.2f GB/s\n", rate);
+}
+
 }  // namespace
 
 void the_analyser_matches_the_cpu() {
-    Diagram diagram;
-    stream_frames(diagram, 1, 100);
-    stream_frames(diagram, 3, 100);
+    for (const Source source : {Source::arrays, Source::pinned_buffers}) {
+        Diagram diagram(source);
+        stream_frames(diagram, 1, 100);
+        stream_frames(diagram, 3, 100);
+    }
 }
 
 void measure_the_analyser() {
-    constexpr std::uint64_t frames = 2000;
-    for (const int loops : {1, 2, 4}) {
-        Diagram diagram;
-        CHECK(!diagram.session().is_on_host);
-        std::array<double, 3> seconds{};
-        for (double& taken : seconds)
-            taken = stream_frames(diagram, loops, frames / static_cast<std::uint64_t>(loops));
-        std::ranges::sort(seconds);
-        const std::chrono::duration<double, std::micro> inside =
-            diagram.session().vi.time_inside("sluice_lv_frame_submit_i16");
-        std::printf("%d acquisition loops: %.2f GB/s, and %.0f microseconds a frame in the node\n", loops,
-                    static_cast<double>(frames * diagram.frame_bytes()) / seconds[1] / 1e9,
-                    inside.count() / (seconds.size() * frames));
-    }
+    print_rate(Source::pinned_buffers, 1);
+    for (const int loops : {1, 2, 4}) print_rate(Source::arrays, loops);
+    print_rate_of_host();
 }
 
 void an_overloaded_analyser_stays_bounded() {
