@@ -174,13 +174,15 @@ std::vector<PackedCode> code_in(Bytes image, int architecture) {
     return all;
 }
 
-Findings examine_packed(const PackedCode& code, Findings found = {}) {
-    if (code.unpacked_size == 0) {
-        examine_code(code.bytes, found);
-    } else {
-        examine_code(decompress(code.bytes, code.is_zstd, code.unpacked_size), found);
-    }
-    return found;
+void examine_packed(const PackedCode& code, Findings& found) {
+    if (code.unpacked_size == 0) return examine_code(code.bytes, found);
+    examine_code(decompress(code.bytes, code.is_zstd, code.unpacked_size), found);
+}
+
+void note_packed(const PackedCode& code) {
+    Findings found;
+    examine_packed(code, found);
+    note_findings(std::move(found));
 }
 
 struct Hazards {
@@ -207,22 +209,21 @@ JobThread& reading_helper() {
 
 Findings examine_image(Bytes image, int architecture) {
     Findings found;
-    for (const PackedCode& code : code_in(image, architecture))
-        found = examine_packed(code, std::move(found));
+    for (const PackedCode& code : code_in(image, architecture)) examine_packed(code, found);
     return found;
 }
 
 void examine_soon(Bytes image, int architecture) {
     for (const PackedCode& code : code_in(image, architecture)) {
         if (code.unpacked_size == 0) {
-            note_findings(examine_packed(code));
+            note_packed(code);
             continue;
         }
         JobThread& helper = reading_helper();
         // If the job fails, this stays up, and later kernels just take the longer way.
         ++hazards().left_to_helper;
         helper.post([code, copy = std::vector(code.bytes.begin(), code.bytes.end())] {
-            note_findings(examine_packed({copy, code.unpacked_size, code.is_zstd}));
+            note_packed({copy, code.unpacked_size, code.is_zstd});
             --hazards().left_to_helper;
         });
     }
