@@ -41,6 +41,15 @@ TEST_CASE_METHOD(Caller, "a rhythm survives a missed beat, and follows a change 
     CHECK(expects_after(5ms));
 }
 
+TEST_CASE_METHOD(Caller, "a caller that has come late is expected back on time, or as late again") {
+    arrive({1ms}, 12);
+    arrive({1030us, 1020us});
+    CHECK(expects_after(950us));
+    CHECK(expects_after(1ms));
+    arrive({1ms}, 3);
+    CHECK_FALSE(expects_after(950us));
+}
+
 TEST_CASE_METHOD(Caller, "a fast caller is awaited in short sleeps, and a slow one in a single sleep") {
     arrive({1ms}, 12);
     CHECK(rhythm.next_window().value().longest_sleep < 200us);

@@ -37,7 +37,13 @@ void Rest::interrupt() {
     if (arrival - since_ >= least_gap) rhythm_.note_arrival(arrival);
 }
 
-void Rest::take(bool expecting, bool is_awaited) {
+Duration Rest::spin_time(bool expecting, bool is_periodic, const std::function<bool()>& is_needed) const {
+    if (stays_longer_) return spin_times().between_calls;
+    if (!is_periodic || (expecting && is_needed())) return spin_times().worker;
+    return is_behind_ ? Duration::zero() : between_trips;
+}
+
+void Rest::take(bool expecting, const std::function<bool()>& is_needed) {
     const Time now = Clock::now();
     last_look_ = now;
     if (!std::exchange(is_resting_, true)) {
@@ -50,11 +56,9 @@ void Rest::take(bool expecting, bool is_awaited) {
     const bool may_spin = platform::has_several_cores();
     const bool is_periodic = may_spin && window_ && now < window_->closes;
     const bool has_window = is_periodic && !expecting;
-    const Duration spin_time = stays_longer_                               ? spin_times().between_calls
-                               : is_periodic && (!expecting || is_awaited) ? between_trips
-                                                                           : spin_times().worker;
-    if (may_spin && now - since_ < spin_time) return spin(now);
+    if (may_spin && now - since_ < spin_time(expecting, is_periodic, is_needed)) return spin(now);
     stays_longer_ = false;
+    if (expecting) is_behind_ = is_periodic && !is_needed();
     if (expecting)
         return sleep(now +
                      std::clamp((now - since_) / silence_per_poll, shortest_poll_sleep, longest_poll_sleep));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "workers/device/rhythm.hpp"
 #include "workers/stream/hub.hpp"
 
@@ -12,15 +14,19 @@ public:
 
     /// Call after each round that has moved something.
     void interrupt();
+    /// The same, for new commands.
+    void note_commands() { interrupt(), is_behind_ = false; }
 
     /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only sleeps
-    /// between polls. `is_awaited` says that a thread is watching for that news itself.
-    void take(bool expecting, bool is_awaited);
+    /// between polls. `is_needed` says whether anything waits for the worker to pass that news on.
+    void take(bool expecting, const std::function<bool()>& is_needed);
 
     /// It has issued for an application, whose calls go past it while it sleeps.
     void expect_more() { stays_longer_ = true; }
 
 private:
+    [[nodiscard]] Duration spin_time(bool expecting, bool is_periodic,
+                                     const std::function<bool()>& is_needed) const;
     void spin(Time now);
     void sleep(Time until);
 
@@ -30,6 +36,9 @@ private:
     bool is_resting_ = false;
     bool was_idle_ = false;
     bool stays_longer_ = false;
+    /// Set if it has slept while others read the GPU's news themselves. A thread that submits straight after
+    /// that news has then already done so.
+    bool is_behind_ = false;
     Time since_;
     Time last_look_;
     Time yielded_;

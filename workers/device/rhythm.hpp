@@ -34,11 +34,24 @@ public:
         // Under 300 microseconds there is no time to sleep; over 100 ms a wake-up no longer matters.
         if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
         const auto margin = [&](Duration usual) { return std::min<Duration>(usual + 20us, period / 12); };
-        return Window{last_ + period - margin(period - sorted[2]), last_ + period + margin(spread),
+        const Duration earliness = std::max(period - sorted[2], lateness(period));
+        return Window{last_ + period - margin(earliness), last_ + period + margin(spread),
                       period <= longest_warm_period ? warm_sleep : period};
     }
 
 private:
+    /// How late the last arrival was, by the few before it. A caller that keeps to a clock makes that up.
+    [[nodiscard]] Duration lateness(Duration period) const {
+        constexpr std::size_t compared = 3;
+        Duration sum{};
+        Duration most{};
+        for (std::size_t back = 1; back <= compared; ++back) {
+            sum += intervals_[(count_ - back) % intervals_.size()] - period;
+            most = std::max(most, sum);
+        }
+        return most;
+    }
+
     /// After one sleep of 0.8 ms the worker's caches are cold, and a launch takes it three times as long.
     /// Timed sleeps of this length avoid that: KVM polls through up to 200 microseconds.
     static constexpr Duration warm_sleep = std::chrono::microseconds(180);

@@ -62,7 +62,7 @@ void WorkerLoop::run() {
             stand_back();
             if (worker_.doorbell.answer() || !closed_.empty()) read_mail();
             if (take_in()) {
-                rest_.interrupt();
+                rest_.note_commands();
                 if (const std::uint32_t delay = delay_microseconds)
                     platform::sleep_for(std::chrono::microseconds(delay));
             }
@@ -74,8 +74,7 @@ void WorkerLoop::run() {
             } else if (was_stopping && active_.empty() && closed_.empty()) {
                 return;
             } else {
-                rest_.take(!active_.empty() || !closed_.empty(),
-                           worker_.uses_counters_ && worker_.waiters > 0);
+                rest_.take(!active_.empty() || !closed_.empty(), [this] { return is_needed(); });
             }
             check_for_fault();
         } catch (const std::bad_alloc&) {
@@ -189,6 +188,14 @@ Time WorkerLoop::linger(Active& active) {
     if (backlog == 0 || backlog > ir::usual_graph_length || now > attended_at + attention_span) return {};
     if (active.lingers_until < attended_at + head_start) active.lingers_until = now + head_start;
     return now < active.lingers_until ? active.lingers_until : Time();
+}
+
+/// Whether anything waits for the worker to notice the GPU's progress. Other threads read the counters.
+bool WorkerLoop::is_needed() const {
+    return !worker_.uses_counters_ || worker_.shares_queues ||
+           std::ranges::any_of(active_, [](const auto& each) {
+               return each.timeline->backlog() > 0 || each.timeline->awaits_retiring();
+           });
 }
 
 void WorkerLoop::read_mail() {

@@ -30,6 +30,7 @@ private:
     bool serve_one(Active& active);
     [[nodiscard]] Time attended_until(const IssueRight& right) const;
     static Time linger(Active& active);
+    [[nodiscard]] bool is_needed() const;
     void read_mail();
     void check_for_fault();
     void end(Status reason);

@@ -21,6 +21,11 @@ public:
     /// The first download whose bytes have not been delivered. Completion stays short of it.
     [[nodiscard]] std::uint64_t hold() const { return hold_; }
 
+    /// Whether a sleeper, a callback or a download needs more than the GPU's progress.
+    [[nodiscard]] bool awaits_retiring() const {
+        return wake_at_ != no_number || first_watched_ != no_number || hold_ != no_number;
+    }
+
     [[nodiscard]] bool has_ended() const { return ended_; }
     Status ending() const;
 
