@@ -6,6 +6,7 @@
 #include "harness/process.hpp"
 #include "harness/statistics.hpp"
 #include "jobs/twins.hpp"
+#include "lanes/patience.hpp"
 #include "solver/solver.hpp"
 #include "tomography/pipeline.hpp"
 #include "tomography/specimen.hpp"
@@ -85,6 +86,7 @@ Result measure_frames(Gpu& gpu, bool is_pinned) {
                          : queued.stream.submit(queued.frame, memory.subspan(first, samples_per_frame));
     };
     const auto check = [&](const auto& specimen) {
+        finish(queued.stream);
         std::vector<std::uint8_t> image(queued.image.size());
         tomography::Statistics statistics{};
         example::require(queued.results.fetch(std::chrono::seconds(0), image, {&statistics, 1}).has_value(),
@@ -100,7 +102,14 @@ Result measure_frames(Gpu& gpu, bool is_pinned) {
                   microseconds_unit);
     const double own_share = median(shares) - median(plain_shares);
     result.notes["own_threads_share"] = own_share;
-    if (is_pinned) result.require("<10% core", own_share < 0.1);
+    if (!is_pinned) return result;
+
+    // As a camera's callback does, which waits for no frame.
+    shares.clear();
+    for (int round = 0; round != few_rounds; ++round) time_frames(submit, check, shares);
+    const double unawaited_share = median(shares) - median(plain_shares);
+    result.notes["own_threads_share_unawaited"] = unawaited_share;
+    result.require("<10% core", std::max(own_share, unawaited_share) < 0.1);
     return result;
 }
 
