@@ -37,9 +37,17 @@ void Rest::interrupt() {
     if (arrival - since_ >= least_gap) rhythm_.note_arrival(arrival);
 }
 
+void Rest::note_commands() {
+    if (is_resting_ && !was_idle_ && last_look_ - since_ > between_trips)
+        trickles_until_ = last_look_ + 2 * Rhythm::longest_period;
+    is_behind_ = false;
+    interrupt();
+}
+
 Duration Rest::spin_time(bool expecting, bool is_periodic, const std::function<bool()>& is_needed) const {
     if (stays_longer_) return spin_times().between_calls;
-    if (!is_periodic || (expecting && is_needed())) return spin_times().worker;
+    if (!is_periodic || (expecting && (last_look_ < trickles_until_ || is_needed())))
+        return spin_times().worker;
     return is_behind_ ? Duration::zero() : between_trips;
 }
 

@@ -15,7 +15,7 @@ public:
     /// Call after each round that has moved something.
     void interrupt();
     /// The same, for new commands.
-    void note_commands() { interrupt(), is_behind_ = false; }
+    void note_commands();
 
     /// One step of resting. While `expecting` news that rings no doorbell, such as the GPU's, it only sleeps
     /// between polls. `is_needed` says whether anything waits for the worker to pass that news on.
@@ -39,6 +39,8 @@ private:
     /// Set if it has slept while others read the GPU's news themselves. A thread that submits straight after
     /// that news has then already done so.
     bool is_behind_ = false;
+    /// Until then, a caller is taken to pause between the commands of one beat.
+    Time trickles_until_;
     Time since_;
     Time last_look_;
     Time yielded_;

@@ -18,6 +18,9 @@ public:
         Duration longest_sleep;
     };
 
+    /// Beyond this, a wake-up no longer matters.
+    static constexpr Duration longest_period = std::chrono::milliseconds(100);
+
     void note_arrival(Time time) {
         intervals_[count_++ % intervals_.size()] = time - last_;
         last_ = time;
@@ -31,8 +34,8 @@ public:
         const Duration period = sorted[sorted.size() / 2];
         // The two longest and the two shortest may be accidents.
         const Duration spread = sorted[sorted.size() - 3] - sorted[2];
-        // Under 300 microseconds there is no time to sleep; over 100 ms a wake-up no longer matters.
-        if (period < 300us || period > 100ms || spread > period / 8) return std::nullopt;
+        // Under 300 microseconds there is no time to sleep.
+        if (period < 300us || period > longest_period || spread > period / 8) return std::nullopt;
         const auto margin = [&](Duration usual) { return std::min<Duration>(usual + 20us, period / 12); };
         const Duration earliness = std::max(period - sorted[2], lateness(period));
         return Window{last_ + period - margin(earliness), last_ + period + margin(spread),
