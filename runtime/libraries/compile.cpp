@@ -39,8 +39,8 @@ struct Recipe {
     Expected<Compiled> compile(const Sources& sources, const std::string& instance, std::string& log) const {
         SLUICE_LET(compiled,
                    run_nvrtc(sources, path.empty() ? "source.cu" : path, options.words, instance, log));
-        // The machine code may be too old to be read.
-        note_findings(examine_image(std::as_bytes(std::span(compiled.ptx)), 0));
+        // Loading examines the image, but machine code may be too old to be read.
+        if (!compiled.cubin.empty()) note_findings(examine_image(std::as_bytes(std::span(compiled.ptx)), 0));
         return std::move(compiled);
     }
 };
