@@ -31,7 +31,7 @@ struct Rhythm {
 };
 
 void pause_until(Clock::time_point due, bool busy) {
-    if (!busy) std::this_thread::sleep_until(due);
+    if (!busy) return std::this_thread::sleep_until(due);
     while (Clock::now() < due) {
     }
 }

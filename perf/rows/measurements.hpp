@@ -29,7 +29,7 @@ Result measure_trips(Gpu& gpu, const Work& work, std::size_t burst);
 /// The median time of an upload, four launches, a download and a wait.
 Result measure_short_trips(Gpu& gpu);
 
-/// The times of a call and of a trip, for a caller that sleeps, and wakes to launch once a millisecond.
+/// The times of a call and of a trip, for a caller that launches once a millisecond. It sleeps unless busy.
 Result measure_sparse_calls(Gpu& gpu);
 Result measure_sparse_trips(Gpu& gpu);
 Result measure_sparse_trips_of_busy_thread(Gpu& gpu);
