@@ -21,7 +21,7 @@ enum class Source { arrays, pinned_buffers };
 
 class Diagram {
 public:
-    explicit Diagram(Source chosen = Source::arrays) : source(chosen) {
+    Diagram() {
         const unsigned count = points_ * records_;
         const Handle module = session_.load("analyser_kernels");
         const Handle raw = session_.allocate(frame_bytes());
@@ -127,8 +127,6 @@ public:
         return shown;
     }
 
-    const Source source;
-
 private:
     Vi vi_;
     Session session_{vi_, "analyser"};
@@ -143,14 +141,14 @@ private:
 
 /// Loops acquire without dropping, beside a display that checks all it can fetch. Gives the seconds until the
 /// last spectrum was shown.
-double stream_frames(Diagram& diagram, int loops, std::uint64_t frames_each) {
+double stream_frames(Diagram& diagram, Source source, int loops, std::uint64_t frames_each) {
     const std::uint64_t first = diagram.acquire(0, patience);
     CHECK(diagram.display(patience).value().frame == first);
     const std::uint64_t last = first + frames_each * static_cast<std::uint64_t>(loops);
     std::vector<std::uint64_t> tone_of(last + 1);
     std::vector<Diagram::Spectrum> shown;
     std::vector<Diagram::Buffers> buffers;
-    while (diagram.source == Source::pinned_buffers && std::ssize(buffers) != loops)
+    while (source == Source::pinned_buffers && std::ssize(buffers) != loops)
         buffers.push_back(diagram.pin_buffers());
 
     const auto start = Clock::now();
@@ -185,9 +183,9 @@ double rate_of(const Diagram& diagram, const std::function<double()>& run) {
 }
 
 void print_rate(Source source, int loops) {
-    Diagram diagram(source);
+    Diagram diagram;
     const double rate = rate_of(diagram, [&] {
-        return stream_frames(diagram, loops, timed_frames / static_cast<std::uint64_t>(loops));
+        return stream_frames(diagram, source, loops, timed_frames / static_cast<std::uint64_t>(loops));
     });
     const bool is_pinned = source == Source::pinned_buffers;
     const std::chrono::duration<double, std::micro> inside =
@@ -213,9 +211,9 @@ void print_rate_of_host() {
 
 void the_analyser_matches_the_cpu() {
     for (const Source source : {Source::arrays, Source::pinned_buffers}) {
-        Diagram diagram(source);
-        stream_frames(diagram, 1, 100);
-        stream_frames(diagram, 3, 100);
+        Diagram diagram;
+        stream_frames(diagram, source, 1, 100);
+        stream_frames(diagram, source, 3, 100);
     }
 }
 

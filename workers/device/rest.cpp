@@ -63,14 +63,14 @@ void Rest::take(bool expecting, const std::function<bool()>& is_needed) {
 
     const bool may_spin = platform::has_several_cores();
     const bool is_periodic = may_spin && window_ && now < window_->closes;
-    const bool has_window = is_periodic && !expecting;
     if (may_spin && now - since_ < spin_time(expecting, is_periodic, is_needed)) return spin(now);
     stays_longer_ = false;
-    if (expecting) is_behind_ = is_periodic && !is_needed();
-    if (expecting)
+    if (expecting) {
+        is_behind_ = is_periodic && !is_needed();
         return sleep(now +
                      std::clamp((now - since_) / silence_per_poll, shortest_poll_sleep, longest_poll_sleep));
-    if (!has_window) return sleep(never);
+    }
+    if (!is_periodic) return sleep(never);
 
     const Time alarm = window_->opens - oversleep_;
     if (now >= alarm) return spin(now);

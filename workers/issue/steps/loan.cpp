@@ -7,8 +7,7 @@ namespace {
 
 Loan& loan_of(const BatchBuilder& builder) { return *static_cast<Loan*>(builder.entry->attachment); }
 
-/// Even after a failure, the ticket ends only when the work that was put on the stream has. So `cost` is not
-/// 0.
+/// `cost` is never 0: even after a failure, the ticket ends only when the work on the stream has.
 Then conclude(BatchBuilder& builder, const Status& outcome, std::uint32_t cost) {
     builder.batch.cost += cost;
     return outcome.ok() ? builder.advance(Then::go_on) : builder.fail(outcome.code(), outcome.message());
